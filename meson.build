@@ -1,0 +1,20 @@
+project('tensordbg', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-ffp-contract=off',               # every kernel must round alike
+  '-Wshadow',
+  '-Wno-unused-parameter',           # callbacks have fixed signatures
+  '-Wno-missing-field-initializers', # zero is the default throughout
+  language: 'c',
+)
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,23 @@
+/* An append-only array whose items never move: one thread at a time may append while others read. */
+#pragma once
+
+#include "core/base/alloc.h"
+
+enum { TD_PILE_FIRST_BITS = 8 };
+
+struct td_pile {
+    size_t item_size;
+    _Atomic uint32_t count;
+    char *blocks[33 - TD_PILE_FIRST_BITS]; /* each twice the size of the one before */
+};
+
+static inline void *td_pile_at(const struct td_pile *pile, uint32_t index)
+{
+    uint64_t shifted = (uint64_t)index + (1U << TD_PILE_FIRST_BITS);
+    int top = 63 - __builtin_clzll(shifted);
+    return pile->blocks[top - TD_PILE_FIRST_BITS] + (shifted - (1ULL << top)) * pile->item_size;
+}
+
+/* Copies `item` and returns its index. A NULL item is zeros, which cost no memory until they are written. */
+uint32_t td_pile_add(struct td_pile *pile, const void *item);
+void td_pile_free(struct td_pile *pile);

@@ -1,0 +1,9 @@
+/* A stable sort of 32-bit handles that is linear on sorted input. */
+#pragma once
+
+#include "core/base/alloc.h"
+
+typedef int td_order(uint32_t a, uint32_t b, const void *context);
+
+/* If `cancellable` and the job is cancelled it returns early, with the items in some order. */
+void td_sort(uint32_t *items, size_t count, td_order *order, const void *context, bool cancellable);

@@ -1,0 +1,54 @@
+/* Bytes that can be read at any offset, from any thread: a file, memory, or a deflated stream. */
+#pragma once
+
+#include "core/base/error.h"
+
+struct td_bytes {
+    td_refs refs;
+    uint64_t size;
+    char *path;            /* for messages */
+    const uint8_t *memory; /* all of the bytes, if they are held */
+    bool sequential;       /* reading out of order is slow, so use one thread */
+    bool (*read)(struct td_bytes *bytes, uint64_t offset, void *out, size_t length, struct td_error *err);
+    void (*destroy)(struct td_bytes *bytes);
+};
+
+/* Refuses anything but a regular file, so a FIFO never blocks. A small file is read at once and closed. */
+struct td_bytes *td_bytes_open(const char *path, struct td_error *err);
+/* Takes `memory`, which came from malloc. */
+struct td_bytes *td_bytes_adopt(const char *path, void *memory, size_t size);
+/* The `size` bytes that the raw deflate stream in `packed` at [offset, offset + packed_size) holds. */
+struct td_bytes *td_bytes_inflate(struct td_bytes *packed, uint64_t offset, uint64_t packed_size, uint64_t size,
+                                  uint32_t crc);
+struct td_bytes *td_bytes_ref(struct td_bytes *bytes);
+void td_bytes_unref(struct td_bytes *bytes);
+
+/* A TD_CUT error unless the range lies inside. */
+bool td_bytes_holds(const struct td_bytes *bytes, uint64_t offset, uint64_t length, struct td_error *err);
+/* All `length` bytes or an error that names the file. */
+bool td_bytes_read(struct td_bytes *bytes, uint64_t offset, void *out, size_t length, struct td_error *err);
+/* The range in a new block, with a NUL after it. Refuses more than TD_MAX_HEADER. */
+char *td_bytes_load(struct td_bytes *bytes, uint64_t offset, uint64_t length, struct td_error *err);
+
+/* A movable view for parsers that take a byte at a time. Set `bytes` and `err`, and zero the rest. */
+struct td_window {
+    struct td_bytes *bytes;
+    struct td_error *err;
+    bool failed; /* sticky: `err` has the first fault, and bytes read as 0 from then on */
+    const uint8_t *data;
+    uint64_t start, length;
+    uint8_t *storage; /* made on the first miss */
+};
+
+uint8_t td_window_miss(struct td_window *window, uint64_t at);
+
+static inline uint8_t td_window_byte(struct td_window *window, uint64_t at)
+{
+    return at - window->start < window->length ? window->data[at - window->start] : td_window_miss(window, at);
+}
+
+bool td_window_read(struct td_window *window, uint64_t at, void *out, size_t length);
+/* Records "path: cause" unless there is a fault already. Returns false. */
+TD_PRINTF(2) bool td_window_fail(struct td_window *window, const char *format, ...);
+/* Returns whether all went well. */
+bool td_window_close(struct td_window *window);

@@ -1,0 +1,15 @@
+/* What the processor offers, and how much of it this process may use. */
+#pragma once
+
+enum td_cpu_level {
+    TD_CPU_PORTABLE, /* plain C, which the compiler may vectorise */
+    TD_CPU_AVX2,     /* with F16C and SSE 4.2 */
+};
+
+enum td_cpu_level td_cpu_level(void);
+/* Holds td_cpu_level() at or below `level`, so that tests reach each kernel. */
+void td_cpu_limit(enum td_cpu_level level);
+/* The CPUs in the affinity mask, or fewer if a cgroup sets a quota. */
+int td_cpu_count(void);
+/* The tightest quota, in CPUs, of the groups that `membership` (as /proc/self/cgroup) names under `mount`. */
+int td_cgroup_cpus(const char *membership, const char *mount);

@@ -1,0 +1,45 @@
+/* The inside of a dump, shared by the files that implement dump.h, timeline.h, survey.h and reader.h. */
+#pragma once
+
+#include "core/base/pile.h"
+#include "core/readers/reader.h"
+
+#include <pthread.h>
+
+enum { TD_STATS_LOCKS = 16 };
+
+/* Where a timeline's latest snapshot is kept. */
+struct td_shelf {
+    const char *name;
+    struct td_timeline *latest;
+    bool settled; /* scanned for the last time: the writer had moved on */
+};
+
+struct td_dump {
+    td_refs refs;
+    char *path;
+    bool follow;
+    atomic_bool in_stages;
+    _Atomic uint64_t version;
+
+    pthread_mutex_t scanning;               /* held while the reader opens, discovers or scans */
+    const struct td_reader *_Atomic reader; /* NULL while a followed folder is empty */
+    void *reader_state;
+
+    pthread_mutex_t lock; /* guards what follows, but piles may be read without it */
+    struct td_pile datums, stats, series, places;
+    struct td_map strings, series_by_node, places_by_key;
+    TD_LIST(struct td_shelf) shelves;
+    TD_LIST(struct td_graph *) graphs;
+    struct td_map problems; /* by topic */
+    uint64_t problem_serial;
+    _Atomic uint64_t problem_counts[2]; /* warnings, damage */
+
+    pthread_mutex_t stats_locks[TD_STATS_LOCKS]; /* by datum id */
+};
+
+/* Chooses and opens the reader. */
+bool td_dump_attach(struct td_dump *dump, struct td_error *err);
+/* Marks the datum as damaged, or as unwritten, unless the work was merely stopped. */
+void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err);
+void td_dump_free_problems(struct td_dump *dump);

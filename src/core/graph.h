@@ -1,0 +1,51 @@
+/* The graph of one device or one traced function, without the debugger's own nodes.
+ * A reader builds it and hands it to the dump; from then on it is immutable. */
+#pragma once
+
+#include "core/base/map.h"
+
+struct td_node;
+
+/* Seen from either end: `slot` is the producer's output and `position` the consumer's input. */
+struct td_edge {
+    struct td_node *node; /* the other end */
+    uint32_t slot, position;
+    bool slot_written; /* the graph spells the input as node:slot */
+};
+
+typedef TD_LIST(struct td_edge) td_edges;
+
+enum td_direction { TD_INPUTS, TD_RECIPIENTS };
+
+struct td_node {
+    const char *name;
+    const char *op; /* NULL if inputs name this node but the graph lacks it */
+    const char *device;
+    const char *channel; /* pairs a _Send with its _Recv */
+    const struct td_graph *graph;
+    uint32_t index;
+    uint32_t stack;               /* where it was made, for td_dump_frames(); 0 if unknown */
+    td_edges data[2], control[2]; /* by enum td_direction */
+    uint64_t offset, length;      /* of its NodeDef in the graph's file, which holds the attributes */
+};
+
+struct td_graph {
+    const struct td_place *place;
+    char *path;
+    TD_LIST(struct td_node *) nodes;
+    struct td_map by_name, by_channel[2], strings;
+};
+
+struct td_graph *td_graph_new(const struct td_place *place, const char *path);
+/* Adds a node with copies of the strings. NULL if the graph has that name already. */
+struct td_node *td_graph_add(struct td_graph *graph, const char *name, const char *op, const char *device);
+/* `input` is "node", "node:slot" or "^node"; that node may be added later, or never. */
+void td_graph_connect(struct td_graph *graph, struct td_node *node, const char *input);
+void td_graph_set_channel(struct td_graph *graph, struct td_node *node, const char *channel);
+void td_graph_free(struct td_graph *graph);
+
+const struct td_node *td_graph_find(const struct td_graph *graph, const char *name);
+/* The op without the prefix of an optimised build: _MklSoftmax is Softmax. Never NULL. */
+const char *td_plain_op(const char *op);
+/* Whether the node only carries values to another device or to the client. tfdbg's listings hide those. */
+bool td_node_is_plumbing(const struct td_node *node);

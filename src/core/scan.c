@@ -1,0 +1,304 @@
+/* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
+#include "core/base/sort.h"
+#include "core/base/text.h"
+#include "core/dump_private.h"
+#include "core/job.h"
+
+#include <inttypes.h>
+
+static const double FIRST_STAGE_SECONDS = 0.02;
+
+struct td_scan {
+    struct td_dump *dump;
+    uint32_t shelf;
+    struct td_timeline *before; /* as the scan found it, or NULL */
+    pthread_mutex_t publishing;
+    double started, next_stage;
+    /* Under the dump's lock: */
+    td_ids fresh; /* not yet in any snapshot */
+    TD_LIST(const struct td_graph *) graphs;
+    td_facts facts;
+    bool changed;
+};
+
+td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
+{
+    struct td_dump *dump = scan->dump;
+    pthread_mutex_lock(&dump->lock);
+    td_pile_add(&dump->stats, NULL);
+    td_id id = td_pile_add(&dump->datums, datum);
+    atomic_store_explicit(&td_datum(dump, id)->run, scan->shelf, memory_order_relaxed);
+    TD_PUSH(scan->fresh, id);
+    scan->changed = true;
+    pthread_mutex_unlock(&dump->lock);
+    return id;
+}
+
+bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
+{
+    if (!scan->before)
+        return false;
+    struct td_span_ids dumps = td_timeline_dumps(scan->before, datum->series);
+    for (uint32_t low = 0, high = dumps.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        const struct td_datum *known = td_datum(scan->dump, dumps.ids[middle]);
+        int order =
+            known->time == datum->time ? TD_ORDER(known->offset, datum->offset) : TD_ORDER(known->time, datum->time);
+        if (!order)
+            return true;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph)
+{
+    pthread_mutex_lock(&scan->dump->lock);
+    while (scan->graphs.count <= graph->place->id)
+        TD_PUSH(scan->graphs, NULL);
+    scan->graphs.items[graph->place->id] = graph;
+    scan->changed = true;
+    pthread_mutex_unlock(&scan->dump->lock);
+}
+
+bool td_scan_has_graph(struct td_scan *scan, const struct td_place *place)
+{
+    pthread_mutex_lock(&scan->dump->lock);
+    bool has = place->id < scan->graphs.count && scan->graphs.items[place->id];
+    pthread_mutex_unlock(&scan->dump->lock);
+    return has;
+}
+
+void td_scan_add_fact(struct td_scan *scan, struct td_fact fact)
+{
+    enum { MOST_FACTS = 10000 };
+    fact.key = td_dump_intern(scan->dump, fact.key);
+    fact.value = td_dump_intern(scan->dump, fact.value);
+    pthread_mutex_lock(&scan->dump->lock);
+    bool known = scan->facts.count == MOST_FACTS;
+    for (const struct td_fact *old = scan->facts.items; !known && old && old < &TD_LAST(scan->facts) + 1; old++)
+        known = old->kind == fact.kind && old->key == fact.key && old->value == fact.value;
+    if (!known)
+        TD_PUSH(scan->facts, fact);
+    scan->changed |= !known;
+    pthread_mutex_unlock(&scan->dump->lock);
+}
+
+static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
+{
+    pthread_mutex_lock(&dump->lock);
+    struct td_timeline *timeline = shelf < dump->shelves.count ? dump->shelves.items[shelf].latest : NULL;
+    td_timeline_ref(timeline);
+    pthread_mutex_unlock(&dump->lock);
+    return timeline;
+}
+
+static uint32_t series_of(const struct td_datum *datum)
+{
+    return datum->series->id;
+}
+
+static uint32_t run_of(const struct td_datum *datum)
+{
+    return datum->run;
+}
+
+/* A counting sort of `by_time`. `starts` gets keys + 1 positions. */
+static td_id *group_by(const struct td_timeline *timeline, uint32_t (*key)(const struct td_datum *), uint32_t keys,
+                       uint32_t **starts)
+{
+    uint32_t *next = *starts = td_calloc((size_t)keys + 2, sizeof *next);
+    td_id *grouped = td_calloc(timeline->count, sizeof *grouped);
+    for (uint32_t i = 0; i < timeline->count; i++)
+        next[key(td_datum(timeline->dump, timeline->by_time[i])) + 2]++;
+    for (uint32_t k = 2; k < keys + 2; k++)
+        next[k] += next[k - 1];
+    for (uint32_t i = 0; i < timeline->count; i++)
+        grouped[next[key(td_datum(timeline->dump, timeline->by_time[i])) + 1]++] = timeline->by_time[i];
+    return grouped;
+}
+
+static void arrange(struct td_timeline *timeline)
+{
+    struct td_dump *dump = timeline->dump;
+    uint32_t *starts, series_count = td_dump_series_count(dump);
+    td_sort(timeline->by_time, timeline->count, td_time_order, dump, false);
+    timeline->by_series = group_by(timeline, series_of, series_count, &starts);
+    for (uint32_t series = 0; series < series_count; series++)
+        for (uint32_t at = starts[series]; at < starts[series + 1]; at++)
+            atomic_store_explicit(&td_datum(dump, timeline->by_series[at])->number, at - starts[series],
+                                  memory_order_relaxed);
+    free(starts);
+    if (dump->reader->assign_runs)
+        dump->reader->assign_runs(dump->reader_state, timeline);
+    if (timeline->run_count > 1) {
+        timeline->by_run = group_by(timeline, run_of, timeline->run_count, &timeline->run_starts);
+    } else {
+        timeline->by_run = timeline->by_time;
+        timeline->run_starts = td_memdup((uint32_t[]){ 0, timeline->count }, 2 * sizeof(uint32_t));
+    }
+}
+
+#define COPY_LIST(to, from) \
+    for (size_t i = 0; i < (from).count; i++) \
+    TD_PUSH(to, (from).items[i])
+
+static void publish(struct td_scan *scan, bool whole, bool finished)
+{
+    struct td_dump *dump = scan->dump;
+    struct td_timeline *old = latest(dump, scan->shelf);
+    struct td_timeline *new = TD_NEW(struct td_timeline, .dump = dump, .whole = whole || (old && old->whole),
+                                     .first_run = scan->shelf, .run_count = 1, .finished_runs = finished);
+    uint32_t kept = old ? old->count : 0;
+    pthread_mutex_lock(&dump->lock);
+    new->name = dump->shelves.items[scan->shelf].name;
+    new->count = kept + scan->fresh.count;
+    new->by_time = td_calloc(new->count, sizeof(td_id));
+    for (uint32_t i = 0; i < new->count; i++)
+        new->by_time[i] = i < kept ? old->by_time[i] : scan->fresh.items[i - kept];
+    scan->fresh.count = 0;
+    COPY_LIST(new->graphs, scan->graphs);
+    COPY_LIST(new->facts, scan->facts);
+    pthread_mutex_unlock(&dump->lock);
+    arrange(new);
+    if (whole && dump->reader->review)
+        dump->reader->review(dump->reader_state, new);
+    pthread_mutex_lock(&dump->lock);
+    dump->shelves.items[scan->shelf].latest = new;
+    dump->version++;
+    pthread_mutex_unlock(&dump->lock);
+    if (old)
+        td_refs_drop(&old->refs); /* the shelf's reference */
+    td_timeline_unref(old);
+}
+
+bool td_scan_pause(struct td_scan *scan, struct td_error *err)
+{
+    if (scan->dump->in_stages && pthread_mutex_trylock(&scan->publishing) == 0) {
+        /* Each stage takes three times as long as all before it, so the snapshots cost a constant share. */
+        if (td_now() >= scan->next_stage) {
+            publish(scan, false, false);
+            scan->next_stage = scan->started + 4 * (td_now() - scan->started);
+        }
+        pthread_mutex_unlock(&scan->publishing);
+    }
+    return td_job_poll(err);
+}
+
+/* The caller holds dump->scanning. */
+static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *err)
+{
+    struct td_scan scan = { dump, shelf, latest(dump, shelf), PTHREAD_MUTEX_INITIALIZER, td_now() };
+    scan.next_stage = scan.started + FIRST_STAGE_SECONDS;
+    if (scan.before) {
+        COPY_LIST(scan.graphs, scan.before->graphs);
+        COPY_LIST(scan.facts, scan.before->facts);
+    }
+    bool finished = shelf + 1 < td_dump_timeline_count(dump);
+    td_job_label("indexing");
+    bool ok = dump->reader->scan(dump->reader_state, shelf, &scan, err);
+    if (scan.changed || (ok && (!scan.before || !scan.before->whole || finished)))
+        publish(&scan, ok, ok && finished);
+    pthread_mutex_lock(&dump->lock);
+    dump->shelves.items[shelf].settled = ok && finished;
+    pthread_mutex_unlock(&dump->lock);
+    td_timeline_unref(scan.before);
+    free(scan.fresh.items);
+    free(scan.graphs.items);
+    free(scan.facts.items);
+    return ok;
+}
+
+uint32_t td_dump_timeline_count(struct td_dump *dump)
+{
+    pthread_mutex_lock(&dump->lock);
+    uint32_t count = dump->shelves.count;
+    pthread_mutex_unlock(&dump->lock);
+    return count;
+}
+
+static struct td_timeline *if_whole(struct td_timeline *timeline)
+{
+    if (timeline && timeline->whole)
+        return timeline;
+    td_timeline_unref(timeline);
+    return NULL;
+}
+
+struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struct td_error *err)
+{
+    if (index >= td_dump_timeline_count(dump)) /* a followed dump that is still empty */
+        return TD_NEW(struct td_timeline, .dump = dump, .whole = true, .first_run = index, .run_count = 1,
+                      .run_starts = td_calloc(2, sizeof(uint32_t)));
+    struct td_timeline *timeline = if_whole(latest(dump, index));
+    if (timeline || !td_job_lock(&dump->scanning, err))
+        return timeline;
+    timeline = if_whole(latest(dump, index));
+    if (!timeline && scan_shelf(dump, index, err))
+        timeline = latest(dump, index);
+    pthread_mutex_unlock(&dump->scanning);
+    return timeline;
+}
+
+static bool needs_rescan(struct td_dump *dump, uint32_t index)
+{
+    pthread_mutex_lock(&dump->lock);
+    bool needed = dump->shelves.items[index].latest && !dump->shelves.items[index].settled;
+    pthread_mutex_unlock(&dump->lock);
+    return needed;
+}
+
+bool td_dump_refresh(struct td_dump *dump, struct td_error *err)
+{
+    if (!td_job_lock(&dump->scanning, err))
+        return false;
+    bool ok = dump->reader ? dump->reader->discover(dump->reader_state, err) : td_dump_attach(dump, err);
+    for (uint32_t index = 0; ok && index < td_dump_timeline_count(dump); index++)
+        ok = !needs_rescan(dump, index) || scan_shelf(dump, index, err);
+    pthread_mutex_unlock(&dump->scanning);
+    return ok;
+}
+
+void td_dump_index_in_stages(struct td_dump *dump)
+{
+    dump->in_stages = true;
+}
+
+uint32_t td_dump_run_count(struct td_dump *dump)
+{
+    struct td_timeline *only = td_dump_format(dump)->single_clock ? latest(dump, 0) : NULL;
+    uint32_t count = only ? only->run_count : td_dump_timeline_count(dump);
+    td_timeline_unref(only);
+    return TD_MAX(count, 1);
+}
+
+static bool run_from(struct td_timeline *timeline, uint32_t number, struct td_run *run)
+{
+    *run = (struct td_run){ 0 };
+    if (!timeline || number - timeline->first_run >= timeline->run_count) {
+        td_timeline_unref(timeline);
+        return false;
+    }
+    struct td_span_ids ids = td_timeline_run(timeline, number);
+    *run = (struct td_run){ timeline, number, ids.ids, ids.count };
+    return true;
+}
+
+bool td_dump_run(struct td_dump *dump, uint32_t number, struct td_run *run, struct td_error *err)
+{
+    uint32_t shelf = td_dump_format(dump)->single_clock ? 0 : number;
+    struct td_timeline *timeline = NULL;
+    *run = (struct td_run){ 0 };
+    if (shelf < td_dump_run_count(dump) && !(timeline = td_dump_timeline(dump, shelf, err)))
+        return false;
+    return run_from(timeline, number, run) || td_fail(err, "no run %" PRIu32 " in %s: the last is %" PRIu32, number,
+                                                      dump->path, td_dump_run_count(dump) - 1);
+}
+
+bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run)
+{
+    return run_from(latest(dump, td_dump_format(dump)->single_clock ? 0 : number), number, run);
+}

@@ -1,0 +1,101 @@
+#include "core/survey.h"
+
+#include "core/dump_private.h"
+#include "core/job.h"
+
+static enum td_health health_of(const struct td_stats *stats)
+{
+    if (stats->bad)
+        return TD_BAD;
+    if (stats->dtype && !td_is_inexact(stats->dtype))
+        return TD_EXACT;
+    return td_stats_know(stats, TD_KNOW_HEALTH) ? TD_FINE : TD_UNKNOWN;
+}
+
+void td_datum_remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
+{
+    struct td_stats kept = *stats;
+    struct td_datum *datum = td_datum(dump, id);
+    kept.dims = NULL;
+    if (td_stats_know(stats, TD_KNOW_SHAPE)) {
+        pthread_mutex_lock(&dump->lock);
+        kept.dims = (const void *)td_map_at(&dump->strings, stats->dims, stats->rank * sizeof *stats->dims)->key;
+        pthread_mutex_unlock(&dump->lock);
+    }
+    pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    if (depth > datum->depth) {
+        *(struct td_stats *)td_pile_at(&dump->stats, id) = kept;
+        if (datum->health != TD_DAMAGED)
+            atomic_store_explicit(&datum->health, health_of(stats), memory_order_release);
+        atomic_store_explicit(&datum->depth, depth, memory_order_release);
+    }
+    pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+}
+
+struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
+{
+    pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    struct td_stats stats = *(struct td_stats *)td_pile_at(&dump->stats, id);
+    pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    return stats;
+}
+
+static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct td_error *err)
+{
+    struct td_record record;
+    if (td_datum(dump, id)->depth >= depth)
+        return true;
+    if (!td_datum_load(dump, id, &record, err))
+        return false;
+    bool ok = !record.tensor || td_tensor_stats(record.tensor, depth, &record.stats, err);
+    if (ok)
+        td_datum_remember(dump, id, &record.stats, record.tensor ? depth : TD_DEPTH_FULL);
+    else
+        td_datum_failed(dump, id, err);
+    td_tensor_unref(record.tensor);
+    return ok;
+}
+
+bool td_datum_stats(struct td_dump *dump, td_id id, enum td_depth depth, struct td_stats *stats, struct td_error *err)
+{
+    bool ok = measure(dump, id, depth, err);
+    *stats = td_datum_known_stats(dump, id);
+    return ok;
+}
+
+struct survey {
+    struct td_dump *dump;
+    const td_id *ids;
+    size_t count, batch;
+    enum td_depth depth; /* 0 asks for the sizes */
+};
+
+static bool survey_batch(void *context, size_t index, struct td_error *err)
+{
+    const struct survey *survey = context;
+    for (size_t i = index * survey->batch; i < TD_MIN(survey->count, (index + 1) * survey->batch); i++) {
+        td_id id = survey->ids[i];
+        if (!survey->depth)
+            td_datum_bytes(survey->dump, id);
+        else if (td_datum(survey->dump, id)->health != TD_DAMAGED)
+            measure(survey->dump, id, survey->depth, err);
+        if (!td_job_poll(err))
+            return false;
+    }
+    return true;
+}
+
+bool td_survey(struct td_dump *dump, const td_id *ids, size_t count, enum td_depth depth, struct td_error *err)
+{
+    for (; depth && count && td_datum(dump, *ids)->depth >= depth; count--)
+        ids++;
+    struct survey survey = { dump, ids, count, count / 1024 + (depth ? 1 : 64), depth };
+    if (count)
+        td_job_label("reading");
+    return td_parallel(TD_CEIL_DIV(count, survey.batch), survey_batch, &survey, err);
+}
+
+bool td_survey_sizes(struct td_dump *dump, const td_id *ids, size_t count, struct td_error *err)
+{
+    return td_survey(dump, ids, count, 0, err);
+}

@@ -1,0 +1,149 @@
+/* Questions to a timeline. scan.c makes them. */
+#include "core/timeline.h"
+
+#include "core/base/text.h"
+
+struct td_timeline *td_timeline_ref(struct td_timeline *timeline)
+{
+    if (timeline)
+        td_refs_add(&timeline->refs);
+    return timeline;
+}
+
+void td_timeline_unref(struct td_timeline *timeline)
+{
+    if (!timeline || !td_refs_drop(&timeline->refs))
+        return;
+    if (timeline->by_run != timeline->by_time)
+        free(timeline->by_run);
+    free(timeline->by_time);
+    free(timeline->by_series);
+    free(timeline->run_starts);
+    free(timeline->graphs.items);
+    free(timeline->facts.items);
+    free(timeline);
+}
+
+/* Ties never fall back on ids, which depend on the order in which threads found the files. */
+int td_time_order(td_id a, td_id b, const void *dump)
+{
+    const struct td_datum *left = td_datum(dump, a), *right = td_datum(dump, b);
+    if (left->time != right->time)
+        return TD_ORDER(left->time, right->time);
+    if (left->offset != right->offset)
+        return TD_ORDER(left->offset, right->offset);
+    const struct td_series *x = left->series, *y = right->series;
+    int order = td_natural_order(x->name, y->name);
+    order = order ? order : strcmp(td_or(x->debug_op, ""), td_or(y->debug_op, ""));
+    return order ? order : strcmp(td_or(x->place->label, ""), td_or(y->place->label, ""));
+}
+
+double td_timeline_milliseconds(const struct td_timeline *timeline, td_id id)
+{
+    int64_t start = td_datum(timeline->dump, timeline->count ? timeline->by_time[0] : id)->time;
+    return (double)(td_datum(timeline->dump, id)->time - start) / 1000;
+}
+
+struct td_span_ids td_timeline_run(const struct td_timeline *timeline, uint32_t run)
+{
+    const uint32_t *start = timeline->run_starts + (run - timeline->first_run);
+    return (struct td_span_ids){ timeline->count ? timeline->by_run + start[0] : NULL, start[1] - start[0] };
+}
+
+/* The first position in by_series that is not before (series, run). Runs never step back within a series. */
+static uint32_t lower_bound(const struct td_timeline *timeline, uint32_t series, uint64_t run)
+{
+    uint32_t low = 0, high = timeline->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        const struct td_datum *datum = td_datum(timeline->dump, timeline->by_series[middle]);
+        if (datum->series->id < series || (datum->series->id == series && datum->run < run))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct td_span_ids between(const struct td_timeline *timeline, uint32_t series, uint64_t first, uint64_t end)
+{
+    uint32_t from = lower_bound(timeline, series, first), to = lower_bound(timeline, series, end);
+    return to > from ? (struct td_span_ids){ timeline->by_series + from, to - from } : (struct td_span_ids){ 0 };
+}
+
+struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const struct td_series *series)
+{
+    return between(timeline, series->id, 0, UINT64_MAX);
+}
+
+struct td_span_ids td_timeline_dumps_in_run(const struct td_timeline *timeline, const struct td_series *series,
+                                            uint32_t run)
+{
+    return between(timeline, series->id, run, (uint64_t)run + 1);
+}
+
+const struct td_graph *td_timeline_graph(const struct td_timeline *timeline, const struct td_place *place)
+{
+    return place->id < timeline->graphs.count ? timeline->graphs.items[place->id] : NULL;
+}
+
+const struct td_node *td_timeline_node(const struct td_timeline *timeline, const struct td_series *series)
+{
+    return td_graph_find(td_timeline_graph(timeline, series->place), series->node);
+}
+
+const char *td_timeline_op(const struct td_timeline *timeline, const struct td_series *series)
+{
+    const struct td_node *node = td_timeline_node(timeline, series);
+    return node ? node->op : series->op;
+}
+
+uint32_t td_timeline_stack(const struct td_timeline *timeline, td_id id)
+{
+    const struct td_datum *datum = td_datum(timeline->dump, id);
+    const struct td_node *node = td_timeline_node(timeline, datum->series);
+    return node ? node->stack : datum->stack;
+}
+
+const struct td_node *td_timeline_peer(const struct td_timeline *timeline, const struct td_node *node,
+                                       enum td_direction direction)
+{
+    for (size_t i = 0; node->channel && i < timeline->graphs.count; i++) {
+        const struct td_graph *graph = timeline->graphs.items[i];
+        const struct td_node *peer = graph ? td_map_get(&graph->by_channel[direction], node->channel) : NULL;
+        if (peer && peer != node)
+            return peer;
+    }
+    return NULL;
+}
+
+static int worth_of(const struct td_series *series)
+{
+    const char *op = td_or(series->debug_op, "DebugIdentity");
+    return td_starts(op, "DebugIdentity") ? 3 : td_starts(op, "DebugNumericSummary") ? 2 : 1;
+}
+
+const struct td_series *td_timeline_output(const struct td_timeline *timeline, const struct td_place *place,
+                                           const char *node, uint32_t slot)
+{
+    const struct td_series *best = NULL;
+    for (const struct td_series *series = td_dump_find_node(timeline->dump, node); series; series = series->next)
+        if (series->place == place && series->slot == slot && (!best || worth_of(series) > worth_of(best)) &&
+            td_timeline_dumps(timeline, series).count)
+            best = series;
+    return best;
+}
+
+td_id td_timeline_first_dump(const struct td_timeline *timeline, const struct td_node *node, uint32_t run)
+{
+    const struct td_series *best = NULL;
+    for (const struct td_series *series = td_dump_find_node(timeline->dump, node->name); series;
+         series = series->next) {
+        bool better =
+            !best || series->slot < best->slot || (series->slot == best->slot && worth_of(series) > worth_of(best));
+        if (series->place == node->graph->place && better && td_timeline_dumps_in_run(timeline, series, run).count)
+            best = series;
+    }
+    struct td_span_ids dumps = best ? td_timeline_dumps_in_run(timeline, best, run) : (struct td_span_ids){ 0 };
+    return dumps.count ? dumps.ids[0] : TD_NO_ID;
+}

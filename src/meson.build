@@ -1,0 +1,3 @@
+includes = include_directories('.')
+
+subdir('core')
