@@ -32,6 +32,7 @@ core_sources = files(
   'timeline.c',
 )
 subdir('expr')
+subdir('proto')
 subdir('readers')
 
 core_dependencies = [

@@ -1,2 +1,3 @@
 core_sources += files('readers.c')
 subdir('arrays')
+subdir('tf2')

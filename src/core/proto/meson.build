@@ -1,0 +1,1 @@
+core_sources += files('sequence.c', 'tensor_proto.c', 'wire.c')

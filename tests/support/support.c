@@ -1,0 +1,58 @@
+#include "support/support.h"
+
+#include "core/base/text.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+uint64_t random_bits(uint64_t *state)
+{
+    uint64_t bits = *state += 0x9e3779b97f4a7c15U; /* SplitMix64 */
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+uint64_t random_below(uint64_t *state, uint64_t bound)
+{
+    return random_bits(state) % bound;
+}
+
+double random_unit(uint64_t *state)
+{
+    return (double)(random_bits(state) >> 11) * 0x1p-53;
+}
+
+int scratch_setup(void **state)
+{
+    *state = td_sprintf("%s/tensordbg-test-XXXXXX", td_or(getenv("TMPDIR"), "/tmp"));
+    return !mkdtemp(*state);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    return remove(path);
+}
+
+int scratch_teardown(void **state)
+{
+    int failed = nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    free(*state);
+    return failed;
+}
+
+void write_file(const char *folder, const char *name, const char *mode, const void *bytes, size_t length)
+{
+    char *path = td_sprintf("%s/%s", folder, name);
+    for (char *slash = path + strlen(folder); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    FILE *file = fopen(path, mode);
+    assert_non_null(file);
+    assert_true(!length || fwrite(bytes, length, 1, file) == 1);
+    assert_int_equal(fclose(file), 0);
+    free(path);
+}
