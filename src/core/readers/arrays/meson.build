@@ -1,1 +1,1 @@
-core_sources += files()
+core_sources += files('arrays.c', 'npy_write.c')
