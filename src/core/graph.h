@@ -26,7 +26,8 @@ struct td_node {
     uint32_t index;
     uint32_t stack;               /* where it was made, for td_dump_frames(); 0 if unknown */
     td_edges data[2], control[2]; /* by enum td_direction */
-    uint64_t offset, length;      /* of its NodeDef in the graph's file, which holds the attributes */
+    const char *file;             /* holds its NodeDef, and so its attributes; NULL in a format without them */
+    uint64_t offset, length;
 };
 
 struct td_graph {

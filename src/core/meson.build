@@ -52,6 +52,7 @@ kernels = static_library('kernels', 'kernels/avx2.c', 'kernels/kernels.c', 'kern
   override_options: 'optimization=3',
 )
 core = declare_dependency(
+  sources: generated[1],
   link_with: static_library('core', core_sources,
     include_directories: includes,
     dependencies: core_dependencies,
