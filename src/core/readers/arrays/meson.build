@@ -1,1 +1,22 @@
-core_sources += files('arrays.c', 'npy_write.c')
+core_sources += files(
+  'array.c',
+  'arrays.c',
+  'file_formats.c',
+  'index.c',
+  'json.c',
+  'listing.c',
+  'npy.c',
+  'npy_write.c',
+  'npz.c',
+  'pickle.c',
+  'pickle_values.c',
+  'runs.c',
+  'safetensors.c',
+  'search.c',
+  'shards.c',
+  'torch.c',
+  'torch_tensor.c',
+  'torch_walk.c',
+  'zip.c',
+  'zip_salvage.c',
+)

@@ -1,0 +1,36 @@
+/* The state of td_arrays_reader. arrays.c finds the runs and loads tensors; index.c scans one run. */
+#pragma once
+
+#include "core/base/pile.h"
+#include "core/readers/arrays/listing.h"
+#include "core/readers/reader.h"
+
+struct td_arrays_run {
+    char *folder; /* names are paths below it; it ends in a slash, or is empty */
+    char *file;   /* the path of the run's one file, or NULL for all in the folder */
+    int64_t count;
+    TD_LIST(uint8_t) series_taken; /* a bit for each, by id */
+};
+
+/* A datum's `file` is the number of one of these, and its `offset` that of its storage. */
+struct td_arrays_entry {
+    const struct td_entry *file, *layout;
+};
+
+/* Loading touches only `entries` and what they point to, none of which moves or changes. */
+struct td_arrays {
+    struct td_dump *dump;
+    const struct td_place *place;
+    char *root;           /* the dump's folder with a slash, or NULL if it is a file */
+    char *run_pattern;    /* NULL if the dump is one run */
+    td_strings run_names; /* the entries of the root that are runs */
+    TD_LIST(struct td_arrays_run) runs;
+    struct td_listing *opened; /* of the file that is the dump, kept from open() for the first scan */
+    struct td_map files;       /* the size of each that has been indexed, by path */
+    struct td_map layouts;
+    struct td_pile entries;
+};
+
+/* Whether the file may still be being written. */
+bool td_arrays_awaits(const struct td_arrays *self, const char *path);
+bool td_arrays_scan(void *self, uint32_t timeline, struct td_scan *scan, struct td_error *err);

@@ -1,0 +1,62 @@
+#include "core/readers/arrays/shards.h"
+
+#include "core/base/text.h"
+#include "core/readers/arrays/json.h"
+
+enum { MOST_SHARDS = 100000 };
+
+bool td_shard_index_recognise(const struct td_file_head *head)
+{
+    const char *path = head->file->path;
+    if (td_ends(path, ".safetensors.index.json") || td_ends(path, ".bin.index.json"))
+        return true; /* even if it is cut before it shows what it is */
+    return *td_skip_blanks(head->data) == '{' && strstr(head->data, "\"weight_map\"");
+}
+
+static bool leaves_folder(const char *path)
+{
+    return !*path || *path == '/' || td_starts(path, "../") || strstr(path, "/../");
+}
+
+static bool add_weight(void *context, const char *key, struct td_json value, struct td_error *err)
+{
+    struct td_map *shards = context;
+    cJSON *tree = td_json_parse_small(value);
+    const char *path = td_or(cJSON_GetStringValue(tree), "");
+    path += td_starts(path, "./") ? strlen("./") : 0;
+    bool ok = !leaves_folder(path) || td_fail(err, "the entry for %.200s names no file in the index's folder", key);
+    if (ok)
+        td_map_at(shards, path, strlen(path))->number++;
+    cJSON_Delete(tree);
+    return ok && (shards->count <= MOST_SHARDS || td_fail(err, "it is past the limit of %d shards", MOST_SHARDS));
+}
+
+static bool add_section(void *context, const char *key, struct td_json value, struct td_error *err)
+{
+    return !td_equal(key, "weight_map") || td_json_each_member(value, add_weight, context, err);
+}
+
+bool td_shard_index_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err)
+{
+    char *text = td_bytes_load(file, 0, file->size, err);
+    if (!text)
+        return false;
+    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, &listing->shards, err) &&
+              (listing->shards.count || td_fail(err, "its weight_map names no shards"));
+    free(text);
+    return ok || td_fail_in(err, "%s", file->path);
+}
+
+const char *td_shard_number(const char *path, uint64_t *total)
+{
+    static const char OF[] = "-of-";
+    const char *name = td_base_name(path);
+    for (const char *of = name; (of = strstr(of, OF)); of++) {
+        const char *number = of, *after = of + strlen(OF);
+        while (number > name && td_is_digit(number[-1]))
+            number--;
+        if (number < of && td_is_digit(*after) && td_parse_unsigned(after, strspn(after, "0123456789"), total))
+            return number;
+    }
+    return NULL;
+}
