@@ -169,6 +169,17 @@ static void add_shards(struct pass *pass, const char *index, const struct td_map
     td_map_free(&found, NULL);
 }
 
+static void add_index(struct pass *pass, const char *path, const struct td_map *shards)
+{
+    const char *name = td_base_name(path);
+    if (td_map_find(&pass->shards, path, strlen(path)) || td_map_find(shards, name, strlen(name))) {
+        td_dump_damage(pass->self->dump, path, "%s: it is named as a shard, but is an index", path);
+    } else {
+        td_dump_retract(pass->self->dump, path);
+        add_shards(pass, path, shards);
+    }
+}
+
 static bool add_file(struct pass *pass, const char *path, struct td_error *err)
 {
     if (td_map_find(&pass->self->files, path, strlen(path)))
@@ -177,11 +188,7 @@ static bool add_file(struct pass *pass, const char *path, struct td_error *err)
     bool listed = list_file(pass, path, &listing, err), stopped = !listed && td_error_is_stop(err);
     bool unfinished = listing.growing && (listed ? listing.cut : err->kind == TD_CUT);
     if (listed && listing.shards.count) {
-        td_dump_retract(pass->self->dump, path);
-        if (!td_map_find(&pass->shards, path, strlen(path))) /* else indexes could name one another without end */
-            add_shards(pass, path, &listing.shards);
-        else
-            td_dump_damage(pass->self->dump, path, "%s: it is named as a shard, but is an index", path);
+        add_index(pass, path, &listing.shards);
     } else if (listed && !unfinished) {
         add_listing(pass, path, &listing);
     } else if (!stopped && !unfinished) {

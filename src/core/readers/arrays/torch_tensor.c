@@ -3,8 +3,6 @@
 #include "core/readers/arrays/npy.h"
 #include "core/readers/arrays/torch.h"
 
-#include <stdio.h>
-
 enum { MOST_WRAPPERS = 8, MOST_ARGUMENTS = 8 };
 
 struct call {
@@ -151,21 +149,28 @@ static void read_nested(const struct call *call)
     td_array_mark(call->array, TD_ARRAY_REFUSED, "it is a nested tensor; save its unbind()");
 }
 
+/* NumPy's own dtypes are pickled as a code, and those of ml_dtypes as a class. The byte order is in the state. */
+static bool read_numpy_dtype(const struct call *call, td_py dtype)
+{
+    const struct td_pickle *pickle = call->pickle;
+    if (!td_equal(td_py_maker(pickle, dtype).text, "numpy.dtype"))
+        return malformed(call, "dtype");
+    td_py type = td_py_item(pickle, td_py_at(pickle, dtype)->tail, 0);
+    struct td_py_word name = td_py_word(pickle, type);
+    if (td_starts(name.text, "ml_dtypes."))
+        read_dtype(call, type, TD_BY_NAME);
+    else
+        td_npy_set_dtype(call->array, name.text);
+    call->array->big_endian = *td_py_word(pickle, td_py_item(pickle, td_py_at(pickle, dtype)->state, 1)).text == '>';
+    return call->array->state == TD_ARRAY_READABLE;
+}
+
 /* Its bytes lie in the pickle itself. Protocol 2 has no bytes, and spells them as a call that encodes text. */
 static void read_numpy(const struct call *call, td_py shape, td_py dtype, td_py data)
 {
     const struct td_pickle *pickle = call->pickle;
     struct td_array *array = call->array;
-    if (!td_equal(td_py_maker(pickle, dtype).text, "numpy.dtype")) {
-        malformed(call, "dtype");
-        return;
-    }
-    char code[sizeof(struct td_py_word) + 1];
-    snprintf(code, sizeof code, "%.1s%s",
-             td_py_word(pickle, td_py_item(pickle, td_py_at(pickle, dtype)->state, 1)).text,
-             td_py_word(pickle, td_py_item(pickle, td_py_at(pickle, dtype)->tail, 0)).text);
-    td_npy_set_dtype(array, code);
-    if (!read_shape(call, shape) || array->state != TD_ARRAY_READABLE)
+    if (!read_shape(call, shape) || !read_numpy_dtype(call, dtype))
         return;
     bool spelled = td_equal(td_py_maker(pickle, data).text, "_codecs.encode");
     const struct td_py_value *bytes =

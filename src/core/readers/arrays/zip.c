@@ -98,7 +98,7 @@ void td_zip_add(struct td_zip *zip, char *name, struct td_extent extent, unsigne
     TD_PUSH(zip->members, member);
 }
 
-/* libzip takes the lengths in a member's header on trust, so that header is checked here. */
+/* Opening a member reads the two lengths in its header, and takes them on trust, so the header is checked here. */
 static bool locate(zip_t *archive, zip_uint64_t index, struct watched *watched, uint64_t *offset)
 {
     enum { LENGTHS_AT = offsetof(struct td_zip_local_header, name_length) };
