@@ -18,7 +18,7 @@ static void pickled_objects_are_listed_and_refused(void **state)
     assert_contains(describe(ARRAYS, "objects.npy"), "objects refused: it is an array of pickled Python objects");
 }
 
-static void stored_and_deflated_archives_read_alike(void **state)
+static void stored_deflated_and_zip64_archives_read_alike(void **state)
 {
     static const char expected[] = "layer.0/out float32 (2, 3) 0 1 2 3 4 5\n"
                                    "mask bool (2,) 1 0\n"
@@ -30,6 +30,7 @@ static void stored_and_deflated_archives_read_alike(void **state)
                                    "time refused: its dtype <M8[s] is unknown\n";
     assert_string_equal(describe(ARRAYS, "stored.npz"), expected);
     assert_string_equal(describe(ARRAYS, "deflated.npz"), expected);
+    assert_string_equal(describe(ARRAYS, "zip64.npz"), expected);
 }
 
 static void headers_of_other_writers_are_read(void **state)
@@ -109,7 +110,7 @@ static void a_corrupt_member_spares_the_others(void **state)
 static void no_cut_goes_unreported(void **state)
 {
     assert_survives_damage(*state, "big_endian_fortran.npy");
-    assert_survives_damage(*state, "stored.npz");
+    assert_survives_damage(*state, "zip64.npz");
     assert_survives_damage(*state, "deflated.npz");
 }
 
@@ -119,7 +120,7 @@ int main(void)
         cmocka_unit_test(byte_order_fortran_order_and_version_3_are_read),
         cmocka_unit_test(two_untyped_bytes_are_guessed_to_be_bfloat16),
         cmocka_unit_test(pickled_objects_are_listed_and_refused),
-        cmocka_unit_test(stored_and_deflated_archives_read_alike),
+        cmocka_unit_test(stored_deflated_and_zip64_archives_read_alike),
         scratch_test(headers_of_other_writers_are_read),
         scratch_test(a_malformed_header_is_an_error),
         scratch_test(sizes_past_the_limits_are_named),
