@@ -1,0 +1,305 @@
+/* Reductions along any axes, in one pass and in the order in which the input is stored.
+ *
+ * The result is cut into tiles by its shape alone. Each tile sweeps its part of the input with one running total for
+ * each of its elements, so memory is bounded and the thread count does not change the answer. */
+#include "core/expr/eval.h"
+#include "core/sweep.h"
+
+#include <math.h>
+
+/* Every tile may start a sequential source over, so those get few and large ones. */
+enum { TILE = 4096, SEQUENTIAL_TILE = 1 << 18, TILES_WORTH_SHARING_OUT = 8 };
+
+/* A zeroed one has seen nothing. */
+struct total {
+    union {
+        uint64_t u;
+        int64_t s;
+        double r;
+        double complex c;
+    };
+    uint64_t count, position; /* `position` is that of the extreme along the reduced axes */
+};
+
+/* Neighbours in the input: either all for one total, or `apart`, each for the next. */
+struct run {
+    size_t start, count;
+    uint64_t position;
+    bool apart, skip_nan;
+};
+
+struct folder {
+    void (*merge)(struct total *total, struct total next);
+    void (*add)(struct total *totals, const union expr_block *block, struct run run);
+};
+
+static inline bool is_nan(double complex x)
+{
+    return isnan(creal(x)) || isnan(cimag(x));
+}
+
+/* `combine` updates `total` from `next`, when neither is empty. */
+#define FOLDER(name, member, combine) \
+    static inline void merge_##name(struct total *total, struct total next) \
+    { \
+        next.count += total->count; \
+        if (!total->count) \
+            *total = next; \
+        else if (next.count != total->count) \
+            (combine); \
+        total->count = next.count; \
+    } \
+    static void add_##name(struct total *totals, const union expr_block *block, struct run run) \
+    { \
+        struct total joint = { 0 }; \
+        for (size_t i = 0; i < run.count; i++) { \
+            struct total one = { .member = block->member[run.start + i], .count = 1, .position = run.position }; \
+            if (run.skip_nan && is_nan(one.member)) \
+                continue; \
+            if (run.apart) { \
+                merge_##name(&totals[i], one); \
+            } else { \
+                one.position += i; \
+                merge_##name(&joint, one); \
+            } \
+        } \
+        merge_##name(totals, joint); \
+    }
+/* The first of equals wins, and so does the first NaN. */
+#define EXTREME(name, member, holds) \
+    FOLDER(name, member, (holds) ? 0 : (total->member = next.member, total->position = next.position))
+
+/* clang-format off */
+FOLDER(sum_u, u, total->u += next.u)
+FOLDER(sum_r, r, total->r += next.r)
+FOLDER(sum_c, c, total->c += next.c)
+FOLDER(product_u, u, total->u *= next.u)
+FOLDER(product_r, r, total->r *= next.r)
+FOLDER(product_c, c, total->c = expr_complex_product(total->c, next.c))
+EXTREME(min_u, u, total->u <= next.u)
+EXTREME(min_s, s, total->s <= next.s)
+EXTREME(min_r, r, total->r <= next.r || isnan(total->r))
+EXTREME(max_u, u, total->u >= next.u)
+EXTREME(max_s, s, total->s >= next.s)
+EXTREME(max_r, r, total->r >= next.r || isnan(total->r))
+
+#define OF(name) { merge_##name, add_##name }
+static const struct folder folders[][EXPR_DOMAINS] = {
+    [FOLD_SUM]     = { OF(sum_u), OF(sum_u), OF(sum_r), OF(sum_c) },
+    [FOLD_MEAN]    = { [EXPR_REAL] = OF(sum_r), OF(sum_c) },
+    [FOLD_PRODUCT] = { OF(product_u), OF(product_u), OF(product_r), OF(product_c) },
+    [FOLD_MIN]     = { OF(min_u), OF(min_s), OF(min_r) },
+    [FOLD_MAX]     = { OF(max_u), OF(max_s), OF(max_r) },
+    [FOLD_ARGMIN]  = { OF(min_u), OF(min_s), OF(min_r) },
+    [FOLD_ARGMAX]  = { OF(max_u), OF(max_s), OF(max_r) },
+};
+/* clang-format on */
+
+struct plan {
+    struct expr_folding how;
+    enum expr_domain domain;
+    const struct folder *folder;
+    const struct td_tensor *input, *result;
+    struct td_shape extent, grid; /* of the input that one tile covers, and the number of tiles along each axis */
+    bool tiles_in_parallel;
+};
+
+struct tile {
+    const struct plan *plan;
+    struct total *totals;
+    size_t count;
+    /* The tile's input, with neighbouring axes joined where both are reduced or both kept. A step along an axis moves
+     * on through either the totals or the positions. */
+    struct td_shape shape;
+    uint64_t total_steps[TD_MAX_RANK], position_steps[TD_MAX_RANK];
+};
+
+static void join_axes(struct tile *tile, const struct td_shape *shape)
+{
+    expr_axes reduced = 0;
+    size_t rank = 0;
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        bool reducing = expr_has_axis(tile->plan->how.axes, axis);
+        if (rank && (shape->dims[axis] == 1 || expr_has_axis(reduced, rank - 1) == reducing)) {
+            tile->shape.dims[rank - 1] *= shape->dims[axis];
+        } else if (shape->dims[axis] != 1) {
+            reduced |= (expr_axes)reducing << rank;
+            tile->shape.dims[rank++] = shape->dims[axis];
+        }
+    }
+    if (!rank)
+        tile->shape.dims[rank++] = 1;
+    tile->shape.rank = rank;
+    uint64_t steps[] = { 1, 1 };
+    for (size_t axis = rank; axis--;) {
+        bool reducing = expr_has_axis(reduced, axis);
+        (reducing ? tile->position_steps : tile->total_steps)[axis] = steps[reducing];
+        steps[reducing] *= tile->shape.dims[axis];
+    }
+    tile->count = steps[false];
+}
+
+/* `index` is where the block starts, and moves on to where it ends. */
+static void fold_block(const struct tile *tile, const union expr_block *block, size_t count, uint64_t *index,
+                       struct total *totals)
+{
+    size_t last = tile->shape.rank - 1;
+    struct run run = { .apart = tile->total_steps[last], .skip_nan = tile->plan->how.skip_nan };
+    for (; run.start < count; run.start += run.count) {
+        uint64_t total = 0;
+        run.position = 0;
+        for (size_t axis = 0; axis <= last; axis++) {
+            total += index[axis] * tile->total_steps[axis];
+            run.position += index[axis] * tile->position_steps[axis];
+        }
+        run.count = TD_MIN(count - run.start, tile->shape.dims[last] - index[last]);
+        tile->plan->folder->add(totals + total, block, run);
+        index[last] += run.count;
+        for (size_t axis = last; axis && index[axis] == tile->shape.dims[axis]; index[--axis]++)
+            index[axis] = 0;
+    }
+}
+
+static bool fold_chunk(struct td_chunk *chunk, struct td_error *err)
+{
+    const struct tile *tile = chunk->context;
+    const struct td_dtype *dtype = tile->plan->input->dtype;
+    union expr_block block;
+    uint64_t index[TD_MAX_RANK];
+    td_shape_unravel(&tile->shape, chunk->first, index);
+    for (size_t done = 0; done < chunk->count; done += EXPR_BLOCK) {
+        size_t count = TD_MIN(EXPR_BLOCK, chunk->count - done);
+        expr_load(dtype, (const char *)chunk->elements + done * dtype->size, count, tile->plan->domain, &block);
+        fold_block(tile, &block, count, index, chunk->result);
+    }
+    return true;
+}
+
+static void merge_part(void *into, const void *part)
+{
+    const struct tile *tile = into;
+    for (size_t i = 0; i < tile->count; i++)
+        tile->plan->folder->merge(&tile->totals[i], ((const struct total *)part)[i]);
+}
+
+static bool finish_total(const struct plan *plan, struct total total, union expr_block *block, size_t i,
+                         struct td_error *err)
+{
+    enum expr_fold_kind kind = plan->how.kind;
+    double divisor = kind == FOLD_MEAN ? (double)total.count : 1;
+    if (kind >= FOLD_ARGMIN) {
+        block->u[i] = total.position;
+        return total.count || td_fail(err, "all the values are NaN, so none is the extreme");
+    }
+    if (plan->domain == EXPR_COMPLEX)
+        block->c[i] = (total.count ? total.c : kind == FOLD_PRODUCT) / divisor;
+    else if (plan->domain == EXPR_REAL)
+        block->r[i] = total.count ? total.r / divisor : kind == FOLD_SUM ? 0 : kind == FOLD_PRODUCT ? 1 : NAN;
+    else
+        block->u[i] = total.count ? total.u : kind == FOLD_PRODUCT;
+    return true;
+}
+
+static bool finish_tile(const struct tile *tile, uint64_t first, struct td_error *err)
+{
+    const struct td_tensor *result = tile->plan->result;
+    union expr_block block;
+    for (size_t done = 0; done < tile->count; done += EXPR_BLOCK) {
+        size_t count = TD_MIN(EXPR_BLOCK, tile->count - done);
+        for (size_t i = 0; i < count; i++)
+            if (!finish_total(tile->plan, tile->totals[done + i], &block, i, err))
+                return false;
+        expr_store(result->dtype, &block, count, (char *)expr_elements(result) + (first + done) * result->dtype->size);
+    }
+    return true;
+}
+
+static bool fold_tile(void *context, size_t number, struct td_error *err)
+{
+    const struct plan *plan = context;
+    struct td_tensor *part = td_tensor_view(plan->input);
+    uint64_t corner[TD_MAX_RANK];
+    td_shape_unravel(&plan->grid, number, corner);
+    part->count = 1;
+    for (size_t axis = 0; axis < part->shape.rank; axis++) {
+        corner[axis] *= plan->extent.dims[axis];
+        part->offset += (int64_t)corner[axis] * part->strides[axis];
+        part->shape.dims[axis] = TD_MIN(plan->extent.dims[axis], part->shape.dims[axis] - corner[axis]);
+        part->count *= part->shape.dims[axis];
+    }
+    struct tile tile = { .plan = plan };
+    join_axes(&tile, &part->shape);
+    tile.totals = td_calloc(tile.count, sizeof *tile.totals);
+    struct td_sweep sweep = { .tensor = part,
+                              .in_order = plan->tiles_in_parallel,
+                              .visit = fold_chunk,
+                              .context = &tile,
+                              .result_size = tile.count * sizeof *tile.totals,
+                              .merge = merge_part,
+                              .total = &tile };
+    bool ok = td_sweep(&sweep, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
+    free(tile.totals);
+    td_tensor_unref(part);
+    return ok;
+}
+
+/* A tile is a row-major range of the result. Returns how many there are. */
+static uint64_t cut_into_tiles(struct plan *plan)
+{
+    uint64_t room = plan->input->source->sequential ? SEQUENTIAL_TILE : TILE, tiles = 1;
+    plan->extent = plan->grid = plan->input->shape;
+    for (size_t axis = plan->grid.rank; axis--;) {
+        uint64_t length = plan->result->shape.dims[axis], taken = TD_MIN(length, room);
+        if (!expr_has_axis(plan->how.axes, axis))
+            plan->extent.dims[axis] = taken;
+        plan->grid.dims[axis] = TD_CEIL_DIV(length, taken);
+        tiles *= plan->grid.dims[axis];
+        room /= taken;
+    }
+    return tiles;
+}
+
+static struct td_tensor *fold_as_laid_out(struct expr_eval *ev, struct td_tensor *tensor, struct expr_folding how)
+{
+    struct td_shape shape = tensor->shape;
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = expr_has_axis(how.axes, axis) ? 1 : shape.dims[axis];
+    struct td_tensor *result = expr_hold(ev, how.dtype, &shape);
+    if (!result || !result->count)
+        return result;
+    struct plan plan = { how, expr_domain_of(how.kind >= FOLD_MIN ? tensor->dtype : how.dtype), NULL, tensor, result };
+    plan.folder = &folders[how.kind][plan.domain];
+    uint64_t tiles = cut_into_tiles(&plan);
+    plan.tiles_in_parallel = tiles >= TILES_WORTH_SHARING_OUT;
+    if (plan.tiles_in_parallel)
+        return expr_run_tasks(ev, tensor, tiles, fold_tile, &plan) ? result : NULL;
+    for (size_t tile = 0; tile < tiles; tile++)
+        if (!fold_tile(&plan, tile, ev->err))
+            return NULL;
+    return result;
+}
+
+struct td_tensor *expr_fold(struct expr_eval *ev, struct td_tensor *tensor, struct expr_folding how)
+{
+    bool extreme = how.kind >= FOLD_MIN;
+    if (!(extreme ? expr_ordered(ev, tensor) : expr_numeric(ev, tensor)))
+        return NULL;
+    if (extreme && !expr_length_along(&tensor->shape, how.axes))
+        return td_fail_null(ev->err, "an empty tensor has no least or greatest element");
+    if (how.kind >= FOLD_ARGMIN && __builtin_popcountll(how.axes) > 1) /* positions count in row-major order */
+        return fold_as_laid_out(ev, tensor, how);
+    size_t order[TD_MAX_RANK];
+    expr_axes given = how.axes;
+    expr_storage_order(tensor, order);
+    how.axes = 0;
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++)
+        how.axes |= (expr_axes)expr_has_axis(given, order[axis]) << axis;
+    return expr_transpose_back(ev, fold_as_laid_out(ev, expr_transpose(ev, tensor, order), how), order);
+}
+
+struct td_tensor *expr_fold_whole(struct expr_eval *ev, struct td_tensor *tensor, enum expr_fold_kind kind,
+                                  enum td_type type)
+{
+    expr_axes all = tensor ? expr_first_axes(tensor->shape.rank) : 0;
+    return expr_drop_axes(ev, expr_fold(ev, tensor, (struct expr_folding){ kind, all, TD_DTYPE(type) }), all);
+}
