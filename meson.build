@@ -17,4 +17,13 @@ add_project_arguments(
 )
 
 subdir('src')
+
+demo_path = get_option('prefix') / get_option('datadir') / 'tensordbg' / 'demo'
+tensordbg = executable('tensordbg', 'src/ui/main.c',
+  c_args: '-DTD_DEMO_PATH="@0@"'.format(demo_path),
+  dependencies: ui,
+  link_with: screen,
+  install: true,
+)
+
 subdir('tests')

@@ -1,3 +1,5 @@
 includes = include_directories('.')
 
 subdir('core')
+subdir('format')
+subdir('ui')

@@ -264,3 +264,11 @@ bool td_parallel(size_t count, td_task *task, void *context, struct td_error *er
     loop_depth--;
     return loop.failed_at == SIZE_MAX;
 }
+
+bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err)
+{
+    loop_depth++;
+    bool ok = td_parallel(count, task, context, err);
+    loop_depth--;
+    return ok;
+}

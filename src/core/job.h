@@ -41,6 +41,8 @@ typedef bool td_task(void *context, size_t index, struct td_error *err);
 /* Runs task(0) to task(count - 1), handed out in order to as many threads as are free. After a failure no more are
  * started, and the error is that of the lowest index, so the outcome never depends on the number of threads. */
 bool td_parallel(size_t count, td_task *task, void *context, struct td_error *err);
+/* The same without reporting progress, for a loop that is one of many. */
+bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err);
 /* 0 asks for the default: the CPUs that the affinity mask and the cgroup's quota allow, at most 16. */
 void td_set_threads(int count);
 

@@ -1,4 +1,5 @@
 core_sources = files(
+  'analysis/filter.c',
   'base/alloc.c',
   'base/buffer.c',
   'base/error.c',

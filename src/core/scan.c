@@ -302,3 +302,8 @@ bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run)
 {
     return run_from(latest(dump, td_dump_format(dump)->single_clock ? 0 : number), number, run);
 }
+
+struct td_timeline *td_datum_timeline(struct td_dump *dump, td_id id)
+{
+    return latest(dump, td_dump_format(dump)->single_clock ? 0 : td_datum(dump, id)->run);
+}

@@ -99,3 +99,12 @@ bool td_survey_sizes(struct td_dump *dump, const td_id *ids, size_t count, struc
 {
     return td_survey(dump, ids, count, 0, err);
 }
+
+int td_datum_severity(struct td_dump *dump, td_id id)
+{
+    enum td_health health = td_datum(dump, id)->health;
+    if (health != TD_BAD)
+        return health == TD_DAMAGED ? 3 : health != TD_FINE && health != TD_EXACT;
+    struct td_stats stats = td_datum_known_stats(dump, id);
+    return stats.nan || !td_stats_know(&stats, TD_KNOW_NAN) ? TD_WORST_SEVERITY : 2;
+}

@@ -38,10 +38,15 @@ int td_time_order(td_id a, td_id b, const void *dump)
     return order ? order : strcmp(td_or(x->place->label, ""), td_or(y->place->label, ""));
 }
 
-double td_timeline_milliseconds(const struct td_timeline *timeline, td_id id)
+uint64_t td_timeline_microseconds(const struct td_timeline *timeline, td_id id)
 {
     int64_t start = td_datum(timeline->dump, timeline->count ? timeline->by_time[0] : id)->time;
-    return (double)(td_datum(timeline->dump, id)->time - start) / 1000;
+    return (uint64_t)td_datum(timeline->dump, id)->time - start;
+}
+
+double td_timeline_milliseconds(const struct td_timeline *timeline, td_id id)
+{
+    return (double)td_timeline_microseconds(timeline, id) / 1000;
 }
 
 struct td_span_ids td_timeline_run(const struct td_timeline *timeline, uint32_t run)

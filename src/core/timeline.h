@@ -43,6 +43,8 @@ struct td_run {
 uint32_t td_dump_timeline_count(struct td_dump *dump);
 /* Indexes it if need be. */
 struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struct td_error *err);
+/* The latest snapshot of the timeline that a datum is in, without waiting. */
+struct td_timeline *td_datum_timeline(struct td_dump *dump, td_id id);
 struct td_timeline *td_timeline_ref(struct td_timeline *timeline);
 void td_timeline_unref(struct td_timeline *timeline);
 /* The runs known so far. Exact once any run has been asked for. */
@@ -61,6 +63,8 @@ struct td_span_ids td_timeline_dumps_in_run(const struct td_timeline *timeline, 
                                             uint32_t run);
 /* Negative if datum a comes before b. `dump` is the struct td_dump. */
 int td_time_order(td_id a, td_id b, const void *dump);
+/* Since the timeline's first datum. */
+uint64_t td_timeline_microseconds(const struct td_timeline *timeline, td_id id);
 double td_timeline_milliseconds(const struct td_timeline *timeline, td_id id);
 
 const struct td_graph *td_timeline_graph(const struct td_timeline *timeline, const struct td_place *place);

@@ -1,0 +1,35 @@
+/* The list of tensors as the screen shows it: columns that fit the pane, live health, and groups that fold. */
+#pragma once
+
+#include "core/timeline.h"
+#include "format/rich_text.h"
+
+enum td_sort_key { TD_BY_TIME, TD_BY_DUMP_SIZE, TD_BY_OP, TD_BY_TENSOR_NAME, TD_BY_ELEMENTS, TD_BY_HEALTH };
+#define TD_SORT_KEYS "timestamp dump_size op_type tensor_name elements health"
+
+enum td_fold { TD_FOLD_NONE, TD_FOLD_SCOPE, TD_FOLD_TURN };
+#define TD_FOLDS "none scope turn"
+
+/* All of this must outlive the text. */
+struct td_listing {
+    const struct td_timeline *timeline;
+    const struct td_graph *graph; /* if set, the ids are indices of its nodes */
+    const td_id *ids;
+    size_t count;
+    enum td_sort_key sort;
+    enum td_fold fold;
+    bool reverse, long_form;
+    const char *base_line; /* the command to which the column heads add their sorting */
+};
+
+/* Row 0 holds the heads. Reads no values, so it may be rendered while they are being measured. */
+RichTextLines *td_listing_new(const struct td_listing *listing, size_t width);
+/* The same rows and folds for another width. */
+RichTextLines *td_listing_resize(const RichTextLines *text, size_t width);
+const struct td_listing *td_listing_of(const RichTextLines *text);
+/* TD_NO_ID for the heads and for a group. */
+td_id td_listing_id(const RichTextLines *text, uint64_t row);
+/* The text with the groups around `id` unfolded, and its row there. NULL if it is not listed. */
+RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, uint64_t *row);
+/* The command for this list in another order or folding. The caller frees it. */
+char *td_listing_command(const struct td_listing *listing, enum td_sort_key sort, bool reverse, enum td_fold fold);

@@ -1,0 +1,162 @@
+#include "format/rich_text.h"
+
+#include "core/base/text.h"
+
+RichTextLines *rich_text_ref(const RichTextLines *text)
+{
+    RichTextLines *shared = (RichTextLines *)text;
+    if (shared)
+        td_refs_add(&shared->refs);
+    return shared;
+}
+
+void rich_text_unref(RichTextLines *text)
+{
+    if (text && td_refs_drop(&text->refs)) {
+        text->type->destroy(text);
+        free(text);
+    }
+}
+
+bool rich_text_render(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)
+{
+    td_line_clear(line);
+    return text->type->render(text, row, line, err);
+}
+
+RichTextLines *rich_text_gesture(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor)
+{
+    return text->type->gesture ? text->type->gesture(text, gesture, cursor) : NULL;
+}
+
+/* One of a line, another text, or rows on demand. */
+struct part {
+    uint64_t first_row;
+    struct td_line *line;
+    RichTextLines *text;
+    td_row_maker *make;
+    const void *context;
+};
+
+struct composite {
+    RichTextLines base;
+    TD_LIST(struct part) parts;
+    TD_LIST(void *) kept;
+    size_t tensor_part;
+};
+
+static bool render_composite(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)
+{
+    const struct composite *self = (const struct composite *)text;
+    size_t low = 0;
+    for (size_t high = self->parts.count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(self->parts.items[middle].first_row <= row ? &low : &high) = middle;
+    }
+    const struct part *part = &self->parts.items[low];
+    if (part->text)
+        return rich_text_render(part->text, row - part->first_row, line, err);
+    if (part->line)
+        td_line_append(line, part->line);
+    else
+        part->make(part->context, row - part->first_row, line);
+    return true;
+}
+
+static bool find_in_composite(const RichTextLines *text, uint64_t flat, uint64_t *row, bool *omitted,
+                              struct td_error *err)
+{
+    const struct composite *self = (const struct composite *)text;
+    const struct part *part = &self->parts.items[self->tensor_part];
+    if (!part->text->type->find(part->text, flat, row, omitted, err))
+        return false;
+    *row += part->first_row;
+    return true;
+}
+
+static void destroy_composite(RichTextLines *text)
+{
+    struct composite *self = (struct composite *)text;
+    for (size_t i = 0; i < self->parts.count; i++) {
+        if (self->parts.items[i].line)
+            td_line_free(self->parts.items[i].line);
+        free(self->parts.items[i].line);
+        rich_text_unref(self->parts.items[i].text);
+    }
+    for (size_t i = 0; i < self->kept.count; i++)
+        free(self->kept.items[i]);
+    free(self->parts.items);
+    free(self->kept.items);
+}
+
+RichTextLines *rich_text_new(void)
+{
+    static const struct td_text_type type = { render_composite, destroy_composite, find_in_composite };
+    return (RichTextLines *)TD_NEW(struct composite, .base.type = &type);
+}
+
+static void add_part(RichTextLines *text, struct part part, uint64_t rows)
+{
+    part.first_row = text->rows;
+    TD_PUSH(((struct composite *)text)->parts, part);
+    text->rows += rows;
+}
+
+struct td_line *rich_text_line(RichTextLines *text)
+{
+    struct td_line *line = td_calloc(1, sizeof *line);
+    td_line_clear(line);
+    add_part(text, (struct part){ .line = line }, 1);
+    return line;
+}
+
+struct td_line *rich_text_printf(RichTextLines *text, unsigned style, const char *format, ...)
+{
+    struct td_buffer words = { 0 };
+    va_list args;
+    va_start(args, format);
+    td_buffer_vprintf(&words, format, args);
+    va_end(args);
+    struct td_line *line = rich_text_line(text);
+    td_line_add(line, style, words.data, words.length);
+    td_buffer_free(&words);
+    return line;
+}
+
+void rich_text_wrap(RichTextLines *text, unsigned style, size_t indent, size_t width, const char *words)
+{
+    size_t room = TD_MAX(width, indent + 20) - indent;
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        while (words[length] && length + 1 + strcspn(words + length + 1, " ") <= room)
+            length += 1 + strcspn(words + length + 1, " ");
+        struct td_line *line = rich_text_line(text);
+        td_line_pad(line, indent);
+        td_line_add(line, style, words, length);
+        words += length + strspn(words + length, " ");
+    }
+}
+
+void rich_text_embed(RichTextLines *text, RichTextLines *part)
+{
+    if (part->tensor) {
+        ((struct composite *)text)->tensor_part = ((struct composite *)text)->parts.count;
+        text->tensor = part->tensor;
+        text->view = part->view;
+        text->elided = part->elided;
+        text->first_value_row = text->rows + part->first_value_row;
+    }
+    add_part(text, (struct part){ .text = part }, part->rows);
+}
+
+void rich_text_rows(RichTextLines *text, uint64_t count, td_row_maker *make, const void *context)
+{
+    add_part(text, (struct part){ .make = make, .context = context }, count);
+}
+
+void *rich_text_keep(RichTextLines *text, const void *bytes, size_t size)
+{
+    void *copy = td_memdup(bytes, size);
+    TD_PUSH(((struct composite *)text)->kept, copy);
+    return copy;
+}

@@ -1,0 +1,84 @@
+#include "core/base/text.h"
+#include "core/job.h"
+#include "core/slice.h"
+#include "ui/commands/spot.h"
+
+static bool seek_extreme(const struct td_tensor *tensor, bool highest, uint64_t *flat, struct td_error *err)
+{
+    struct td_stats stats;
+    return td_tensor_stats(tensor, TD_DEPTH_FULL, &stats, err) &&
+           (!td_stats_have_range(&stats) ||
+            td_tensor_seek(tensor,
+                           (struct td_seeking){ TD_SEEK_EQUAL, highest ? stats.max : stats.min, 0, tensor->count },
+                           flat, err));
+}
+
+static bool seek_special(const struct td_tensor *tensor, const char *where, uint64_t cursor, uint64_t *flat,
+                         struct td_error *err)
+{
+    const char *way = td_skip_blanks(where + strlen("nan"));
+    struct td_seeking seeking = { td_starts(where, "nan") ? TD_SEEK_NAN : TD_SEEK_INF, .end = tensor->count };
+    seeking.backward = td_word_in(way, "prev previous");
+    if (*way && !seeking.backward && !td_equal(way, "next"))
+        return td_fail(err, "@%.3s takes next or prev, not \"%s\"", where, way);
+    if (cursor != TD_NOWHERE && seeking.backward)
+        seeking.end = cursor;
+    else if (cursor != TD_NOWHERE && *way)
+        seeking.first = cursor + 1;
+    return td_tensor_seek(tensor, seeking, flat, err);
+}
+
+static bool point_at(struct td_call *call, struct td_spot *spot, uint64_t flat)
+{
+    const RichTextLines *text = spot->page.text;
+    struct td_hit *hit = &call->answer->hit;
+    *hit = (struct td_hit){ .found = true, .flat = flat };
+    if (!text->type->find(text, flat, &hit->row, &hit->omitted, call->err) || !td_spot_finish(call, spot, ""))
+        return false;
+    for (size_t i = 0; i < spot->line.cells.count; i++)
+        if (spot->line.cells.items[i].flat == flat) {
+            hit->begin = spot->line.cells.items[i].begin;
+            hit->end = spot->line.cells.items[i].end;
+        }
+    return true;
+}
+
+static bool run(struct td_call *call, void *result)
+{
+    struct td_spot *spot = result;
+    if (!td_spot_begin(call, spot))
+        return false;
+    const struct td_tensor *tensor = spot->page.text->tensor;
+    if (!tensor)
+        return td_fail(call->err, "@ needs a tensor's values, and this page shows none");
+    char *copy = td_strdup(call->args[0].text);
+    const char *where = td_or(td_clean_line(copy), "");
+    bool special = td_starts(where, "nan") || td_starts(where, "inf"), ok;
+    uint64_t flat = TD_NOWHERE;
+    td_job_label("searching");
+    if (special)
+        ok = seek_special(tensor, where, spot->page.cursor.flat, &flat, call->err);
+    else if (td_word_in(where, "max min"))
+        ok = seek_extreme(tensor, td_equal(where, "max"), &flat, call->err);
+    else
+        ok = td_parse_index(where, &tensor->shape, &flat, call->err);
+    char *missed = td_sprintf("No %s%s", strlen(where) > 3 ? "further " : "",
+                              !special        ? "finite value"
+                              : *where == 'n' ? "NaN"
+                                              : "infinity");
+    ok = ok && (flat == TD_NOWHERE ? td_spot_finish(call, spot, missed) : point_at(call, spot, flat));
+    free(missed);
+    free(copy);
+    return ok;
+}
+
+const struct td_command td_cmd_go_to = {
+    .name = "@",
+    .summary = "Go to an element: @[i, j], @nan, @inf, @max or @min",
+    .details = "@nan and @inf go to the first such value, and with next or prev after them to the one after or before "
+               "the cursor. @max and @min look at the finite values.",
+    .example = "@[1, 0]",
+    .params = { { "WHERE", NULL, TD_ARG_RAW, NULL, "An index, or nan, inf, max or min" } },
+    .run = run,
+    TD_SPOT_RESULT,
+};

@@ -1,0 +1,164 @@
+#include "core/base/sort.h"
+#include "core/base/text.h"
+#include "core/job.h"
+#include "core/survey.h"
+#include "ui/commands/operands.h"
+#include "ui/commands/tensor_list.h"
+
+enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL };
+
+/* An id is a datum's, or in a dump that is only a graph a node's index. */
+static const char *node_of(const struct td_answer *answer, td_id id)
+{
+    const struct td_graph *graph = ((const struct td_tensor_list *)answer->result)->listing.graph;
+    return graph ? graph->nodes.items[id]->name : td_datum(answer->dump, id)->series->node;
+}
+
+static const char *op_of(const struct td_answer *answer, td_id id)
+{
+    const struct td_graph *graph = ((const struct td_tensor_list *)answer->result)->listing.graph;
+    return graph ? graph->nodes.items[id]->op
+                 : td_or(td_timeline_op(answer->run.timeline, td_datum(answer->dump, id)->series), "");
+}
+
+/* Keeps the ids whose node, or op, matches from its start, or those that do not. */
+static bool keep_matching(struct td_call *call, td_ids *ids, int param, bool wanted)
+{
+    struct td_pattern *pattern;
+    if (!td_pattern_optional(call->args[param].text, TD_AT_START, &pattern, call->err))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; pattern && i < ids->count && !td_job_cancelled(); i++)
+        if (td_pattern_matches(pattern, (param == OP ? op_of : node_of)(call->answer, ids->items[i])) == wanted)
+            ids->items[kept++] = ids->items[i];
+    ids->count = pattern ? kept : ids->count;
+    td_pattern_free(pattern);
+    return td_job_poll(call->err);
+}
+
+static bool keep_passing(struct td_call *call, struct td_tensor_list *list, int param)
+{
+    const char *text = call->args[param].text;
+    struct td_filter filter = { 0 };
+    if (!text || (!*text && param == FILTER))
+        return true;
+    bool ok = param == FILTER ? td_call_filter(call, text, &filter)
+                              : (filter.condition = td_condition_parse(text, call->err)) != NULL;
+    if (ok && list->listing.graph)
+        list->ids.count = 0;
+    ok = ok && td_filter_apply(&filter, call->answer->run.timeline, &list->ids, call->err);
+    char *before = list->filter;
+    list->filter = before ? td_sprintf("%s and (%s)", before, text) : td_strdup(text);
+    free(before);
+    td_filter_free(&filter);
+    return ok;
+}
+
+static int compare(td_id a, td_id b, const void *context)
+{
+    const struct td_answer *answer = context;
+    const struct td_listing *listing = &((const struct td_tensor_list *)answer->result)->listing;
+    struct td_dump *dump = answer->dump;
+    int order;
+    if (listing->sort == TD_BY_OP)
+        order = strcmp(op_of(answer, a), op_of(answer, b));
+    else if (listing->graph)
+        order = listing->sort == TD_BY_TENSOR_NAME ? strcmp(node_of(answer, a), node_of(answer, b)) : TD_ORDER(a, b);
+    else if (listing->sort == TD_BY_TENSOR_NAME)
+        order = strcmp(td_datum(dump, a)->series->name, td_datum(dump, b)->series->name);
+    else if (listing->sort == TD_BY_DUMP_SIZE)
+        order = TD_ORDER(td_datum_bytes(dump, a), td_datum_bytes(dump, b));
+    else if (listing->sort == TD_BY_ELEMENTS)
+        order = TD_ORDER(td_datum_known_stats(dump, a).size, td_datum_known_stats(dump, b).size);
+    else if (listing->sort == TD_BY_HEALTH)
+        order = td_datum_severity(dump, b) - td_datum_severity(dump, a);
+    else
+        order = TD_ORDER(td_datum(dump, a)->time, td_datum(dump, b)->time);
+    return listing->reverse ? -order : order; /* ties keep their order either way, as in tfdbg */
+}
+
+static bool sort(struct td_call *call, struct td_tensor_list *list)
+{
+    enum td_sort_key key = list->listing.sort;
+    td_ids *ids = &list->ids;
+    if (key == TD_BY_TIME && !list->listing.reverse)
+        return true;
+    if (!list->listing.graph && key == TD_BY_DUMP_SIZE &&
+        !td_survey_sizes(call->dump, ids->items, ids->count, call->err))
+        return false;
+    if (!list->listing.graph && key >= TD_BY_ELEMENTS &&
+        !td_survey(call->dump, ids->items, ids->count, TD_DEPTH_HEALTH, call->err))
+        return false;
+    td_job_label("sorting");
+    td_sort(ids->items, ids->count, compare, call->answer, true);
+    return td_job_poll(call->err);
+}
+
+static void collect(struct td_call *call, struct td_tensor_list *list)
+{
+    const struct td_run *run = &call->answer->run;
+    const struct td_timeline *timeline = run->timeline;
+    const struct td_graph *graph =
+        td_dump_format(call->dump)->graph_only && timeline->graphs.count ? timeline->graphs.items[0] : NULL;
+    list->listing.graph = graph;
+    list->ids.count = list->ids.capacity = list->all_runs ? timeline->count : run->count;
+    list->ids.items = td_memdup(list->all_runs ? timeline->by_time : run->ids, list->ids.count * sizeof(td_id));
+    for (size_t i = 0; graph && i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->op)
+            TD_PUSH(list->ids, i);
+}
+
+static bool run(struct td_call *call, void *result)
+{
+    struct td_tensor_list *list = result;
+    const struct td_arg *args = call->args;
+    call->answer->show = TD_SHOW_LIST;
+    list->long_form = args[LONG].text;
+    list->all_runs = args[ALL].text;
+    list->listing =
+        (struct td_listing){ .sort = args[SORT].integer, .reverse = args[REVERSE].text, .fold = args[FOLD].integer };
+    list->base_line = td_answer_line(call->answer, 1 << SORT | 1 << REVERSE | 1 << FOLD);
+    if (list->all_runs && td_dump_timeline_count(call->dump) > 1)
+        return td_fail(
+            call->err,
+            "--all is for TensorFlow 2 dumps; here each run has its own clock, so use \"run -f FILTER\" or \"check\"");
+    collect(call, list);
+    if (!keep_matching(call, &list->ids, EXCLUDE, false) || !keep_passing(call, list, FILTER) ||
+        !keep_passing(call, list, WHERE))
+        return false;
+    if (!list->listing.graph)
+        td_tensor_list_measure(call->answer, list);
+    if (args[OP].text && *args[OP].text)
+        TD_PUSH(list->notes, td_sprintf("Op type regex filter: \"%s\"", args[OP].text));
+    if (args[NODE].text && *args[NODE].text)
+        TD_PUSH(list->notes, td_sprintf("Node name regex filter: \"%s\"", args[NODE].text));
+    return keep_matching(call, &list->ids, NODE, true) && keep_matching(call, &list->ids, OP, true) &&
+           sort(call, list) &&
+           (!list->long_form || list->listing.graph ||
+            td_survey(call->dump, list->ids.items, list->ids.count, TD_DEPTH_FULL, call->err));
+}
+
+const struct td_command td_cmd_list_tensors = {
+    .name = "list_tensors",
+    .aliases = "lt",
+    .summary = "List the run's tensors",
+    .details = "Patterns match from the start of the name. --where takes a condition on name, op, dtype, shape, size, "
+               "nan, inf, min, max, mean, std and more, such as \"max > 50 and dtype == 'float32'\".",
+    .example = "lt -f has_inf_or_nan -l",
+    .params = {
+        [FILTER] = { "--tensor_filter", "-f", TD_ARG_FILTER, "FILTER", "Only those that pass, such as has_inf_or_nan" },
+        [EXCLUDE] = { "--filter_exclude_node_names", "-fenn", TD_ARG_TEXT, "REGEX", "Leave out the nodes that match" },
+        [NODE] = { "--node_name_filter", "-n", TD_ARG_TEXT, "REGEX", "Only the nodes that match" },
+        [OP] = { "--op_type_filter", "-t", TD_ARG_TEXT, "REGEX", "Only the op types that match" },
+        [SORT] = { "--sort_by", "-s", TD_ARG_CHOICE, TD_SORT_KEYS, "The order" },
+        [REVERSE] = { "--reverse", "-r", TD_ARG_FLAG, NULL, "Reverse the order" },
+        [LONG] = { "--long", "-l", TD_ARG_FLAG, NULL, "Add dtype, shape, health and range" },
+        [WHERE] = { "--where", NULL, TD_ARG_TEXT, "EXPR", "Only those for which the condition holds" },
+        [FOLD] = { "--fold", NULL, TD_ARG_CHOICE, TD_FOLDS, "On the screen, group by name scope or by loop turn" },
+        [ALL] = { "--all", "-a", TD_ARG_FLAG, NULL, "Every run of a TensorFlow 2 dump" },
+        TD_RUN_PARAM,
+    },
+    .needs_run = true,
+    .run = run,
+    TD_TENSOR_LIST_RESULT,
+};

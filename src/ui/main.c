@@ -1,0 +1,119 @@
+#include "core/base/text.h"
+#include "core/job.h"
+#include "ui/batch.h"
+#include "ui/commands/help.h"
+#include "ui/curses/screen.h"
+#include "ui/options.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { DEFAULT_WIDTH = 100, DEFAULT_HEIGHT = 32, WIDEST = 1 << 20 };
+enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+
+/* Beside the binary in a build folder or a bundle, or where it is installed. The caller frees it. */
+static char *find_demo(void)
+{
+    static const char *const nearby[] = { "demo", "../share/tensordbg/demo" };
+    char *binary = realpath("/proc/self/exe", NULL), *found = NULL;
+    for (size_t i = 0; binary && !found && i < TD_COUNT(nearby); i++) {
+        char *path = td_sprintf("%.*s%s", (int)(td_base_name(binary) - binary), binary, nearby[i]);
+        found = realpath(path, NULL);
+        free(path);
+    }
+    free(binary);
+    return found ? found : td_strdup(TD_DEMO_PATH);
+}
+
+static struct td_layout layout_from(const struct td_arg *args)
+{
+    struct winsize size;
+    struct td_layout layout = { DEFAULT_WIDTH, DEFAULT_HEIGHT, .unicode = td_equal(nl_langinfo(CODESET), "UTF-8") };
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+        layout.width = size.ws_col;
+    if (args[TD_OPT_WIDTH].integer)
+        layout.width = TD_MIN(args[TD_OPT_WIDTH].integer, WIDEST);
+    return layout;
+}
+
+static int print_about(const struct td_arg *args)
+{
+    struct td_error err;
+    struct td_output output = { .fd = STDOUT_FILENO };
+    struct td_page page = { .text = rich_text_new() };
+    if (args[TD_OPT_HELP].text)
+        td_text_command_help(page.text, &td_program, TD_MIN(layout_from(args).width, DEFAULT_WIDTH));
+    else
+        rich_text_printf(page.text, TD_PLAIN, "tensordbg %s", td_version);
+    bool ok = td_page_write(&page, false, false, &output, &err) && td_output_flush(&output, &err);
+    if (!ok)
+        td_report("", err.message);
+    td_page_free(&page);
+    td_buffer_free(&output.pending);
+    return ok ? 0 : 2;
+}
+
+static int run_front_end(struct td_dump *dump, const struct td_arg *args)
+{
+    struct td_error warning;
+    struct td_context context = { .dump = dump, .settings = td_settings_load(&warning), .layout = layout_from(args) };
+    context.json = args[TD_OPT_JSON].text;
+    context.selected = TD_NO_ID;
+    int64_t when = args[TD_OPT_COLOR].integer;
+    bool colour = when == COLOUR_ALWAYS || (when == COLOUR_AUTO && !*td_or(getenv("NO_COLOR"), ""));
+    bool terminal = isatty(STDOUT_FILENO) && !td_equal(getenv("TERM"), "dumb");
+    int status = TD_NO_SCREEN;
+    if (terminal && isatty(STDIN_FILENO) && !args[TD_OPT_COMMAND].text && !context.json &&
+        !args[TD_OPT_UI_TYPE].integer)
+        status = td_screen_run(context, colour, args[TD_OPT_WIDTH].integer ? context.layout.width : 0, warning.message);
+    if (status == TD_NO_SCREEN) {
+        if (*warning.message)
+            td_report("warning: ", warning.message);
+        status = td_batch_run(context, &(struct td_batch_options){ args[TD_OPT_COMMAND].all,
+                                                                   colour && (terminal || when == COLOUR_ALWAYS) });
+    }
+    td_settings_free(context.settings);
+    return status;
+}
+
+static int open_and_run(const struct td_arg *args)
+{
+    const char *named = args[TD_OPT_PATH].text ? args[TD_OPT_PATH].text : args[TD_OPT_DUMP_DIR].text;
+    if (!!args[TD_OPT_PATH].text + !!args[TD_OPT_DUMP_DIR].text + !!args[TD_OPT_DEMO].text != 1) {
+        td_report("", "give one PATH to open, or --demo; see \"tensordbg --help\"");
+        return 2;
+    }
+    struct td_error err;
+    td_set_threads((int)TD_MIN(args[TD_OPT_THREADS].integer, TD_MAX_THREADS));
+    char *path = named ? td_strdup(named + (td_starts(named, "file://") ? strlen("file://") : 0)) : find_demo();
+    struct td_dump *dump = td_dump_open(path, args[TD_OPT_FOLLOW].text, &err);
+    free(path);
+    if (!dump)
+        td_report("", err.message);
+    int status = dump ? run_front_end(dump, args) : 2;
+    td_dump_unref(dump);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct td_error err;
+    setlocale(LC_CTYPE, "");
+    signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is then an error like a full disk */
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 2); /* each arena reserves 64 MiB of addresses, which `ulimit -v` counts */
+#endif
+    struct td_answer *options = td_parse_words(&td_program, argv + (argc > 0), &err);
+    if (!options) {
+        td_report("", err.message);
+        return 2;
+    }
+    const struct td_arg *args = options->args;
+    int status = args[TD_OPT_HELP].text || args[TD_OPT_VERSION].text ? print_about(args) : open_and_run(args);
+    td_answer_unref(options);
+    return status;
+}
