@@ -43,16 +43,16 @@ void td_json_bool(struct td_json *json, const char *key, bool value)
     td_buffer_puts(begin_value(json, key), value ? "true" : "false");
 }
 
-void td_json_count(struct td_json *json, const char *key, uint64_t value)
+void td_json_uint(struct td_json *json, const char *key, uint64_t value)
 {
     char digits[20];
     td_buffer_add(begin_value(json, key), digits, td_write_unsigned(value, digits));
 }
 
-void td_json_count_if(struct td_json *json, const char *key, bool known, uint64_t value)
+void td_json_uint_if(struct td_json *json, const char *key, bool known, uint64_t value)
 {
     if (known)
-        td_json_count(json, key, value);
+        td_json_uint(json, key, value);
     else
         td_json_null(json, key);
 }
@@ -101,11 +101,11 @@ void td_json_string(struct td_json *json, const char *key, const char *text)
         td_json_null(json, key);
 }
 
-void td_json_counts(struct td_json *json, const char *key, const uint64_t *values, size_t count)
+void td_json_uints(struct td_json *json, const char *key, const uint64_t *values, size_t count)
 {
     td_json_open(json, key, '[');
     for (size_t i = 0; i < count; i++)
-        td_json_count(json, NULL, values[i]);
+        td_json_uint(json, NULL, values[i]);
     td_json_close(json, ']');
 }
 
@@ -133,7 +133,7 @@ void td_json_index(struct td_json *json, const char *key, const struct td_shape 
         return;
     }
     td_shape_unravel(shape, flat, index);
-    td_json_counts(json, key, index, shape->rank);
+    td_json_uints(json, key, index, shape->rank);
 }
 
 bool td_json_element(struct td_json *json, const char *key, const struct td_tensor *tensor, uint64_t flat,
@@ -190,14 +190,14 @@ void td_json_stats_keys(struct td_json *json, const struct td_stats *stats)
 {
     td_json_string(json, "dtype", stats->dtype ? stats->dtype->name : NULL);
     if (td_stats_know(stats, TD_KNOW_SHAPE))
-        td_json_counts(json, "shape", stats->dims, stats->rank);
+        td_json_uints(json, "shape", stats->dims, stats->rank);
     else
         td_json_null(json, "shape");
-    td_json_count_if(json, "size", td_stats_know(stats, TD_KNOW_SIZE), stats->size);
-    td_json_count_if(json, "nan", td_stats_know(stats, TD_KNOW_NAN), stats->nan);
-    td_json_count_if(json, "neg_inf", td_stats_know(stats, TD_KNOW_INF), stats->neg_inf);
-    td_json_count_if(json, "pos_inf", td_stats_know(stats, TD_KNOW_INF), stats->pos_inf);
-    td_json_count_if(json, "zero", td_stats_know(stats, TD_KNOW_SIGNS), stats->zero);
+    td_json_uint_if(json, "size", td_stats_know(stats, TD_KNOW_SIZE), stats->size);
+    td_json_uint_if(json, "nan", td_stats_know(stats, TD_KNOW_NAN), stats->nan);
+    td_json_uint_if(json, "neg_inf", td_stats_know(stats, TD_KNOW_INF), stats->neg_inf);
+    td_json_uint_if(json, "pos_inf", td_stats_know(stats, TD_KNOW_INF), stats->pos_inf);
+    td_json_uint_if(json, "zero", td_stats_know(stats, TD_KNOW_SIGNS), stats->zero);
     bool range = td_stats_have_range(stats);
     td_json_real_if(json, "min", range, stats->min);
     td_json_real_if(json, "max", range, stats->max);
@@ -214,16 +214,16 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     struct td_frame frame;
     td_json_string(json, "name", series->name);
     td_json_string(json, "node", series->node);
-    td_json_count(json, "slot", series->slot);
+    td_json_uint(json, "slot", series->slot);
     td_json_string(json, "op", td_timeline_op(timeline, series));
     td_json_string(json, "debug_op", series->debug_op);
     td_json_string(json, "device", series->device);
     td_json_string(json, "graph", series->place->is_device ? NULL : series->place->label);
     td_json_string(json, "writer", series->place->origin);
-    td_json_count(json, "run", datum->run);
-    td_json_count(json, "number", datum->number);
+    td_json_uint(json, "run", datum->run);
+    td_json_uint(json, "number", datum->number);
     td_json_real_if(json, "time_ms", td_dump_format(dump)->has_clock, td_timeline_milliseconds(timeline, id));
-    td_json_count(json, "bytes", td_datum_bytes(dump, id));
+    td_json_uint(json, "bytes", td_datum_bytes(dump, id));
     td_datum_path(dump, id, &path);
     td_json_string(json, "file", path.data);
     td_buffer_free(&path);
@@ -233,7 +233,7 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     }
     td_json_open(json, "source", '{');
     td_json_string(json, "file", frame.file);
-    td_json_count(json, "line", frame.line);
+    td_json_uint(json, "line", frame.line);
     td_json_close(json, '}');
 }
 
@@ -280,6 +280,6 @@ void td_json_edge_keys(struct td_json *json, const struct td_edge *edge, bool co
 {
     td_json_string(json, "node", edge->node->name);
     td_json_string(json, "op", edge->node->op);
-    td_json_count_if(json, "slot", !control, edge->slot);
+    td_json_uint_if(json, "slot", !control, edge->slot);
     td_json_bool(json, "control", control);
 }

@@ -14,14 +14,14 @@ void td_json_open(struct td_json *json, const char *key, char bracket);
 void td_json_close(struct td_json *json, char bracket);
 void td_json_null(struct td_json *json, const char *key);
 void td_json_bool(struct td_json *json, const char *key, bool value);
-void td_json_count(struct td_json *json, const char *key, uint64_t value);
-void td_json_count_if(struct td_json *json, const char *key, bool known, uint64_t value);
+void td_json_uint(struct td_json *json, const char *key, uint64_t value);
+void td_json_uint_if(struct td_json *json, const char *key, bool known, uint64_t value);
 /* Values that are not finite become "nan", "inf" and "-inf". */
 void td_json_real(struct td_json *json, const char *key, double value);
 void td_json_real_if(struct td_json *json, const char *key, bool known, double value);
 /* NULL is null. Bytes that are not UTF-8 become U+FFFD. */
 void td_json_string(struct td_json *json, const char *key, const char *text);
-void td_json_counts(struct td_json *json, const char *key, const uint64_t *values, size_t count);
+void td_json_uints(struct td_json *json, const char *key, const uint64_t *values, size_t count);
 void td_json_value(struct td_json *json, const char *key, const struct td_dtype *dtype, struct td_value value);
 /* The index of a row-major position; null for TD_NOWHERE. */
 void td_json_index(struct td_json *json, const char *key, const struct td_shape *shape, uint64_t flat);

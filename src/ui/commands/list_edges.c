@@ -51,7 +51,7 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
             td_json_open(out, NULL, '{');
             td_json_edge_keys(out, edge, branches.items[i].control);
             td_json_string(out, "of", node->name);
-            td_json_count(out, "depth", depths[node->index]);
+            td_json_uint(out, "depth", depths[node->index]);
             td_json_close(out, '}');
             if (!depths[edge->node->index]) {
                 depths[edge->node->index] = depths[node->index] + 1;

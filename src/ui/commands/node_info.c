@@ -216,7 +216,7 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     for (size_t i = info->frames.count; answer->args[TRACEBACK].text && i--;) {
         td_json_open(out, NULL, '{');
         td_json_string(out, "file", info->frames.items[i].file);
-        td_json_count(out, "line", info->frames.items[i].line);
+        td_json_uint(out, "line", info->frames.items[i].line);
         td_json_string(out, "function", info->frames.items[i].function);
         td_json_bool(out, "library", info->frames.items[i].library);
         td_json_close(out, '}');

@@ -57,11 +57,11 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 static bool json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
 {
     const struct td_timeline *timeline = answer->run.timeline;
-    td_json_count(out, "run", answer->run.number);
-    td_json_count(out, "runs", td_dump_run_count(answer->dump));
+    td_json_uint(out, "run", answer->run.number);
+    td_json_uint(out, "runs", td_dump_run_count(answer->dump));
     td_json_string(out, "name", timeline->name);
     td_json_string(out, "format", td_dump_format(answer->dump)->name);
-    td_json_count(out, "tensors", answer->run.count);
+    td_json_uint(out, "tensors", answer->run.count);
     for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
         td_json_open(out, kinds[kind].key, '[');
         for (size_t i = 0; i < timeline->facts.count; i++) {

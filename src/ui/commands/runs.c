@@ -70,14 +70,14 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 static bool json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
 {
     const rows *all = answer->result;
-    td_json_count(out, "run", answer->run.number);
+    td_json_uint(out, "run", answer->run.number);
     td_json_open(out, "runs", '[');
     for (size_t i = 0; i < all->count; i++) {
         td_json_open(out, NULL, '{');
-        td_json_count(out, "run", i);
+        td_json_uint(out, "run", i);
         td_json_string(out, "name", all->items[i].name);
-        td_json_count(out, "tensors", all->items[i].tensors);
-        td_json_count_if(out, "bad", answer->args[0].text, all->items[i].bad);
+        td_json_uint(out, "tensors", all->items[i].tensors);
+        td_json_uint_if(out, "bad", answer->args[0].text, all->items[i].bad);
         td_json_close(out, '}');
     }
     td_json_close(out, ']');

@@ -89,9 +89,9 @@ bool td_spot_json(const struct td_answer *answer, struct td_json *json, struct t
         td_json_bool(json, "omitted", hit->omitted);
     else
         td_json_null(json, "omitted");
-    td_json_count_if(json, "row", hit->found, hit->row);
-    td_json_count_if(json, "start", hit->found && !hit->omitted, column_of(spot, hit->begin));
-    td_json_count_if(json, "end", hit->found && !hit->omitted, column_of(spot, hit->end));
+    td_json_uint_if(json, "row", hit->found, hit->row);
+    td_json_uint_if(json, "start", hit->found && !hit->omitted, column_of(spot, hit->begin));
+    td_json_uint_if(json, "end", hit->found && !hit->omitted, column_of(spot, hit->end));
     if (tensor && hit->flat != TD_NOWHERE)
         return td_json_element(json, "value", tensor, hit->flat, err);
     td_json_null(json, "value");

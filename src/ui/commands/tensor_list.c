@@ -162,7 +162,7 @@ bool td_tensor_list_json(const struct td_answer *answer, struct td_json *json, s
 {
     const struct td_tensor_list *list = answer->result;
     const struct td_graph *graph = list->listing.graph;
-    td_json_count_if(json, "run", !list->all_runs, answer->run.number);
+    td_json_uint_if(json, "run", !list->all_runs, answer->run.number);
     td_json_open(json, "nodes", '[');
     for (size_t i = 0; graph && i < list->ids.count; i++) {
         td_json_open(json, NULL, '{');

@@ -240,7 +240,7 @@ bool td_values_json(const struct td_answer *answer, struct td_json *json, struct
     if (answer->subject != TD_NO_ID)
         td_json_datum_keys(json, answer->run.timeline, answer->subject);
     td_json_stats_keys(json, &stats);
-    td_json_count_if(json, "highlighted", values->marked.count, values->within);
+    td_json_uint_if(json, "highlighted", values->marked.count, values->within);
     td_json_string(json, "note", answer->tensor ? values->record.note : values->record.absent);
     return td_json_values(json, "values", answer->tensor, err);
 }
