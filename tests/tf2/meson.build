@@ -1,0 +1,4 @@
+tf2_dumps = static_library('tf2_dumps', 'dumps.c', dependencies: support)
+foreach name : ['reading', 'damage', 'steps']
+  test('tf2 ' + name, executable('test_tf2_' + name, 'test_' + name + '.c', link_with: tf2_dumps, dependencies: support))
+endforeach

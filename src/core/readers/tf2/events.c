@@ -22,6 +22,13 @@ bool td_tf2_parse_message(struct td_wire wire, struct tf2_message *message)
     return !wire.window->failed;
 }
 
+bool td_tf2_microseconds(double seconds, int64_t *time)
+{
+    bool on_a_clock = seconds >= 0 && seconds < LATEST_SECONDS;
+    *time = on_a_clock ? llround(seconds * 1e6) : 0;
+    return on_a_clock;
+}
+
 bool td_tf2_parse_event(struct td_wire payload, struct tf2_event *event)
 {
     struct td_wire body = { payload.window, payload.at, payload.at };
@@ -35,9 +42,7 @@ bool td_tf2_parse_event(struct td_wire payload, struct tf2_event *event)
             body = field.body;
         }
     }
-    bool on_a_clock = seconds >= 0 && seconds < LATEST_SECONDS;
-    event->time = on_a_clock ? llround(seconds * 1e6) : 0;
-    if (!on_a_clock)
+    if (!td_tf2_microseconds(seconds, &event->time))
         td_window_fail(payload.window, "corrupt: an event's time is out of range");
     return td_tf2_parse_message(body, &event->body);
 }

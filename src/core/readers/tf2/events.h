@@ -59,6 +59,8 @@ static inline uint64_t tf2_length(struct td_wire text)
 }
 
 bool td_tf2_parse_message(struct td_wire wire, struct tf2_message *message);
+/* False if no clock shows that time. */
+bool td_tf2_microseconds(double seconds, int64_t *time);
 bool td_tf2_parse_event(struct td_wire payload, struct tf2_event *event);
 /* Steps `wire` past the next string or message with that number. */
 bool td_tf2_next_text(struct td_wire *wire, uint32_t number, struct td_wire *text);
@@ -68,7 +70,9 @@ bool td_tf2_parse_numbers(const struct tf2_message *message, uint32_t number, tf
 /* NULL for a mode that TensorFlow does not write. */
 const char *td_tf2_mode_name(uint64_t mode);
 
-/* These fill a zeroed record, as a reader's load() does. */
+/* Describes the record from the raw bytes of a summary, if the mode has one. False if they are none. */
+bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct td_record *record);
+/* This and td_tf2_load_output() fill a zeroed record, as a reader's load() does. */
 bool td_tf2_load_trace(const struct tf2_message *trace, struct td_record *record);
 
 /* The outputs of an execution, in the order of their slots. */

@@ -1,6 +1,6 @@
 core_sources += files(
-  'datums.c',
   'events.c',
+  'executions.c',
   'graphs.c',
   'modes.c',
   'reader.c',
@@ -11,4 +11,6 @@ core_sources += files(
   'sets.c',
   'sources.c',
   'steps.c',
+  'tensors.c',
+  'traces.c',
 )

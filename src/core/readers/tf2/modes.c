@@ -89,18 +89,28 @@ const char *td_tf2_mode_name(uint64_t mode)
     return mode < TD_COUNT(modes) ? modes[mode].name : NULL;
 }
 
-static bool load_summary(const struct mode *mode, struct td_wire tensor, struct td_record *record)
+bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct td_record *record)
+{
+    if (!td_tf2_mode_name(mode) || !modes[mode].read)
+        return true;
+    uint64_t counts[LONGEST_SUMMARY];
+    bool sound = length >= modes[mode].length * sizeof(double);
+    for (size_t i = modes[mode].first; sound && i < modes[mode].length; i++) {
+        double stored;
+        memcpy(&stored, (const char *)bytes + i * sizeof stored, sizeof stored);
+        sound = td_count_from_double(stored, &counts[i]);
+    }
+    return sound && modes[mode].read(counts, record);
+}
+
+static bool load_summary(uint64_t mode, struct td_wire tensor, struct td_record *record)
 {
     struct td_tensor_proto proto;
     double stored[LONGEST_SUMMARY];
-    uint64_t counts[LONGEST_SUMMARY];
-    bool sound =
-        td_tensor_proto_parse(tensor, &proto) && td_tensor_proto_doubles(&proto, stored, mode->length) == mode->length;
-    for (size_t i = mode->first; sound && i < mode->length; i++)
-        sound = td_count_from_double(stored[i], &counts[i]);
-    return (sound && mode->read(counts, record)) ||
+    size_t count = td_tensor_proto_parse(tensor, &proto) ? td_tensor_proto_doubles(&proto, stored, LONGEST_SUMMARY) : 0;
+    return td_tf2_read_summary(mode, stored, count * sizeof *stored, record) ||
            td_window_fail(tensor.window, "corrupt: the tensor at byte %" PRIu64 " is no %s summary", tensor.at,
-                          mode->name);
+                          modes[mode].name);
 }
 
 /* A dtype that the mode does not cover leaves `tensor` empty. It may be complex, so its health stays unknown. */
@@ -115,7 +125,7 @@ static bool load_tensor(uint64_t mode, struct td_wire tensor, struct td_record *
         return true;
     }
     record->absent = modes[mode].absent;
-    return !modes[mode].read || !tf2_length(tensor) || load_summary(&modes[mode], tensor, record);
+    return !modes[mode].read || !tf2_length(tensor) || load_summary(mode, tensor, record);
 }
 
 bool td_tf2_load_trace(const struct tf2_message *trace, struct td_record *record)

@@ -17,10 +17,7 @@ static void close_dump(void *self)
     struct tf2 *tf2 = self;
     for (size_t i = 0; i < TF2_OPEN_FILES; i++)
         td_bytes_unref(tf2->open_files[i]);
-    for (size_t i = 0; i < tf2->tensors.count; i++)
-        free(tf2->tensors.items[i]);
-    free(tf2->tensors.items);
-    td_map_free(&tf2->tensors_by_key, NULL);
+    td_tf2_free_tensors(tf2);
     td_tf2_free_graphs(tf2);
     td_tf2_free_sources(tf2);
     td_tf2_free_sets(tf2);

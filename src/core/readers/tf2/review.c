@@ -31,7 +31,7 @@ static bool fills_the_buffer(const struct tf2_file *file)
 static void review_circular_buffer(const struct tf2 *tf2, const struct tf2_set *set)
 {
     const struct tf2_file *traces = &set->files[TF2_TRACES_FILE], *executions = &set->files[TF2_EXECUTIONS_FILE];
-    const struct tf2_program *program = set->program;
+    struct tf2_program *program = set->program;
     const struct tf2_graph *step = program->step;
     bool starts_late = traces->records && step && step->calls.count && *step->calls.items < program->first_trace_time;
     bool never_flushed = !program->live && set->files[TF2_FRAMES_FILE].size && !traces->size && !executions->size &&
@@ -39,6 +39,7 @@ static void review_circular_buffer(const struct tf2 *tf2, const struct tf2_set *
     const struct tf2_file *wrapped = starts_late || fills_the_buffer(traces) ? traces
                                      : fills_the_buffer(executions)          ? executions
                                                                              : NULL;
+    program->start_dropped |= wrapped == traces;
     char *topic = td_sprintf("the circular buffer of %s", set->name);
     if (wrapped)
         td_dump_warn(tf2->dump, topic,
@@ -53,6 +54,12 @@ static void review_circular_buffer(const struct tf2 *tf2, const struct tf2_set *
     else
         td_dump_retract(tf2->dump, topic);
     free(topic);
+}
+
+void td_tf2_note_mode(struct tf2 *tf2, uint64_t mode)
+{
+    if (mode <= TF2_FULL_TENSOR)
+        tf2->modes |= 1U << mode;
 }
 
 void td_tf2_review(struct tf2 *tf2, struct td_scan *scan)

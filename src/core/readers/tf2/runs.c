@@ -24,13 +24,18 @@ static uint64_t rank_of(const struct tf2_tensor *tensor)
     return tensor->op_rank->number ? tensor->op_rank->number : (1ULL << 62) + tensor->series->id;
 }
 
+static bool is_session_graph(const struct tf2_graph *graph)
+{
+    return td_equal(graph->name, "");
+}
+
 /* Session.run code may keep its loops in the one graph. */
 static enum tf2_role role_of(const struct tf2_tensor *tensor)
 {
     const struct tf2_graph *graph = tensor->graph;
     if (!graph)
         return TF2_APART;
-    bool flat_loop = graph->role == TF2_OWN && td_equal(graph->name, "") && strstr(tensor->series->node, "while");
+    bool flat_loop = graph->role == TF2_OWN && is_session_graph(graph) && strstr(tensor->series->node, "while");
     return flat_loop ? TF2_LOOPED : graph->role;
 }
 
@@ -84,23 +89,34 @@ static void follow_trailing_trace(struct tf2_plan *plan, struct tf2_tensor *tens
     }
     uint64_t rank = rank_of(tensor);
     bool new_in_run = tensor->seen_until <= (plan->starts.count ? TD_LAST(plan->starts) : 0);
-    if (rank >= plan->peak || (tensor->role == TF2_OWN && new_in_run) ||
+    /* Session.run keeps no order, so there ranks serve only to find the beat when the first step is not whole. */
+    bool ranked = !is_session_graph(tensor->graph) || tensor->graph->program->start_dropped;
+    if ((ranked && rank >= plan->peak) || (tensor->role == TF2_OWN && new_in_run) ||
         (tensor->role == TF2_LOOPED && rank > rank_of(plan->opening)))
         plan->end = position + 1;
     plan->peak = TD_MAX(plan->peak, rank);
     tensor->seen_until = position + 1;
 }
 
+static int64_t last_call(const struct tf2_graph *graph)
+{
+    return graph->calls.count ? TD_LAST(graph->calls) : -1;
+}
+
 static void divide_trailing_traces(const struct tf2 *tf2, const struct td_timeline *timeline)
 {
-    for (uint32_t position = 0; position < timeline->count; position++) {
+    int64_t all_called_until = INT64_MAX;
+    for (size_t i = 0; i < tf2->programs.count; i++)
+        if (tf2->programs.items[i]->step)
+            all_called_until = TD_MIN(all_called_until, last_call(tf2->programs.items[i]->step));
+    uint32_t position = timeline->count;
+    while (position && td_datum(tf2->dump, timeline->by_time[position - 1])->time > all_called_until)
+        position--;
+    for (; position < timeline->count; position++) {
         const struct td_datum *datum = td_datum(tf2->dump, timeline->by_time[position]);
         struct tf2_tensor *tensor = tf2->tensors.items[datum->series->id];
-        if (tensor->role == TF2_APART)
-            continue;
-        const struct tf2_program *program = tensor->graph->program;
-        if (!program->plan->calls || datum->time > TD_LAST(program->step->calls))
-            follow_trailing_trace(program->plan, tensor, position);
+        if (tensor->role != TF2_APART && datum->time > last_call(tensor->graph->program->step))
+            follow_trailing_trace(tensor->graph->program->plan, tensor, position);
     }
 }
 
@@ -164,7 +180,7 @@ static uint32_t finished_in_set(const struct tf2_set *set)
     const struct tf2_program *program = set->program;
     const struct tf2_plan *plan = program->plan;
     if (has_closed(set))
-        return plan->run_count - (plan->trailing && !td_equal(program->step->name, "")); /* a call that never ended */
+        return plan->run_count - (plan->trailing && !is_session_graph(program->step)); /* a call that never ended */
     uint32_t finished = program->step ? plan->run_count : 0;
     if (set->progress.step.last) {
         finished = set->progress.traced_run - 1;

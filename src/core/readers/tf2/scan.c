@@ -94,6 +94,8 @@ static void measure(struct tf2_pass *pass)
 static bool read_event(struct tf2_pass *pass, const struct tf2_file_type *type, struct td_wire payload)
 {
     struct tf2_event event;
+    if (type->event == TF2_TRACE && td_tf2_read_expected_trace(pass, payload))
+        return true;
     if (!td_tf2_parse_event(payload, &event))
         return false;
     if (type->event && event.kind != type->event)

@@ -52,6 +52,7 @@ struct tf2_set {
     struct tf2_file files[TF2_FILE_KINDS];
     bool live; /* followed, and written to lately */
     struct td_place *eager_place;
+    struct tf2_tensor *last_traced;
     struct td_map devices, frames; /* names by id; 1 + an index of the dump's frames by id */
     bool sources_miscounted;       /* records were lost, so later ones have no known position */
     struct {
@@ -68,7 +69,7 @@ struct tf2_set {
 struct tf2_program {
     const char *host, *run_id, *origin;
     struct td_map graphs; /* by id */
-    bool live;
+    bool live, start_dropped;
     int64_t first_trace_time;
     const struct tf2_graph *step; /* one call of it is one run; NULL if nothing says what a step is */
     struct tf2_plan *plan;        /* while runs are being assigned */
@@ -103,11 +104,20 @@ struct tf2_graph {
     enum tf2_role role;
 };
 
+/* A trace's payload without its time and its values. */
+struct tf2_pattern {
+    struct td_buffer bytes;
+    uint64_t mode;
+    uint32_t values_at, values_end, length; /* in the whole payload */
+};
+
 /* What the reader adds to a series. */
 struct tf2_tensor {
     const struct td_series *series;
     struct tf2_graph *graph;        /* NULL for an eager op */
     const struct td_entry *op_rank; /* in the graph's `ranks` */
+    struct tf2_tensor *successor;   /* what was traced after it last time */
+    struct tf2_pattern pattern;     /* of its last trace */
     uint32_t traces;
     enum tf2_role role; /* these two are set while runs are being assigned */
     uint32_t seen_until;
@@ -167,6 +177,7 @@ struct tf2_pass {
     uint64_t record_start, record_size;
     uint64_t bytes_done, bytes_due;
     struct td_buffer scratch;
+    struct td_record record;
     tf2_numbers ids;
     TD_LIST(struct tf2_output) outputs;
 };
@@ -221,8 +232,20 @@ void td_tf2_build_graphs(struct tf2 *tf2, struct td_scan *scan);
 void td_tf2_finish_graphs(struct tf2 *tf2, struct td_scan *scan);
 void td_tf2_free_graphs(struct tf2 *tf2);
 
-/* datums.c */
-tf2_event_reader td_tf2_read_trace, td_tf2_read_execution;
+/* tensors.c */
+/* Finds or adds the entry for an output of an op in a graph, or of an eager op of that type. NULL after a fault. */
+struct td_entry *td_tf2_tensor_entry(struct tf2_pass *pass, bool eager, struct td_wire graph_id, struct td_wire op,
+                                     uint32_t slot);
+struct tf2_tensor *td_tf2_add_tensor(struct tf2 *tf2, const struct td_series *wanted, struct tf2_graph *graph);
+void td_tf2_free_tensors(struct tf2 *tf2);
+
+/* traces.c */
+tf2_event_reader td_tf2_read_trace;
+/* The same without parsing. False, with no fault, unless the trace is the one that was expected. */
+bool td_tf2_read_expected_trace(struct tf2_pass *pass, struct td_wire payload);
+
+/* executions.c */
+tf2_event_reader td_tf2_read_execution;
 /* The eager output with that tensor id, or TD_NO_ID. The caller holds the lock. */
 td_id td_tf2_find_product(const struct tf2_set *set, uint64_t tensor_id);
 
@@ -233,5 +256,6 @@ void td_tf2_choose_steps(struct tf2 *tf2);
 void td_tf2_assign_runs(void *self, struct td_timeline *timeline);
 
 /* review.c */
+void td_tf2_note_mode(struct tf2 *tf2, uint64_t mode);
 /* Adds facts, and gives or retracts warnings, at the end of a scan. */
 void td_tf2_review(struct tf2 *tf2, struct td_scan *scan);

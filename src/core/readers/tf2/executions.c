@@ -1,87 +1,10 @@
-/* From traces and executions to datums. This is the hot path of a scan: a record allocates nothing, and leaves
- * nothing behind but its datums, their tensor ids and the time of a call. */
-#include "core/base/text.h"
+/* From an eager op, or the call of a function, to a datum for each of its outputs. */
 #include "core/readers/tf2/tf2.h"
-
-#include <inttypes.h>
-
-/* Finds or adds the entry for an output of an op in a graph, or of an eager op if `graph_id` is empty. */
-static struct td_entry *tensor_entry(struct tf2_pass *pass, bool eager, struct td_wire graph_id, struct td_wire op,
-                                     uint32_t slot)
-{
-    struct {
-        uint32_t set_and_kind, slot;
-        char texts[2 * (TD_MAX_NAME + 1)];
-    } key;
-    key.set_and_kind = 2 * pass->set->index + eager;
-    key.slot = slot;
-    if (!td_wire_name(graph_id, key.texts) || !td_wire_name(op, key.texts + tf2_length(graph_id) + 1))
-        return NULL;
-    size_t length = offsetof(__typeof__(key), texts) + tf2_length(graph_id) + 1 + tf2_length(op);
-    return td_map_at(&pass->tf2->tensors_by_key, &key, length);
-}
-
-/* The sets of one program share their series, so the tensor may be known under another key. */
-static struct tf2_tensor *add_tensor(struct tf2 *tf2, const struct td_series *wanted, struct tf2_graph *graph)
-{
-    const struct td_series *series = td_dump_add_series(tf2->dump, wanted);
-    if (series->id == tf2->tensors.count) {
-        const struct td_entry *rank = graph ? td_map_at(&graph->ranks, series->node, strlen(series->node)) : NULL;
-        TD_PUSH(tf2->tensors, TD_NEW(struct tf2_tensor, series, graph, rank));
-    }
-    return tf2->tensors.items[series->id];
-}
-
-static struct tf2_tensor *traced_tensor(struct tf2_pass *pass, const struct tf2_message *trace)
-{
-    uint64_t slot = trace->number[TF2_TRACE_SLOT];
-    if (slot > INT32_MAX || !tf2_length(trace->text[TF2_TRACE_OP])) {
-        td_window_fail(trace->whole.window, "corrupt: the trace at byte %" PRIu64 " names no output of an op",
-                       pass->record_start);
-        return NULL;
-    }
-    struct td_entry *entry = tensor_entry(pass, false, trace->text[TF2_TRACE_GRAPH], trace->text[TF2_TRACE_OP], slot);
-    if (!entry || entry->pointer)
-        return entry ? entry->pointer : NULL;
-    char id[TD_MAX_NAME + 1], node[TD_MAX_NAME + 1], device[TD_MAX_NAME + 1];
-    if (!td_wire_name(trace->text[TF2_TRACE_GRAPH], id) || !td_wire_name(trace->text[TF2_TRACE_OP], node) ||
-        !td_wire_name(trace->text[TF2_TRACE_DEVICE], device))
-        return NULL;
-    struct tf2_graph *graph = td_tf2_graph(pass->tf2, pass->set->program, id);
-    struct td_series wanted = { .slot = slot, .node = node, .device = *device ? device : NULL };
-    wanted.place = td_tf2_graph_place(pass->tf2, graph);
-    return entry->pointer = add_tensor(pass->tf2, &wanted, graph);
-}
-
-static void note_mode(struct tf2 *tf2, uint64_t mode)
-{
-    if (mode <= TF2_FULL_TENSOR)
-        tf2->modes |= 1U << mode;
-}
-
-bool td_tf2_read_trace(struct tf2_pass *pass, const struct tf2_event *event)
-{
-    const struct tf2_message *trace = &event->body;
-    bool summary = trace->number[TF2_TRACE_MODE] != TF2_FULL_TENSOR;
-    struct td_record record = { 0 };
-    struct tf2_tensor *tensor = !summary || td_tf2_load_trace(trace, &record) ? traced_tensor(pass, trace) : NULL;
-    if (!tensor)
-        return false;
-    td_id id = td_scan_add(pass->scan, &(struct td_datum){ tensor->series, event->time, pass->record_start,
-                                                           pass->record_size, .file = pass->set->index });
-    if (summary)
-        td_datum_remember(pass->tf2->dump, id, &record.stats, TD_DEPTH_FULL);
-    tensor->traces++;
-    tensor->graph->traces++;
-    pass->set->program->first_trace_time = TD_MIN(pass->set->program->first_trace_time, event->time);
-    note_mode(pass->tf2, trace->number[TF2_TRACE_MODE]);
-    return true;
-}
 
 static const struct td_series *eager_series(struct tf2_pass *pass, const struct tf2_message *execution, uint32_t slot)
 {
     struct td_wire type_text = execution->text[TF2_EXECUTION_OP];
-    struct td_entry *entry = tensor_entry(pass, true, (struct td_wire){ type_text.window }, type_text, slot);
+    struct td_entry *entry = td_tf2_tensor_entry(pass, true, (struct td_wire){ type_text.window }, type_text, slot);
     if (!entry || entry->pointer)
         return entry ? ((struct tf2_tensor *)entry->pointer)->series : NULL;
     char type[TD_MAX_NAME + 1];
@@ -93,7 +16,7 @@ static const struct td_series *eager_series(struct tf2_pass *pass, const struct 
     char *node = td_sprintf("eager/%s", type);
     struct td_series wanted = { .slot = slot, .node = node, .device = device ? device->pointer : NULL, .op = type };
     wanted.place = td_tf2_eager_place(pass->tf2, pass->set);
-    struct tf2_tensor *tensor = entry->pointer = add_tensor(pass->tf2, &wanted, NULL);
+    struct tf2_tensor *tensor = entry->pointer = td_tf2_add_tensor(pass->tf2, &wanted, NULL);
     free(node);
     return tensor->series;
 }
@@ -170,6 +93,6 @@ bool td_tf2_read_execution(struct tf2_pass *pass, const struct tf2_event *event)
         TD_PUSH(called->calls, event->time);
         pass->tf2->steps_changed = true;
     }
-    note_mode(pass->tf2, execution->number[TF2_EXECUTION_MODE]);
+    td_tf2_note_mode(pass->tf2, execution->number[TF2_EXECUTION_MODE]);
     return true;
 }
