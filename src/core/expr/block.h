@@ -32,6 +32,11 @@ void expr_load(const struct td_dtype *dtype, const void *elements, size_t count,
 /* The block is in the dtype's domain. Floats are rounded, integers wrap, and a bool is whether it is not zero. */
 void expr_store(const struct td_dtype *dtype, const union expr_block *block, size_t count, void *elements);
 
+static inline bool expr_has_nan(double complex x)
+{
+    return isnan(creal(x)) || isnan(cimag(x));
+}
+
 /* The product by the schoolbook rule, without C's attempt to turn a NaN back into an infinity. */
 static inline double complex expr_complex_product(double complex x, double complex y)
 {

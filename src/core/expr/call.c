@@ -7,12 +7,11 @@ static const struct expr_function *const tables[] = {
     expr_position_functions,    expr_joining_functions, expr_matrix_functions,
 };
 
-/* Other names of functions and of parameters. */
 static const char *const aliases[][2] = {
     { "absolute", "abs" },  { "amax", "max" },           { "amin", "min" },       { "around", "round" },
     { "asarray", "array" }, { "bitwise_not", "invert" }, { "conjugate", "conj" }, { "flatten", "ravel" },
     { "mod", "remainder" }, { "norm", "linalg.norm" },   { "pow", "power" },      { "true_divide", "divide" },
-    { "a_min", "min" },     { "a_max", "max" },
+
 };
 
 static const char *usual_name(const char *name)
@@ -125,8 +124,9 @@ static struct signature signature_of(const struct expr_function *function)
 static bool find_parameter(struct expr_call *call, const struct signature *signature, const char *keyword,
                            size_t *parameter)
 {
+    const char *name = td_word_in(keyword, "a_min a_max") ? keyword + strlen("a_") : keyword; /* clip has both */
     for (*parameter = 0; *parameter < signature->count; ++*parameter)
-        if (td_equal(signature->names[*parameter], usual_name(keyword)))
+        if (td_equal(signature->names[*parameter], name))
             return !call->written[*parameter] || td_fail(call->ev->err, "%s is given twice", keyword);
     td_error_set(call->ev->err, TD_FAILED, "%s has no parameter %s; it has", call->function->name, keyword);
     for (size_t i = 0; i < signature->count; i++)

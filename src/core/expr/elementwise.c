@@ -48,8 +48,7 @@ static const struct td_dtype *working_dtype(enum expr_typing typing, struct expr
         return TD_DTYPE(TD_TYPE_BOOL);
     if (typing == EXPR_COMPARED && dtype->kind == TD_FLOAT && dtype->size == 1)
         return TD_DTYPE(TD_FLOAT32); /* or x < 1000 would compare with a NaN */
-    if (td_is_inexact(dtype) &&
-        (typing != EXPR_TO_LEAST_FLOAT || td_is_inexact(x.tensor->dtype) || td_is_inexact(y.tensor->dtype)))
+    if (td_is_inexact(x.tensor->dtype) || td_is_inexact(y.tensor->dtype))
         return dtype;
     if (typing == EXPR_TO_LEAST_FLOAT && !x.weak && !y.weak)
         return expr_promote(expr_least_inexact(x.tensor->dtype), expr_least_inexact(y.tensor->dtype));
@@ -109,7 +108,7 @@ struct td_tensor *expr_apply(struct expr_eval *ev, const char *name, const struc
     if (!operation->loops[domain])
         return td_fail_null(ev->err, "%s is not defined for %s%s", name, dtype->name,
                             td_starts(name, "bitwise") ? "; put each comparison in parentheses" : "");
-    if (domain == EXPR_SIGNED && td_equal(name, "power") && !check_exponents(ev, y))
+    if (domain == EXPR_SIGNED && td_equal(name, "power") && x->count && !check_exponents(ev, y))
         return NULL;
     const struct td_dtype *results[] = { [EXPR_GIVES_SAME] = dtype,
                                          [EXPR_GIVES_BOOL] = TD_DTYPE(TD_TYPE_BOOL),

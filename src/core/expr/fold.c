@@ -33,11 +33,6 @@ struct folder {
     void (*add)(struct total *totals, const union expr_block *block, struct run run);
 };
 
-static inline bool is_nan(double complex x)
-{
-    return isnan(creal(x)) || isnan(cimag(x));
-}
-
 /* `combine` updates `total` from `next`, when neither is empty. */
 #define FOLDER(name, member, combine) \
     static inline void merge_##name(struct total *total, struct total next) \
@@ -54,7 +49,7 @@ static inline bool is_nan(double complex x)
         struct total joint = { 0 }; \
         for (size_t i = 0; i < run.count; i++) { \
             struct total one = { .member = block->member[run.start + i], .count = 1, .position = run.position }; \
-            if (run.skip_nan && is_nan(one.member)) \
+            if (run.skip_nan && expr_has_nan(one.member)) \
                 continue; \
             if (run.apart) { \
                 merge_##name(&totals[i], one); \

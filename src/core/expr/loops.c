@@ -27,11 +27,6 @@
     BINARY(name##_s, s, u, x relation y) \
     BINARY(name##_r, r, u, x relation y)
 
-static bool has_nan(double complex x)
-{
-    return isnan(creal(x)) || isnan(cimag(x));
-}
-
 static bool is_finite(double complex x)
 {
     return isfinite(creal(x)) && isfinite(cimag(x));
@@ -143,7 +138,7 @@ ANALYTIC(sin) ANALYTIC(cos) ANALYTIC(tan) ANALYTIC(asin) ANALYTIC(acos) ANALYTIC
 ANALYTIC(sinh) ANALYTIC(cosh) ANALYTIC(tanh) ANALYTIC(asinh) ANALYTIC(acosh) ANALYTIC(atanh)
 
 UNARY(isnan_r, r, u, isnan(x) != 0)
-UNARY(isnan_c, c, u, has_nan(x))
+UNARY(isnan_c, c, u, expr_has_nan(x))
 UNARY(isinf_r, r, u, fabs(x) == INFINITY)
 UNARY(isinf_c, c, u, isinf(creal(x)) || isinf(cimag(x)))
 UNARY(isfinite_r, r, u, fabs(x) < INFINITY)
@@ -210,7 +205,7 @@ BINARY(where_c, c, c, x != 0 ? y : in[2].c[i])
 BINARY(close_r, r, u, CLOSE_R)
 BINARY(close_c, c, u, CLOSE_C)
 BINARY(close_or_nan_r, r, u, CLOSE_R || (isnan(x) && isnan(y)))
-BINARY(close_or_nan_c, c, u, CLOSE_C || (has_nan(x) && has_nan(y)))
+BINARY(close_or_nan_c, c, u, CLOSE_C || (expr_has_nan(x) && expr_has_nan(y)))
 #define REPLACED(part) replace_special(part, creal(y), creal(in[2].c[i]), creal(in[3].c[i]))
 BINARY(nan_to_num_r, r, r, replace_special(x, y, in[2].r[i], in[3].r[i]))
 BINARY(nan_to_num_c, c, c, __builtin_complex(REPLACED(creal(x)), REPLACED(cimag(x))))

@@ -87,6 +87,8 @@ bool expr_operate(struct expr_eval *ev, enum expr_operator op, const struct expr
     if (op == EXPR_MATMUL)
         return give(expr_matmul(ev, expr_as_tensor(ev, x), expr_as_tensor(ev, y)), false, out);
     if (op == EXPR_IN || op == EXPR_NOT_IN) {
+        if (expr_is_sequence(x))
+            return td_fail(ev->err, "in looks for a number; compare tuples with ==");
         struct td_tensor *found = expr_fold_whole(ev, expr_apply(ev, "equal", operands), FOLD_SUM, TD_TYPE_BOOL);
         return give_truth(ev, found, op == EXPR_NOT_IN, out);
     }

@@ -36,21 +36,20 @@ static size_t digit_of(const struct sorting *s, size_t record, size_t digit)
     return s->records[record * s->width + digit / 8] >> (56 - digit % 8 * 8) & (BUCKETS - 1);
 }
 
-static bool insertion_sort(struct sorting *s, size_t first, size_t end)
+static void insertion_sort(const struct sorting *s, size_t first, size_t end)
 {
     for (size_t i = first + 1; i < end; i++)
         for (size_t at = i; at > first && precedes(s, at, at - 1); at--)
             swap(s, at, at - 1);
-    return true;
 }
 
 /* The records agree in all the digits before `digit`. */
 static bool sort_from(struct sorting *s, size_t first, size_t end, size_t digit)
 {
-    if (digit == 8 * s->width)
-        return true;
     if (end - first <= FEW)
-        return insertion_sort(s, first, end);
+        insertion_sort(s, first, end);
+    if (end - first <= FEW || digit == 8 * s->width)
+        return true;
     size_t next[BUCKETS], ends[BUCKETS] = { 0 };
     for (size_t i = first; i < end; i++) {
         ends[digit_of(s, i, digit)]++;

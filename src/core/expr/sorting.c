@@ -63,17 +63,22 @@ static bool sort_line(void *context, size_t number, struct td_error *err)
     return true;
 }
 
+static struct td_tensor *each_twice(struct expr_eval *ev, struct td_tensor *tensor)
+{
+    if (tensor->shape.rank == TD_MAX_RANK)
+        return td_fail_null(ev->err, "more than %d axes", TD_MAX_RANK);
+    struct td_tensor *singles = expr_add_axes(ev, tensor, 1ULL << tensor->shape.rank);
+    struct td_shape pairs = singles->shape;
+    pairs.dims[pairs.rank - 1] = 2;
+    return expr_keep(ev, td_tensor_broadcast(singles, &pairs));
+}
+
 /* A held copy in the widest dtype, in which each run of `length` elements is sorted. With `places` it has a last axis
  * of two more, whose second elements say where each value was. */
 static struct td_tensor *sorted_copy(struct expr_eval *ev, struct td_tensor *tensor, uint64_t length, bool places)
 {
     struct td_tensor *wide = expr_ordered(ev, tensor) ? expr_cast(ev, tensor, expr_widest(tensor->dtype)) : NULL;
-    if (wide && places && (wide = expr_add_axes(ev, wide, 1ULL << wide->shape.rank % TD_MAX_RANK))) {
-        struct td_shape pairs = wide->shape;
-        pairs.dims[pairs.rank - 1] = 2;
-        wide = expr_keep(ev, td_tensor_broadcast(wide, &pairs));
-    }
-    struct td_tensor *held = expr_copy(ev, wide);
+    struct td_tensor *held = expr_copy(ev, wide && places ? each_twice(ev, wide) : wide);
     if (!held || !held->count)
         return held;
     struct lines lines = { expr_elements(held), length, places ? 2 : 1, expr_domain_of(held->dtype) };
