@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 
 #include <complex.h>
+#include <math.h>
 
 enum { EXPR_BLOCK = 512 };
 
