@@ -218,35 +218,12 @@ static void any_arguments_give_a_readable_tensor_or_a_placed_error(void **state)
         "flip",     "stack",  "dot",       "matmul",   "concatenate", "expand_dims", "unravel_index", "where",
         "argwhere", "trace",  "outer",     "item",     "shape",       "int4",
     };
-    static const char *const values[] = {
-        "`ramp`",
-        "`ramp 3`",
-        "`ramp 3 3`",
-        "`ramp 2 0 3`",
-        "`words`",
-        "`broken 3`",
-        "0",
-        "1",
-        "-1",
-        "2**63",
-        "-2**63",
-        "0.5",
-        "np.nan",
-        "1j",
-        "True",
-        "None",
-        "...",
-        "'fro'",
-        "()",
-        "[]",
-        "(0, 1)",
-        "[[1], [0]]",
-        "(None,)",
-        "np.int8",
-        "np.object",
-        "`ramp 3` > 0",
-        "`ramp`.reshape((1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,"
-        "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1))",
+    char *axes = nest("", "`ramp", " 1", TD_MAX_RANK), *highest_rank = td_sprintf("%s`", axes);
+    const char *const values[] = {
+        "`ramp`",     "`ramp 3`", "`ramp 3 3`", "`ramp 2 0 3`", "`words`",      "`broken 3`", "0",
+        "1",          "-1",       "2**63",      "-2**63",       "0.5",          "np.nan",     "1j",
+        "True",       "None",     "...",        "'fro'",        "()",           "[]",         "(0, 1)",
+        "[[1], [0]]", "(None,)",  "np.int8",    "np.object",    "`ramp 3` > 0", highest_rank,
     };
     static const char *const joints[] = { "+", "**", "//", "<<", "@", "==", "<", "in", "and", "&" };
     uint64_t seed = 1;
@@ -268,6 +245,8 @@ static void any_arguments_give_a_readable_tensor_or_a_placed_error(void **state)
         td_tensor_unref(result);
         free(text);
     }
+    free(highest_rank);
+    free(axes);
 }
 
 int main(void)

@@ -38,7 +38,7 @@ static double order_of(struct figure a, struct figure b, enum term_type type, co
     if (!is_known(a, type) || !is_known(b, type))
         return NAN;
     if (type != TERM_SEQUENCE)
-        return type == TERM_TEXT ? strcmp(a.text, b.text) : TD_ORDER(a.number, b.number);
+        return type == TERM_TEXT ? TD_ORDER(strcmp(a.text, b.text), 0) : TD_ORDER(a.number, b.number);
     double order = length_of(a) != length_of(b);
     for (size_t i = 0; order == 0 && i < length_of(a); i++)
         order = order_of(item_of(a, i, subject), item_of(b, i, subject),

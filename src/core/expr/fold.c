@@ -277,7 +277,7 @@ static struct td_tensor *fold_as_laid_out(struct expr_eval *ev, struct td_tensor
 struct td_tensor *expr_fold(struct expr_eval *ev, struct td_tensor *tensor, struct expr_folding how)
 {
     bool extreme = how.kind >= FOLD_MIN;
-    if (!(extreme ? expr_ordered(ev, tensor) : expr_numeric(ev, tensor)))
+    if (!tensor || !(extreme ? expr_ordered(ev, tensor) : expr_numeric(ev, tensor)))
         return NULL;
     if (extreme && !expr_length_along(&tensor->shape, how.axes))
         return td_fail_null(ev->err, "an empty tensor has no least or greatest element");

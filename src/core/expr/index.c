@@ -214,7 +214,7 @@ static struct td_tensor *pick(struct expr_eval *ev, struct td_tensor *view, cons
         picked |= own;
         axes += picker.axes;
     }
-    struct td_tensor *result = pick_rows(ev, expr_group_axes(ev, view, picked, true), axes, rows);
+    struct td_tensor *result = rows ? pick_rows(ev, expr_group_axes(ev, view, picked, true), axes, rows) : NULL;
     if (!result || !adjacent || !rows->shape.rank)
         return result;
     /* Pickers that stand together leave their axes where they stood. */

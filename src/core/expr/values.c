@@ -106,9 +106,9 @@ const struct td_dtype *expr_as_dtype(struct expr_eval *ev, struct expr_value val
 
 static bool check_axis(struct expr_eval *ev, int64_t given, size_t rank, size_t *axis)
 {
-    if (given < -(int64_t)rank || given >= (int64_t)rank)
-        return td_fail(ev->err, "no axis %" PRId64 " in a tensor of rank %zu", given, rank);
     *axis = given < 0 ? given + rank : (size_t)given;
+    if (*axis >= TD_MIN(rank, TD_MAX_RANK))
+        return td_fail(ev->err, "no axis %" PRId64 " in a tensor of rank %zu", given, rank);
     return true;
 }
 
