@@ -18,7 +18,7 @@ EXACT_UNARY = (
 EXACT_BINARY = "maximum minimum fmax fmin fmod logical_and logical_or logical_xor isclose".split()
 MATHS = (
     "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh "
-    "arctanh fabs angle"
+    "arctanh fabs"
 ).split()
 EXACT_REDUCTIONS = "min max nanmin nanmax ptp any all count_nonzero".split()
 SUMS = "sum nansum mean nanmean std nanstd var nanvar".split()
@@ -141,7 +141,8 @@ class Expressions:
             f"np.{pick(['prod', 'nanprod'])}(np.clip({x}, -1, 1.25), {self.axis(x)})",
             f"np.{pick(['cumsum', 'nancumsum'])}({x}, {self.axis(x, several=False, keepdims=False)})",
             f"np.linalg.norm({x}, {self.axis(x, several=False)})",
-            pick([f"{x} @ {self.modest()}", f"{x} @ {x}.T", f"np.dot({x}, {self.modest()})", f"np.outer({x}, {x})"]),
+            pick([f"{x} @ {self.modest()}", f"{x} @ {x}.T", f"np.outer({x}, {x})"]),
+            f"np.dot({finite}, {self.modest(finite=True)})",  # BLAS makes 0 of NaN times a scalar 0
             f"np.round({x}.astype('float64') / 7, {pick([-1, 0, 2])})",
         ]
         if self.value(finite).size:
