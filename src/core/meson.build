@@ -1,5 +1,4 @@
 core_sources = files(
-  'analysis/filter.c',
   'base/alloc.c',
   'base/buffer.c',
   'base/error.c',
@@ -32,6 +31,7 @@ core_sources = files(
   'tensor.c',
   'timeline.c',
 )
+subdir('analysis')
 subdir('expr')
 subdir('proto')
 subdir('readers')

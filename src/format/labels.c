@@ -55,6 +55,13 @@ char *td_datum_command(struct td_dump *dump, const char *verb, td_id id)
     return command.data;
 }
 
+char *td_series_command(struct td_dump *dump, const char *verb, const struct td_series *series)
+{
+    struct td_buffer name = { 0 };
+    td_series_name(dump, series, &name);
+    return command_on(verb, &name).data;
+}
+
 char *td_node_command(const struct td_timeline *timeline, const char *verb, const struct td_node *node)
 {
     struct td_buffer name = { 0 };

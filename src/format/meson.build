@@ -2,6 +2,9 @@ format_sources = files(
   'attributes.c',
   'cells.c',
   'decimal.c',
+  'grid.c',
+  'heatmap.c',
+  'histogram.c',
   'json.c',
   'labels.c',
   'line.c',
@@ -16,6 +19,7 @@ format_sources = files(
   'tensor_rows.c',
   'tree.c',
   'tree_folding.c',
+  'verdict.c',
 )
 format = declare_dependency(
   link_with: static_library('format', format_sources, dependencies: core),

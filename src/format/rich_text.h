@@ -62,6 +62,7 @@ struct RichTextLines {
     const struct td_text_type *type;
     uint64_t rows;
     uint32_t pinned_rows; /* headings that do not scroll */
+    uint64_t first_row;   /* at which the screen opens it */
     enum td_view view;
     const struct td_tensor *tensor; /* whose elements the cells are, or NULL */
     uint64_t first_value_row;

@@ -40,7 +40,7 @@ void td_report(const char *label, const char *message)
 }
 
 /* `except` is an error that is about to be printed anyway. */
-static void report_new_problems(struct batch *batch, const char *except)
+static void report_new_problems(struct batch *batch, const char *except, bool listed)
 {
     td_problems problems = { 0 };
     uint64_t seen = batch->problems_seen, count = 0;
@@ -48,7 +48,7 @@ static void report_new_problems(struct batch *batch, const char *except)
     for (size_t i = 0; i < problems.count; i++) {
         const struct td_problem *problem = &problems.items[i];
         batch->problems_seen = TD_MAX(batch->problems_seen, problem->serial);
-        if (problem->serial > seen && !problem->minor && !(except && strstr(except, problem->text)) &&
+        if (problem->serial > seen && !listed && !(except && strstr(except, problem->text)) &&
             count++ < PROBLEMS_PRINTED)
             td_report(problem->damage ? "damaged: " : "warning: ", problem->text);
     }
@@ -125,7 +125,7 @@ static int run_line(struct batch *batch, const char *line)
     ok = page.answer && take_answer(batch, &page, &err);
     int status = ok ? page.answer->status : 2;
     if (!caught && batch->output.failure != EPIPE) {
-        report_new_problems(batch, ok ? NULL : err.message);
+        report_new_problems(batch, ok ? page.answer->complaint : err.message, ok && page.answer->lists_problems);
         if (!ok || page.answer->complaint)
             td_report(status == 2 ? "" : "warning: ", ok ? page.answer->complaint : err.message);
     }

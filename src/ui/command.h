@@ -74,10 +74,11 @@ struct td_answer {
     void *result;
 
     enum td_show show;
-    int status;      /* 0, 1 for a finding, or 2 */
-    char *message;   /* the whole text, for a command without a text() */
-    char *complaint; /* for standard error */
-    bool moves_run;  /* `run` becomes the current one */
+    int status;          /* 0, 1 for a finding, or 2 */
+    char *message;       /* the whole text, for a command without a text() */
+    char *complaint;     /* for standard error */
+    bool moves_run;      /* `run` becomes the current one */
+    bool lists_problems; /* so they need not be reported as well */
 
     /* What it shows, for the selection and for the commands that act on the page before them: */
     td_id subject;
@@ -112,6 +113,7 @@ struct td_context {
     bool partial;        /* make do with as much of the run as has been indexed */
     struct td_page page; /* the one before; its answer may be NULL */
     const char *pattern; /* of the last search */
+    enum td_view view;   /* of the pane that has the focus */
     td_id selected;
     const struct td_node *selected_node;
 };

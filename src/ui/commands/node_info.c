@@ -1,4 +1,3 @@
-#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/lookup.h"
 #include "format/attributes.h"
@@ -58,14 +57,6 @@ static void describe_node(const struct td_timeline *timeline, const struct td_no
         }
 }
 
-static int by_slot_then_time(td_id a, td_id b, const void *dump)
-{
-    const struct td_series *x = td_datum(dump, a)->series, *y = td_datum(dump, b)->series;
-    int order =
-        x->slot == y->slot ? strcmp(td_or(x->debug_op, ""), td_or(y->debug_op, "")) : TD_ORDER(x->slot, y->slot);
-    return order ? order : td_time_order(a, b, dump);
-}
-
 static bool run(struct td_call *call, void *result)
 {
     struct node_info *info = result;
@@ -75,6 +66,7 @@ static bool run(struct td_call *call, void *result)
         describe_node(timeline, answer->node, info);
     else if (!describe_datum(call, info))
         return false;
+    /* As in tfdbg, slots come in the order in which the folder lists them. */
     for (const struct td_series *series = td_dump_find_node(call->dump, info->name); series; series = series->next) {
         struct td_span_ids dumps =
             series->place == info->place ? td_timeline_dumps(timeline, series) : (struct td_span_ids){ 0 };
@@ -82,7 +74,6 @@ static bool run(struct td_call *call, void *result)
             TD_PUSH(info->dumps, dumps.ids[i]);
         info->device = dumps.count && !info->device ? series->device : info->device;
     }
-    td_sort(info->dumps.items, info->dumps.count, by_slot_then_time, call->dump, false);
     td_dump_frames(call->dump, answer->node ? answer->node->stack : td_datum(call->dump, answer->subject)->stack,
                    &info->frames);
     return !call->args[ATTRIBUTES].text || !answer->node ||

@@ -47,6 +47,13 @@ bool td_call_tensor(struct td_call *call, const char *name)
     return answer->tensor;
 }
 
+bool td_call_numbers(struct td_call *call, const char *name)
+{
+    const struct td_answer *answer = call->answer;
+    return td_call_tensor(call, name) && ((answer->tensor->count && td_is_numeric(answer->tensor->dtype)) ||
+                                          td_fail(call->err, "%s holds no numbers", answer->label));
+}
+
 bool td_call_node(struct td_call *call, const char *name)
 {
     struct td_answer *answer = call->answer;

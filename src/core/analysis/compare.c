@@ -1,0 +1,242 @@
+#include "core/analysis/compare.h"
+
+#include "core/kernels/kernels.h"
+#include "core/sweep.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static struct td_tolerance tolerance_of(const struct td_dtype *dtype)
+{
+    dtype = dtype->part ? dtype->part : dtype;
+    if (dtype->kind != TD_FLOAT)
+        return (struct td_tolerance){ 0, 0 };
+    if (dtype->size == 1) /* torch.testing has none for these: one step of the format */
+        return (struct td_tolerance){ ldexp(1, -dtype->mantissa_bits), 1e-5 };
+    if (dtype->size == sizeof(double))
+        return (struct td_tolerance){ 1e-7, 1e-7 };
+    return (struct td_tolerance){ dtype->size == sizeof(float)    ? 1.3e-6
+                                  : dtype == TD_DTYPE(TD_FLOAT16) ? 1e-3
+                                                                  : 1.6e-2,
+                                  1e-5 };
+}
+
+struct td_tolerance td_default_tolerance(const struct td_dtype *a, const struct td_dtype *b)
+{
+    struct td_tolerance x = tolerance_of(a), y = tolerance_of(b);
+    return (struct td_tolerance){ fmax(x.rtol, y.rtol), fmax(x.atol, y.atol) };
+}
+
+struct pair {
+    const struct td_tensor *a, *b;
+    struct td_tolerance tolerance;
+    bool thorough; /* else it only asks whether the bits are equal */
+};
+
+/* Positions are stored plus one, so that a zeroed tally has none. */
+struct tally {
+    struct td_likeness likeness;
+    uint64_t unlike, absolute_at, relative_at, first_unlike;
+};
+
+static void merge(void *into, const void *from)
+{
+    struct tally *total = into;
+    const struct tally *part = from;
+    struct td_likeness *sum = &total->likeness;
+    total->absolute_at = part->likeness.max_absolute > sum->max_absolute ? part->absolute_at : total->absolute_at;
+    total->relative_at = part->likeness.max_relative > sum->max_relative ? part->relative_at : total->relative_at;
+    total->first_unlike = total->first_unlike ? total->first_unlike : part->first_unlike;
+    total->unlike += part->unlike;
+    sum->different += part->likeness.different;
+    sum->max_absolute = fmax(sum->max_absolute, part->likeness.max_absolute);
+    sum->max_relative = fmax(sum->max_relative, part->likeness.max_relative);
+    sum->max_excess = fmax(sum->max_excess, part->likeness.max_excess);
+    sum->dot += part->likeness.dot;
+    sum->square_a += part->likeness.square_a;
+    sum->square_b += part->likeness.square_b;
+}
+
+static bool alike(double x, double y)
+{
+    return x == y || (isnan(x) && isnan(y));
+}
+
+/* NaN where the two are unlike. Integers are subtracted as integers, since doubles cannot tell large ones apart. */
+static double distance(const struct pair *pair, struct td_value x, struct td_value y)
+{
+    if (!td_is_inexact(pair->a->dtype) && !td_is_inexact(pair->b->dtype)) {
+        __int128 left = pair->a->dtype->kind == TD_SIGNED ? (__int128)x.integer : (__int128)(uint64_t)x.integer;
+        return fabs(
+            (double)(left - (pair->b->dtype->kind == TD_SIGNED ? (__int128)y.integer : (__int128)(uint64_t)y.integer)));
+    }
+    if (isfinite(x.real) && isfinite(y.real) && isfinite(x.imaginary) && isfinite(y.imaginary))
+        return hypot(x.real - y.real, x.imaginary - y.imaginary);
+    return alike(x.real, y.real) && alike(x.imaginary, y.imaginary) ? 0 : NAN;
+}
+
+static void compare_one(const struct pair *pair, struct td_value x, struct td_value y, uint64_t flat,
+                        struct tally *total)
+{
+    double error = distance(pair, x, y), size = hypot(y.real, y.imaginary), allowed = pair->tolerance.rtol * size;
+    struct tally one = { .absolute_at = flat + 1, .relative_at = flat + 1 };
+    if (isnan(error)) {
+        one.likeness.different = one.unlike = 1;
+        one.first_unlike = flat + 1;
+    } else if (isfinite(y.real) && isfinite(y.imaginary)) {
+        one.likeness = (struct td_likeness){ error > pair->tolerance.atol + allowed,
+                                             error,
+                                             error > 0 ? error / size : 0,
+                                             error - allowed,
+                                             x.real * y.real + x.imaginary * y.imaginary,
+                                             x.real * x.real + x.imaginary * x.imaginary,
+                                             y.real * y.real + y.imaginary * y.imaginary };
+    }
+    merge(total, &one);
+}
+
+static void compare_block(const struct pair *pair, const char *left, const char *right, size_t count, uint64_t first,
+                          struct tally *total)
+{
+    const struct td_dtype *a = pair->a->dtype, *b = pair->b->dtype;
+    if (a->kind != TD_FLOAT || b->kind != TD_FLOAT || !td_all_finite(a, left, count) ||
+        !td_all_finite(b, right, count)) {
+        for (size_t i = 0; i < count; i++)
+            compare_one(pair, td_decode(a, left + i * a->size), td_decode(b, right + i * b->size), first + i, total);
+        return;
+    }
+    double x[TD_BLOCK], y[TD_BLOCK];
+    struct tally block = { 0 };
+    td_widen(a, left, count, x);
+    td_widen(b, right, count, y);
+    td_kernels()->compare(x, y, count, pair->tolerance.rtol, pair->tolerance.atol, &block.likeness);
+    bool record = block.likeness.max_absolute > total->likeness.max_absolute ||
+                  block.likeness.max_relative > total->likeness.max_relative;
+    for (size_t i = count; record && i--;) {
+        double error = fabs(x[i] - y[i]);
+        block.absolute_at = error == block.likeness.max_absolute ? first + i + 1 : block.absolute_at;
+        block.relative_at = error / fabs(y[i]) == block.likeness.max_relative ? first + i + 1 : block.relative_at;
+    }
+    merge(total, &block);
+}
+
+static bool compare_strings(const struct pair *pair, struct td_chunk *chunk, struct td_error *err)
+{
+    struct td_buffer x = { 0 }, y = { 0 };
+    bool ok = true;
+    for (uint64_t flat = chunk->first; ok && flat < chunk->first + chunk->count; flat++) {
+        ok = td_tensor_string(pair->a, flat, SIZE_MAX, &x, err) && td_tensor_string(pair->b, flat, SIZE_MAX, &y, err);
+        if (x.length != y.length || memcmp(td_buffer_text(&x), td_buffer_text(&y), x.length) != 0)
+            merge(chunk->result, &(struct tally){ .likeness.different = 1, .unlike = 1, .first_unlike = flat + 1 });
+    }
+    td_buffer_free(&x);
+    td_buffer_free(&y);
+    return ok;
+}
+
+static bool compare_chunk(struct td_chunk *chunk, struct td_error *err)
+{
+    const struct pair *pair = chunk->context;
+    if (!chunk->elements)
+        return compare_strings(pair, chunk, err);
+    _Alignas(64) char other[128 << 10];
+    size_t size_a = pair->a->dtype->size, size_b = pair->b->dtype->size, most = sizeof other / size_b;
+    for (size_t done = 0; done < chunk->count && !chunk->enough; done += most) {
+        size_t count = TD_MIN(most, chunk->count - done);
+        const char *own = (const char *)chunk->elements + done * size_a;
+        if (!td_tensor_read(pair->b, chunk->first + done, count, other, err))
+            return false;
+        chunk->enough = !pair->thorough && memcmp(own, other, count * size_a) != 0;
+        ((struct tally *)chunk->result)->unlike += chunk->enough;
+        for (size_t i = 0; pair->thorough && i < count; i += TD_BLOCK)
+            compare_block(pair, own + i * size_a, other + i * size_b, TD_MIN(TD_BLOCK, count - i),
+                          chunk->first + done + i, chunk->result);
+    }
+    return true;
+}
+
+bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
+                struct td_comparison *out, struct td_error *err)
+{
+    /* Most pairs are equal bit for bit, and that is found at the speed of reading. */
+    struct pair pair = { a, b, tolerance, a->dtype != b->dtype || !a->dtype->size };
+    struct tally tally = { 0 };
+    struct td_sweep sweep = { .tensor = a,
+                              .in_order = b->source->sequential,
+                              .visit = compare_chunk,
+                              .context = &pair,
+                              .result_size = sizeof tally,
+                              .merge = merge,
+                              .total = &tally };
+    if (!td_sweep(&sweep, err))
+        return false;
+    if (!pair.thorough && tally.unlike) {
+        pair.thorough = true;
+        tally = (struct tally){ 0 };
+        if (!td_sweep(&sweep, err))
+            return false;
+    }
+    const struct td_likeness *l = &tally.likeness;
+    double cosine = l->dot / (sqrt(l->square_a) * sqrt(l->square_b));
+    *out = (struct td_comparison){ l->different,           tally.unlike,
+                                   l->max_absolute,        l->max_relative,
+                                   tally.absolute_at - 1,  tally.relative_at - 1,
+                                   tally.first_unlike - 1, isnan(cosine) ? NAN : fmax(-1, fmin(1, cosine)),
+                                   l->max_excess };
+    return true;
+}
+
+double td_passing_atol(const struct td_comparison *comparison)
+{
+    double excess = comparison->max_excess;
+    if (!isnormal(excess))
+        return excess;
+    char digits[32];
+    int exponent = (int)floor(log10(excess)) - 2;
+    snprintf(digits, sizeof digits, "%.0fe%d", floor(excess / pow(10, exponent) * (1 + 1e-9)) + 1, exponent);
+    return strtod(digits, NULL);
+}
+
+uint64_t td_comparison_worst(const struct td_comparison *comparison)
+{
+    return comparison->unlike ? comparison->first_unlike : comparison->absolute_at;
+}
+
+struct errors {
+    struct td_source base;
+    struct pair pair;
+};
+
+static bool read_errors(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err)
+{
+    const struct pair *pair = &((struct errors *)source)->pair;
+    const struct td_dtype *a = pair->a->dtype, *b = pair->b->dtype;
+    char left[TD_BLOCK * TD_LARGEST_ELEMENT], right[sizeof left];
+    for (size_t done = 0; done < count; done += TD_BLOCK) {
+        size_t block = TD_MIN(TD_BLOCK, count - done);
+        if (!td_tensor_read(pair->a, first + done, block, left, err) ||
+            !td_tensor_read(pair->b, first + done, block, right, err))
+            return false;
+        for (size_t i = 0; i < block; i++) {
+            double error = distance(pair, td_decode(a, left + i * a->size), td_decode(b, right + i * b->size));
+            memcpy((char *)out + (done + i) * sizeof error, &error, sizeof error);
+        }
+    }
+    return true;
+}
+
+static void destroy_errors(struct td_source *source)
+{
+    td_tensor_unref((struct td_tensor *)((struct errors *)source)->pair.a);
+    td_tensor_unref((struct td_tensor *)((struct errors *)source)->pair.b);
+}
+
+struct td_tensor *td_tensor_error(const struct td_tensor *a, const struct td_tensor *b)
+{
+    struct errors *source = TD_NEW(struct errors, .pair = { td_tensor_ref(a), td_tensor_ref(b) });
+    source->base = (struct td_source){ .sequential = a->source->sequential || b->source->sequential,
+                                       .computed = true,
+                                       .read = read_errors,
+                                       .destroy = destroy_errors };
+    return td_tensor_new(TD_DTYPE(TD_FLOAT64), &a->shape, &source->base);
+}

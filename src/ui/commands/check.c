@@ -1,0 +1,221 @@
+#include "core/base/text.h"
+#include "core/job.h"
+#include "core/survey.h"
+#include "format/labels.h"
+#include "format/numbers.h"
+#include "format/verdict.h"
+#include "ui/command.h"
+
+#include <inttypes.h>
+
+enum { STRICT, EXCLUDE };
+enum { POLL_MS = 200, CAUTIONS_SHOWN = 8 };
+enum { NEAR_OVERFLOW, ALL_ZERO, CAUTIONS };
+
+static const double QUIET_SECONDS = 1.5;
+
+struct check {
+    struct td_diagnosis diagnosis;
+    struct td_evidence evidence;
+    uint64_t damaged;
+    td_ids cautions[CAUTIONS]; /* the first such dump of each tensor */
+};
+
+static bool has_finding(const struct td_call *call, const struct td_diagnosis *diagnosis)
+{
+    return diagnosis->origin.id != TD_NO_ID || (call->args[STRICT].text && diagnosis->bad);
+}
+
+/* Waits for a finding. Runs that are finished and found harmless are not looked at again. */
+static bool watch(struct td_call *call, struct td_question question)
+{
+    uint64_t version = UINT64_MAX;
+    double changed_at = 0;
+    bool unwritten = false;
+    for (question.only_finished = true;;) {
+        bool changed = version != td_dump_version(call->dump), was_quiet = question.quiet;
+        version = td_dump_version(call->dump);
+        changed_at = changed ? td_now() : changed_at;
+        question.quiet = td_now() - changed_at >= QUIET_SECONDS;
+        if (changed || unwritten || question.quiet != was_quiet) {
+            struct td_diagnosis diagnosis;
+            bool ok = td_diagnose(call->dump, &question, &diagnosis, call->err), found = has_finding(call, &diagnosis);
+            question.first_timeline = diagnosis.settled_timelines;
+            unwritten = diagnosis.unwritten;
+            td_diagnosis_free(&diagnosis);
+            if (!ok || found)
+                return ok;
+        }
+        if (!td_job_sleep(POLL_MS, call->err) || !td_dump_refresh(call->dump, call->err))
+            return false;
+    }
+}
+
+static void note_cautions(struct td_dump *dump, const struct td_timeline *timeline, const struct td_pattern *exclude,
+                          struct td_map *seen, struct check *check)
+{
+    for (uint32_t i = 0; i < timeline->count; i++) {
+        td_id id = timeline->by_time[i];
+        if (td_datum(dump, id)->health != TD_FINE)
+            continue;
+        const struct td_series *series = td_datum(dump, id)->series;
+        struct td_stats stats = td_datum_known_stats(dump, id);
+        bool close =
+            stats.dtype == TD_DTYPE(TD_FLOAT16) && td_stats_magnitude(&stats) >= td_dtype_highest(stats.dtype) / 2;
+        if (!close && !(td_stats_all_zero(&stats) && stats.size > 1))
+            continue;
+        uintptr_t key[] = { (uintptr_t)series->name, close };
+        if (!td_map_at(seen, key, sizeof key)->number++ && !(exclude && td_pattern_matches(exclude, series->name)))
+            TD_PUSH(check->cautions[close ? NEAR_OVERFLOW : ALL_ZERO], id);
+    }
+}
+
+/* Measures in full first, so that the diagnosis reads nothing a second time. */
+static bool survey(struct td_call *call, const struct td_pattern *exclude, struct check *check)
+{
+    struct td_map seen = { 0 };
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < td_dump_timeline_count(call->dump); i++) {
+        struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
+        ok = timeline && td_survey(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
+        if (ok)
+            note_cautions(call->dump, timeline, exclude, &seen, check);
+        td_timeline_unref(timeline);
+    }
+    td_map_free(&seen, NULL);
+    return ok;
+}
+
+static void set_status(struct td_call *call, struct check *check)
+{
+    struct td_answer *answer = call->answer;
+    check->damaged = td_dump_damage_count(call->dump);
+    answer->subject = check->diagnosis.origin.id;
+    if (has_finding(call, &check->diagnosis))
+        answer->status = 1;
+    else if (check->damaged)
+        answer->complaint = td_sprintf("%s: %" PRIu64 " damaged record%s", td_dump_path(call->dump), check->damaged,
+                                       td_plural(check->damaged));
+    else if (td_diagnosis_is_blind(&check->diagnosis))
+        answer->complaint =
+            td_sprintf("%s: it records the health of no float tensor; dump with FULL_HEALTH or FULL_TENSOR, or with "
+                       "DebugIdentity or DebugNumericSummary",
+                       td_dump_path(call->dump));
+    answer->status = answer->complaint ? 2 : answer->status;
+}
+
+static bool run(struct td_call *call, void *result)
+{
+    struct check *check = result;
+    struct td_buffer any = { 0 };
+    for (size_t i = 0; i < call->args[EXCLUDE].all.count; i++)
+        td_buffer_printf(&any, call->args[EXCLUDE].all.count > 1 ? "%s(?:%s)" : "%s%s", i ? "|" : "",
+                         call->args[EXCLUDE].all.items[i]);
+    struct td_pattern *exclude;
+    bool ok = td_pattern_optional(any.data, TD_ANYWHERE, &exclude, call->err),
+         waits = td_dump_follows(call->dump) && !call->context->layout.screen;
+    td_buffer_free(&any);
+    struct td_question question = { .about = TD_NO_ID, .exclude = exclude };
+    ok = ok && (!waits || watch(call, question)) && survey(call, exclude, check);
+    question.whole = question.quiet = true;
+    question.only_finished = td_dump_follows(call->dump);
+    ok = ok && td_diagnose(call->dump, &question, &check->diagnosis, call->err) &&
+         (check->diagnosis.origin.id == TD_NO_ID ||
+          td_gather_evidence(call->dump, &check->diagnosis.origin, &check->evidence, call->err));
+    td_pattern_free(exclude);
+    if (ok)
+        set_status(call, check);
+    return ok;
+}
+
+static void add_cautions(RichTextLines *text, struct td_dump *dump, const td_ids *ids, int kind)
+{
+    if (!ids->count)
+        return;
+    rich_text_line(text);
+    rich_text_printf(text, TD_WARNING, "Warning: %zu %s", ids->count,
+                     kind == ALL_ZERO ? "tensor(s) are all zero:"
+                                      : "float16 tensor(s) are close to overflow, within half of 65504:");
+    for (size_t i = 0; i < TD_MIN(ids->count, CAUTIONS_SHOWN); i++) {
+        struct td_stats stats = td_datum_known_stats(dump, ids->items[i]);
+        struct td_line *line = rich_text_printf(text, TD_PLAIN, "  ");
+        td_line_datum(line, dump, ids->items[i], TD_PLAIN);
+        if (kind == NEAR_OVERFLOW)
+            td_line_printf(line, TD_PLAIN, " reaches %s", td_figure(td_stats_magnitude(&stats)).text);
+        td_line_when(line, dump, ids->items[i], ", ");
+    }
+    if (ids->count > CAUTIONS_SHOWN)
+        rich_text_printf(text, TD_DIM, "  and %zu more", ids->count - CAUTIONS_SHOWN);
+}
+
+static RichTextLines *text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
+{
+    const struct check *check = answer->result;
+    const struct td_diagnosis *diagnosis = &check->diagnosis;
+    td_id named = diagnosis->origin.id != TD_NO_ID ? diagnosis->origin.id
+                  : answer->status == 1            ? diagnosis->first_bad
+                                                   : TD_NO_ID;
+    RichTextLines *out = rich_text_new();
+    struct td_line *line = rich_text_line(out);
+    if (named == TD_NO_ID) {
+        td_line_no_origin(line, answer->dump, diagnosis);
+    } else {
+        td_line_origin(line, answer->dump, named);
+        td_line_when(line, answer->dump, named, ", ");
+    }
+    if (diagnosis->origin.id != TD_NO_ID)
+        td_text_evidence(out, answer->dump, &diagnosis->origin, &check->evidence);
+    rich_text_printf(
+        out, TD_PLAIN, "%" PRIu64 " tensor%s: %" PRIu64 " bad, %" PRIu64 " of unknown health, %" PRIu64 " damaged",
+        diagnosis->tensors, td_plural(diagnosis->tensors), diagnosis->bad, diagnosis->unknown, check->damaged);
+    td_text_harmless(out, answer->dump, diagnosis);
+    for (int kind = 0; kind < CAUTIONS; kind++)
+        add_cautions(out, answer->dump, &check->cautions[kind], kind);
+    return out;
+}
+
+static bool json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
+{
+    const struct check *check = answer->result;
+    const struct td_diagnosis *diagnosis = &check->diagnosis;
+    td_json_string(out, "path", td_dump_path(answer->dump));
+    td_json_uint(out, "status", answer->status);
+    td_json_uint(out, "tensors", diagnosis->tensors);
+    td_json_uint(out, "bad", diagnosis->bad);
+    td_json_uint(out, "unknown", diagnosis->unknown);
+    td_json_uint(out, "damaged", check->damaged);
+    td_json_string(out, "cause", *check->evidence.cause ? check->evidence.cause : NULL);
+    return td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
+           td_json_datum(out, "origin", answer->dump, diagnosis->origin.id, true, err) &&
+           td_json_datums(out, "near_overflow", answer->dump, check->cautions[NEAR_OVERFLOW].items,
+                          check->cautions[NEAR_OVERFLOW].count, false, err) &&
+           td_json_datums(out, "all_zero", answer->dump, check->cautions[ALL_ZERO].items,
+                          check->cautions[ALL_ZERO].count, false, err);
+}
+
+static void release(void *result)
+{
+    struct check *check = result;
+    td_diagnosis_free(&check->diagnosis);
+    td_evidence_free(&check->evidence);
+    for (int kind = 0; kind < CAUTIONS; kind++)
+        free(check->cautions[kind].items);
+}
+
+const struct td_command td_cmd_check = {
+    .name = "check",
+    .summary = "Give the verdict of why as an exit status",
+    .details = "The status is 1 on a harmful origin; else 2 if a record is damaged or no health is recorded; else 0. "
+               "It also warns of float16 values close to overflow and of float tensors that are all zero. With "
+               "--follow it waits until there is a finding.",
+    .example = "check --exclude mask",
+    .params = {
+        [STRICT] = { "--strict", NULL, TD_ARG_FLAG, NULL, "Fail on any bad tensor, harmless ones too" },
+        [EXCLUDE] = { "--exclude", NULL, TD_ARG_TEXT, "REGEX", "Leave out the names that it is found in; may be repeated" },
+    },
+    .result_size = sizeof(struct check),
+    .run = run,
+    .text = text,
+    .json = json,
+    .release = release,
+};
