@@ -49,7 +49,8 @@ static uint32_t turn_group(struct td_outline *outline, struct td_map *index, con
 static uint32_t flatten(struct td_outline *outline, uint32_t index, uint32_t at)
 {
     struct td_group *group = &outline->groups.items[index];
-    group->first = group->checked = at;
+    group->first = at;
+    group->checked = at;
     group->worst = TD_NO_ID;
     for (size_t i = 0; i < group->members.count; i++) {
         uint32_t member = group->members.items[i];
