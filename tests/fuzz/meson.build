@@ -1,0 +1,20 @@
+# Each target is a test that replays its seeds and past findings. scripts/fuzz links them with libFuzzer instead.
+fs = import('fs')
+fuzz_support = static_library('fuzz_support', 'fuzz.c', dependencies: [support, format])
+
+foreach name : ['wire', 'records', 'file_names', 'npy', 'safetensors', 'pickle', 'commands', 'expressions']
+  target = executable('fuzz_' + name, name + '.c', get_option('libfuzzer') ? [] : 'replay.c',
+    link_with: fuzz_support,
+    link_args: get_option('libfuzzer') ? '-fsanitize=fuzzer' : [],
+    dependencies: [support, name == 'commands' ? ui : format],
+  )
+  inputs = []
+  foreach kind : ['seeds', 'findings']
+    if fs.is_dir(kind / name)
+      inputs += meson.current_source_dir() / kind / name
+    endif
+  endforeach
+  if not get_option('libfuzzer')
+    test('fuzz ' + name, target, args: inputs)
+  endif
+endforeach

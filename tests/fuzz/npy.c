@@ -1,0 +1,19 @@
+/* An .npy file, or an .npz archive of them. */
+#include "core/readers/arrays/npy.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (fuzz_is_zip(data, size)) {
+        exercise_dump(fuzz_file("input.npz", data, size));
+        return 0;
+    }
+    struct td_bytes *file = fuzz_bytes(data, size);
+    struct td_listing listing = { .file_size = size };
+    struct td_error err;
+    if (td_npy_list(file, &listing, &err))
+        exercise_listing(&listing, file);
+    td_listing_free(&listing);
+    td_bytes_unref(file);
+    return 0;
+}
