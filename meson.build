@@ -30,4 +30,5 @@ install_subdir('data/demo', install_dir: get_option('datadir') / 'tensordbg')
 # --demo looks beside the binary first.
 run_command('ln', '-sfn', meson.current_source_dir() / 'data' / 'demo', meson.current_build_dir() / 'demo', check: true)
 
+subdir('src/ui/manual')
 subdir('tests')
