@@ -192,15 +192,29 @@ static int by_time(const void *left, const void *right, void *spread)
     return TD_ORDER(td_spread_vertex(spread, a->id), td_spread_vertex(spread, b->id));
 }
 
+/* Returns whether any is harmful. */
+static bool mark_harmful(const struct td_spread *spread, td_origins *origins, bool spare_replaced_masks)
+{
+    bool any = false;
+    for (size_t i = 0; i < origins->count; i++) {
+        struct td_origin *origin = &origins->items[i];
+        origin->fates = spread->vertices.items[td_spread_vertex(spread, origin->id)].fates;
+        bool spared = spare_replaced_masks && origin->is_mask && origin->fates & TD_END_REPLACED;
+        origin->harmful = origin->fates & (TD_END_PROVEN | TD_END_UNPROVEN) && !spared;
+        if (origin->harmful)
+            origin->fates &= ~TD_END_REPLACED;
+        any |= origin->harmful;
+    }
+    return any;
+}
+
 void td_blame(struct td_spread *spread, td_origins *origins)
 {
     find_origins(spread, origins);
     propagate_fates(spread);
-    for (size_t i = 0; i < origins->count; i++) {
-        struct td_origin *origin = &origins->items[i];
-        origin->fates = spread->vertices.items[td_spread_vertex(spread, origin->id)].fates;
-        origin->harmful = origin->fates & (TD_END_PROVEN | TD_END_UNPROVEN) && !(origin->fates & TD_END_REPLACED);
-    }
+    /* If what stands in a mask's place is harmless, the mask still answers for its other paths. */
+    if (!mark_harmful(spread, origins, true))
+        mark_harmful(spread, origins, false);
     if (origins->count)
         qsort_r(origins->items, origins->count, sizeof *origins->items, by_time, spread);
 }

@@ -12,6 +12,7 @@ struct poisoning {
     uint32_t last_run; /* in which the variable was seen to be bad */
     uint32_t timeline, vertex;
     td_id write;
+    const struct td_node *writer;
 };
 
 struct inquiry {
@@ -49,6 +50,11 @@ static int by_vertex(const void *a, const void *b)
     return TD_ORDER(((const struct td_variable_use *)a)->vertex, ((const struct td_variable_use *)b)->vertex);
 }
 
+static char *variable_key(const struct td_variable_use *use)
+{
+    return td_sprintf("%u %s", use->variable->graph->place->id, use->variable->name);
+}
+
 /* A bad read goes back to the write that began the variable's present streak of bad runs. */
 static void link_variables(struct inquiry *inquiry, struct td_spread *spread, uint32_t index)
 {
@@ -58,15 +64,15 @@ static void link_variables(struct inquiry *inquiry, struct td_spread *spread, ui
         const struct td_variable_use *use = &spread->variable_uses.items[i];
         struct td_vertex *vertex = &spread->vertices.items[use->vertex];
         uint32_t run = td_datum(inquiry->dump, vertex->id)->run;
-        char *key = td_sprintf("%u %s", use->variable->graph->place->id, use->variable->name);
+        char *key = variable_key(use);
         struct poisoning *known = td_map_get(&inquiry->poisonings, key);
-        if (use->write && (!known || known->last_run + 1 < run)) {
+        if (use->writer && (!known || known->last_run + 1 < run)) {
             free(known);
-            known = TD_NEW(struct poisoning, run, index, use->vertex, vertex->id);
+            known = TD_NEW(struct poisoning, run, index, use->vertex, vertex->id, use->writer);
             td_map_put(&inquiry->poisonings, key, known);
-        } else if (known && !use->write && known->timeline != index) {
+        } else if (known && !use->writer && known->timeline != index) {
             td_map_at(&inquiry->carried, &vertex->id, sizeof vertex->id)->number = (uint64_t)known->write + 1;
-        } else if (known && !use->write && td_dump_format(inquiry->dump)->single_clock) {
+        } else if (known && !use->writer && td_dump_format(inquiry->dump)->single_clock) {
             td_spread_link(spread, known->vertex, use->vertex);
         }
         if (known)
@@ -79,6 +85,21 @@ static td_id carried_from(const struct inquiry *inquiry, td_id read)
 {
     const struct td_entry *entry = td_map_find(&inquiry->carried, &read, sizeof read);
     return entry ? (td_id)(entry->number - 1) : TD_NO_ID;
+}
+
+/* Within a run the clocks cannot be trusted, so a read follows a write only where the graph makes it wait. */
+static void link_waiting_reads(struct inquiry *inquiry, struct td_spread *spread, uint32_t index)
+{
+    for (size_t i = 0; i < spread->variable_uses.count; i++) {
+        const struct td_variable_use *use = &spread->variable_uses.items[i];
+        td_id id = spread->vertices.items[use->vertex].id;
+        char *key = variable_key(use);
+        const struct poisoning *known = td_map_get(&inquiry->poisonings, key);
+        if (known && !use->writer && known->timeline == index && carried_from(inquiry, id) == TD_NO_ID &&
+            td_flow_waits_for(td_timeline_node(spread->timeline, td_datum(inquiry->dump, id)->series), known->writer))
+            td_spread_link(spread, known->vertex, use->vertex);
+        free(key);
+    }
 }
 
 static bool is_lone_dump(const struct td_timeline *timeline, td_id id)
@@ -207,8 +228,9 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     bool ok = timeline && td_survey(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err) &&
               td_spread_build(&spread, timeline, err);
     if (ok) {
-        if (traced == TD_NO_ID || td_dump_format(inquiry->dump)->single_clock)
-            link_variables(inquiry, &spread, index);
+        link_variables(inquiry, &spread, index);
+        if (!td_dump_format(inquiry->dump)->single_clock)
+            link_waiting_reads(inquiry, &spread, index);
         td_blame_guess_links(&spread);
         td_spread_seal(&spread);
         td_blame(&spread, &origins);
@@ -264,7 +286,7 @@ bool td_diagnose(struct td_dump *dump, const struct td_question *question, struc
     bool ok = true;
     for (uint32_t i = question->first_timeline; ok && i < end && (question->whole || out->origin.id == TD_NO_ID); i++)
         ok = examine(&inquiry, i, TD_NO_ID, err);
-    ok = ok && trace(&inquiry, err);
+    ok = ok && (question->about == TD_NO_ID || trace(&inquiry, err));
     td_map_free(&inquiry.poisonings, free);
     td_map_free(&inquiry.harmless_index, NULL);
     td_map_free(&inquiry.carried, NULL);

@@ -14,7 +14,7 @@ enum td_end {
     TD_END_UNSEEN = 32,    /* a consumer was not recorded */
     TD_END_NO_GRAPH = 64,  /* their consumers are unknown */
     TD_END_UNUSED = 128,   /* nothing that is recorded takes them */
-    TD_END_REPLACED = 256, /* a mask's -inf became NaN, or met other bad values */
+    TD_END_REPLACED = 256, /* other bad values took over, as where a mask's -inf became NaN */
     TD_END_SAW_NAN = 512,  /* no end, but it spreads like one: there is a NaN or +inf among them */
     TD_END_PROVEN = TD_END_FETCHED | TD_END_STORED | TD_END_ABSORBED,
     TD_END_UNPROVEN = TD_END_UNSEEN | TD_END_NO_GRAPH | TD_END_UNUSED,

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 
-enum { LONGEST_CHAIN = 1 << 20, MOST_UNRECORDED = 4096 };
+enum { LONGEST_CHAIN = 1 << 20, MOST_UNRECORDED = 4096, MOST_WAITED_FOR = 4096 };
 
 bool td_op_forwards(const char *op)
 {
@@ -134,6 +134,28 @@ void td_flow_sources(const struct td_timeline *timeline, td_id id, td_ids *sourc
     }
     td_map_free(&seen, NULL);
     free(stack.items);
+}
+
+bool td_flow_waits_for(const struct td_node *node, const struct td_node *earlier)
+{
+    TD_LIST(const struct td_node *) queue = { 0 };
+    struct td_map seen = { 0 };
+    bool found = false;
+    TD_PUSH(queue, node);
+    for (size_t next = 0; !found && next < queue.count && queue.count < MOST_WAITED_FOR; next++) {
+        const td_edges *kinds[] = { &queue.items[next]->control[TD_INPUTS], &queue.items[next]->data[TD_INPUTS] };
+        for (size_t kind = 0; kind < TD_COUNT(kinds); kind++)
+            for (size_t i = 0; !found && i < kinds[kind]->count; i++) {
+                const struct td_node *input = kinds[kind]->items[i].node;
+                found = input == earlier;
+                if (!td_ends(td_or(input->op, ""), "NextIteration") &&
+                    !td_map_at(&seen, &input, sizeof input)->number++)
+                    TD_PUSH(queue, input);
+            }
+    }
+    td_map_free(&seen, NULL);
+    free(queue.items);
+    return found;
 }
 
 td_id td_flow_best(const struct td_timeline *timeline, td_id id)

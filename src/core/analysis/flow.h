@@ -13,5 +13,7 @@ td_id td_flow_match(const struct td_timeline *timeline, const struct td_series *
 void td_flow_inputs(const struct td_timeline *timeline, td_id id, td_ids *inputs);
 /* Adds the recorded values nearest upstream, through unrecorded nodes of any kind. */
 void td_flow_sources(const struct td_timeline *timeline, td_id id, td_ids *sources);
+/* Whether data and control edges make `node` run after `earlier`. Gives up, with false, far from `node`. */
+bool td_flow_waits_for(const struct td_node *node, const struct td_node *earlier);
 /* The datum that tells most about the same output at the same moment: its values rather than a summary. */
 td_id td_flow_best(const struct td_timeline *timeline, td_id id);

@@ -99,12 +99,25 @@ static bool is_meant_to_drop(const char *op, const struct td_node *node)
            td_word_in(td_plain_op(op), "Softmax Exp SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits");
 }
 
+/* A select hands values on unchanged, so if its output has none of the kinds that an input has, it took the other. */
+static bool shares_no_kind(const struct td_spread *spread, uint32_t vertex, td_id select)
+{
+    struct td_stats in = td_datum_known_stats(spread->timeline->dump, spread->vertices.items[vertex].id);
+    struct td_stats out = td_datum_known_stats(spread->timeline->dump, select);
+    return td_stats_know(&in, TD_KNOW_COUNTS) && td_stats_know(&out, TD_KNOW_COUNTS) && !(in.nan && out.nan) &&
+           !(in.neg_inf && out.neg_inf) && !(in.pos_inf && out.pos_inf);
+}
+
 static void consume(struct td_spread *spread, uint32_t vertex, td_id consumer, const struct td_node *unseen)
 {
     const struct td_datum *datum = td_datum(spread->timeline->dump, consumer);
     const struct td_node *node = td_timeline_node(spread->timeline, datum->series);
     const char *op = node ? node->op : datum->series->op;
     uint32_t next = td_spread_vertex(spread, consumer);
+    if (next != TD_NO_VERTEX && !unseen && is_select(op) && shares_no_kind(spread, vertex, consumer)) {
+        end_one(spread, vertex, TD_END_REPLACED, consumer, node);
+        return;
+    }
     if (next != TD_NO_VERTEX)
         td_spread_link(spread, vertex, next);
     if (unseen)
@@ -176,7 +189,7 @@ static void note_write(struct walk *walk, const struct td_node *writer)
     for (size_t i = 0; i < writer->data[TD_INPUTS].count; i++) {
         const struct td_node *variable = behind_forwarders(writer->data[TD_INPUTS].items[i].node);
         if (!i || is_variable(variable) || td_ends(variable->name, "resource") || td_equal(variable->op, "Placeholder"))
-            TD_PUSH(walk->spread->variable_uses, (struct td_variable_use){ walk->vertices.items[0], variable, true });
+            TD_PUSH(walk->spread->variable_uses, (struct td_variable_use){ walk->vertices.items[0], variable, writer });
     }
 }
 
@@ -234,7 +247,7 @@ static void walk_from(struct walk *walk)
             ? behind_forwarders(inputs->items->node)
             : NULL;
     for (size_t i = 0; variable && i < walk->vertices.count; i++)
-        TD_PUSH(walk->spread->variable_uses, (struct td_variable_use){ walk->vertices.items[i], variable, false });
+        TD_PUSH(walk->spread->variable_uses, (struct td_variable_use){ walk->vertices.items[i], variable, NULL });
     if (!queue_recipients(walk, node, walk->series->slot, NULL))
         end_all(walk, TD_END_UNUSED, NULL);
     while (walk->uses.count)

@@ -29,7 +29,7 @@ struct td_witness {
 struct td_variable_use {
     uint32_t vertex;
     const struct td_node *variable;
-    bool write;
+    const struct td_node *writer; /* NULL for a read */
 };
 
 struct td_spread {
