@@ -82,7 +82,7 @@ void td_write_man_page(void)
 {
     struct td_buffer usage = { 0 };
     td_command_usage(&td_program, &usage);
-    printf(".TH TENSORDBG 1 \"\" \"%s %s\" \"User Commands\"\n.nh\n.ad l\n", td_program.name, td_version);
+    printf(".TH TENSORDBG 1 \"\" \"%s %s\" \"User Commands\"\n.nr HY 0\n.nh\n.ad l\n", td_program.name, td_version);
     section("Name");
     printf("%s \\- ", td_program.name);
     put_escaped("", td_program.summary, "\n");

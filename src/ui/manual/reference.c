@@ -25,7 +25,7 @@ static void describe_command(const struct td_markup *markup, const struct td_com
     td_buffer_truncate(&text, 0);
     td_command_usage(command, &text);
     markup->literal(text.data);
-    bool example_adds = command->example && !td_equal(command->example, text.data);
+    bool example_adds = command->example && !td_equal(command->example, command->name);
 
     td_buffer_truncate(&text, 0);
     td_buffer_printf(&text, "%s.", command->summary);
