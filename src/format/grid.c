@@ -178,7 +178,7 @@ static bool step(struct grid_text *plan, size_t axis, bool forward)
     return possible;
 }
 
-static RichTextLines *change(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor)
+static struct grid_text plan_from(const RichTextLines *text, uint64_t at)
 {
     const struct grid_text *old = (const struct grid_text *)text;
     struct grid_text plan = { .base = { .type = text->type, .tensor = text->tensor },
@@ -189,9 +189,15 @@ static RichTextLines *change(const RichTextLines *text, enum td_gesture gesture,
                               .stepped = old->stepped,
                               .left = old->left };
     memcpy(plan.at, old->at, sizeof plan.at);
+    if (at != TD_NOWHERE)
+        td_shape_unravel(&plan.shape, at, plan.at);
+    return plan;
+}
+
+static RichTextLines *change(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor)
+{
+    struct grid_text plan = plan_from(text, cursor->flat);
     bool stacked = plan.shape.rank > 2, ok = true;
-    if (cursor->flat != TD_NOWHERE)
-        td_shape_unravel(&plan.shape, cursor->flat, plan.at);
     if (gesture == TD_GO_LEFT || gesture == TD_GO_RIGHT) {
         ok = step(&plan, plan.axes[COLUMNS], gesture == TD_GO_RIGHT);
     } else if (gesture == TD_PREVIOUS_PLANE || gesture == TD_NEXT_PLANE) {
@@ -221,5 +227,12 @@ RichTextLines *td_grid_new(const struct td_tensor *tensor, const char *label, st
                               .axes = { grid.axes[ROWS], grid.axes[COLUMNS] } };
     plan.shape = tensor->shape.rank >= 2 ? tensor->shape : (struct td_shape){ 2, { tensor->count, 1 } };
     td_shape_unravel(&plan.shape, grid.at, plan.at);
+    return build(&plan);
+}
+
+RichTextLines *td_grid_resize(const RichTextLines *text, const struct td_layout *layout, uint64_t at)
+{
+    struct grid_text plan = plan_from(text, at);
+    plan.layout = *layout;
     return build(&plan);
 }

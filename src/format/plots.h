@@ -25,3 +25,5 @@ struct td_grid {
 };
 RichTextLines *td_grid_new(const struct td_tensor *tensor, const char *label, struct td_grid grid,
                            const struct td_layout *layout);
+/* The same plane for another layout, with element `at`, unless that is TD_NOWHERE, in view. */
+RichTextLines *td_grid_resize(const RichTextLines *text, const struct td_layout *layout, uint64_t at);

@@ -35,7 +35,9 @@ ui_sources = files(
   'commands/values.c',
   'commands/walk.c',
   'commands/why.c',
+  'complete.c',
   'execute.c',
+  'fuzzy.c',
   'history.c',
   'options.c',
   'page.c',
@@ -53,6 +55,20 @@ ui = declare_dependency(
 )
 
 screen_sources = files(
+  'curses/arrange.c',
+  'curses/bar.c',
+  'curses/draw.c',
+  'curses/errand.c',
+  'curses/events.c',
+  'curses/input.c',
+  'curses/pages.c',
+  'curses/paint.c',
+  'curses/pane.c',
+  'curses/picker.c',
+  'curses/results.c',
   'curses/screen.c',
+  'curses/selection.c',
+  'curses/terminal.c',
+  'curses/work.c',
 )
 screen = static_library('screen', screen_sources, dependencies: [ui, dependency('ncursesw')])

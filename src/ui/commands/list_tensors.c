@@ -5,7 +5,7 @@
 #include "ui/commands/operands.h"
 #include "ui/commands/tensor_list.h"
 
-enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL };
+enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL, RUN };
 
 /* An id is a datum's, or in a dump that is only a graph a node's index. */
 static const char *node_of(const struct td_answer *answer, td_id id)
@@ -117,7 +117,7 @@ static bool run(struct td_call *call, void *result)
     list->all_runs = args[ALL].text;
     list->listing =
         (struct td_listing){ .sort = args[SORT].integer, .reverse = args[REVERSE].text, .fold = args[FOLD].integer };
-    list->base_line = td_answer_line(call->answer, 1 << SORT | 1 << REVERSE | 1 << FOLD);
+    list->base_line = td_answer_line(call->answer, 1 << SORT | 1 << REVERSE | 1 << FOLD | 1 << RUN);
     if (list->all_runs && td_dump_timeline_count(call->dump) > 1)
         return td_fail(
             call->err,
@@ -156,7 +156,7 @@ const struct td_command td_cmd_list_tensors = {
         [WHERE] = { "--where", NULL, TD_ARG_TEXT, "EXPR", "Only those for which the condition holds" },
         [FOLD] = { "--fold", NULL, TD_ARG_CHOICE, TD_FOLDS, "On the screen, group by name scope or by loop turn" },
         [ALL] = { "--all", "-a", TD_ARG_FLAG, NULL, "Every run of a TensorFlow 2 dump" },
-        TD_RUN_PARAM,
+        [RUN] = TD_RUN_PARAM,
     },
     .needs_run = true,
     .run = run,

@@ -1,0 +1,174 @@
+/* Putting what an errand brought back on the screen. */
+#include "core/base/text.h"
+#include "ui/curses/state.h"
+#include "ui/curses/terminal.h"
+
+void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...)
+{
+    struct td_buffer text = { 0 };
+    va_list args;
+    va_start(args, format);
+    td_buffer_vprintf(&text, format, args);
+    va_end(args);
+    free(s->message);
+    s->message = td_buffer_take(&text);
+    s->message_style = style;
+}
+
+static struct td_page take_page(struct td_errand *errand)
+{
+    struct td_page page = errand->page;
+    errand->page = (struct td_page){ 0 };
+    return page;
+}
+
+static void note_search(struct td_screen *s, struct td_pane *pane, const struct td_answer *answer)
+{
+    const char *way = answer->args[0].text;
+    bool fresh = td_equal(answer->command->name, "/") && way, backward = !fresh && td_equal(way, "prev");
+    struct td_error ignored;
+    free((char *)s->context.pattern);
+    s->context.pattern = td_strdup(answer->pattern);
+    td_pattern_free(s->matches);
+    s->matches = td_pattern_new(answer->pattern, TD_ANYWHERE, &ignored);
+    /* After a wrap from the top, the count is not known. */
+    if (fresh || s->searched != pane || answer->message)
+        s->match_number = !backward;
+    else if (s->match_number)
+        s->match_number += backward ? -1 : 1;
+    s->searched = pane;
+}
+
+static void show_spot(struct td_screen *s, const struct td_errand *errand)
+{
+    const struct td_answer *answer = errand->page.answer;
+    struct td_pane *pane = errand->on_list ? &s->list : &s->output;
+    struct td_page *page = &pane->at.page;
+    struct td_cursor cursor = { answer->hit.row, answer->hit.flat };
+    if (errand->on_list && !answer->hit.found && td_screen_is_split(s) && s->output.at.page.text) {
+        struct td_context context = errand->context; /* what the list lacks may be in the preview beside it */
+        context.page = s->output.at.page;
+        struct td_errand *again = td_errand_new(TD_RUN_COMMAND, &context);
+        again->line = td_strdup(errand->line);
+        td_screen_start(s, again);
+        return;
+    }
+    if (answer->pattern)
+        note_search(s, pane, answer);
+    if (answer->message)
+        td_screen_say(s, answer->hit.found ? TD_PLAIN : TD_WARNING, "%s", answer->message);
+    if (!answer->hit.found || page->text != errand->context.page.text) /* the page has changed meanwhile */
+        return;
+    s->focus = pane;
+    td_screen_arrange(s);
+    if (answer->pattern)
+        page->hit = answer->hit;
+    if (answer->hit.omitted && page->text->view == TD_VIEW_TENSOR) {
+        struct td_layout whole = page->layout;
+        whole.whole = true;
+        td_screen_lay_out_again(s, whole, cursor);
+        return;
+    }
+    if (answer->hit.omitted)
+        td_pane_replace_text(pane, rich_text_gesture(page->text, TD_GO_TO_CURSOR, &cursor),
+                             (struct td_cursor){ answer->hit.row, answer->hit.flat });
+    td_pane_go_to(pane, cursor, true);
+    pane->reveal = true;
+    if (errand->on_list)
+        td_screen_select_row(s);
+}
+
+static void show_answer(struct td_screen *s, struct td_errand *errand)
+{
+    const struct td_answer *answer = errand->page.answer;
+    if (answer->clipboard)
+        td_terminal_copy(answer->clipboard);
+    if (answer->complaint || (answer->show == TD_SHOW_MESSAGE && answer->message))
+        td_screen_say(s, answer->complaint || answer->status ? TD_WARNING : TD_PLAIN, "%s",
+                      td_or(answer->complaint, answer->message));
+    if (answer->redirect) {
+        td_screen_say(s, TD_GOOD, "Wrote %s", answer->redirect);
+        s->relist_due |= answer->moves_run;
+        s->context.run = answer->moves_run ? answer->run.number : s->context.run;
+    } else if (answer->show == TD_SHOW_PAGE) {
+        td_screen_open_page(s, take_page(errand), errand->in_place);
+    } else if (answer->show == TD_SHOW_LIST) {
+        td_screen_cancel(s, TD_RELIST);
+        td_screen_show_list(s, take_page(errand), true);
+    } else if (answer->show == TD_SHOW_SPOT) {
+        show_spot(s, errand);
+    } else if (answer->show == TD_SHOW_ACTION) {
+        td_screen_act(s, answer->action);
+    }
+}
+
+static void show_new_layout(struct td_screen *s, struct td_errand *errand)
+{
+    struct td_page *page = &s->output.at.page;
+    struct td_cursor cursor = errand->page.cursor;
+    uint64_t top = s->output.at.top;
+    int stop = s->output.at.stop;
+    page->layout = errand->page.layout;
+    /* A match keeps its element. Its bytes have moved, so the next search goes by elements, as after an omitted one. */
+    page->hit.found &= page->hit.flat != TD_NOWHERE && page->hit.flat == cursor.flat;
+    page->hit = (struct td_hit){ page->hit.found, true, cursor.row, .flat = page->hit.flat };
+    td_pane_replace_text(&s->output, rich_text_ref(errand->page.text), cursor);
+    if (cursor.flat == TD_NOWHERE) {
+        s->output.at.top = top;
+        s->output.at.stop = stop;
+    }
+}
+
+static void show_failed_preview(struct td_screen *s, const struct td_errand *errand)
+{
+    struct td_page page = td_page_of(NULL, &errand->context.layout);
+    page.text = rich_text_new();
+    rich_text_wrap(page.text, TD_WARNING, 0, page.layout.width, errand->err.message);
+    td_screen_show_preview(s, page);
+}
+
+static void take_failure(struct td_screen *s, const struct td_errand *errand)
+{
+    if (errand->kind == TD_PREVIEW)
+        show_failed_preview(s, errand);
+    else
+        td_screen_say(s, TD_WARNING, "%s", errand->err.message);
+    s->background_stopped |= errand->kind == TD_JUDGE || errand->kind == TD_RELIST;
+    s->saves_history &= errand->kind != TD_SAVE_HISTORY;
+}
+
+void td_screen_take_result(struct td_screen *s, struct td_errand *errand)
+{
+    if (!errand->ok) {
+        take_failure(s, errand);
+        return;
+    }
+    switch (errand->kind) {
+    case TD_RUN_COMMAND:
+        show_answer(s, errand);
+        break;
+    case TD_LAY_OUT_AGAIN:
+        show_new_layout(s, errand);
+        break;
+    case TD_PREVIEW:
+        td_screen_show_preview(s, take_page(errand));
+        break;
+    case TD_RELIST:
+        if (errand->page.answer->run.number == s->context.run)
+            td_screen_show_list(s, take_page(errand), false);
+        break;
+    case TD_READ_ROWS:
+        s->output.fed = errand->first_row == s->output.at.top;
+        break;
+    case TD_JUDGE:
+        td_diagnosis_free(&s->verdict);
+        s->verdict = errand->diagnosis;
+        errand->diagnosis = (struct td_diagnosis){ 0 };
+        s->has_verdict = true;
+        s->judged_whole =
+            errand->whole || s->verdict.origin.id == TD_NO_ID || td_dump_timeline_count(s->context.dump) == 1;
+        break;
+    default:
+        break;
+    }
+}

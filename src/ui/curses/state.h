@@ -1,0 +1,97 @@
+/* All that the screen knows, shared by the files of this folder. Only the terminal's thread touches it. */
+#pragma once
+
+#include "ui/curses/errand.h"
+#include "ui/curses/pane.h"
+#include "ui/curses/picker.h"
+
+enum { TD_TITLE, TD_MENU, TD_STATUS, TD_STRIPS };
+
+struct td_queued {
+    char *line;
+    bool in_place;
+};
+
+struct td_screen {
+    struct td_context context; /* with the run and the selection; its page is filled in for each command */
+    int width, height;
+    size_t fixed_width; /* of --width, or 0 */
+
+    struct td_pane list, output;
+    struct td_pane *focus, *dragged;
+    bool one_pane, shows_bits;
+    bool previewing;  /* the output's page is in no history */
+    bool preview_due; /* the selection has moved, and the output is yet to follow */
+    bool relist_due;
+    char *list_line; /* the command that makes the list */
+    TD_LIST(struct td_place_in_page) pages;
+    size_t page_index;
+
+    struct td_pattern *matches;
+    struct td_pane *searched;
+    uint64_t match_number;
+
+    struct td_bar bar;
+    struct td_picker picker;
+    td_strings unsaved; /* typed commands that are not yet in the history file */
+    bool saves_history;
+
+    TD_LIST(struct td_queued) orders; /* commands that wait for their turn */
+    struct td_errand *errands[TD_ERRAND_KINDS];
+    TD_LIST(struct td_errand *) abandoned; /* cancelled, and not yet ended */
+
+    struct td_diagnosis verdict;
+    bool has_verdict, judged_whole, background_stopped;
+    uint64_t judged_version;
+
+    char *message;
+    unsigned message_style;
+    bool interrupted; /* the last key was Ctrl-C, with nothing to cancel */
+    bool quit;
+
+    /* The lines around the panes as they were last drawn, for clicks on their links. */
+    struct td_line strips[TD_STRIPS];
+    struct td_box strip_boxes[TD_STRIPS], bar_box, pane_area;
+};
+
+/* arrange.c */
+void td_screen_arrange(struct td_screen *s);
+struct td_layout td_screen_layout(const struct td_screen *s, const struct td_pane *pane, bool wide);
+bool td_screen_is_split(const struct td_screen *s);
+
+/* draw.c */
+void td_screen_draw(struct td_screen *s);
+
+/* selection.c */
+void td_screen_select_row(struct td_screen *s);
+void td_screen_select_subject(struct td_screen *s, const struct td_answer *answer);
+void td_screen_show_list(struct td_screen *s, struct td_page page, bool asked_for);
+/* "VERB" on the selected tensor or node, or NULL if there is none. The caller frees it. */
+char *td_screen_on_tensor(const struct td_screen *s, const char *verb);
+char *td_screen_on_node(const struct td_screen *s, const char *verb);
+
+/* pages.c */
+void td_screen_open_page(struct td_screen *s, struct td_page page, bool in_place);
+void td_screen_show_preview(struct td_screen *s, struct td_page page);
+void td_screen_turn_page(struct td_screen *s, bool forward);
+bool td_screen_can_turn(const struct td_screen *s, bool forward);
+void td_screen_go_back(struct td_screen *s);
+void td_screen_forget_matches(struct td_screen *s, const struct td_pane *pane);
+
+/* work.c */
+void td_screen_order(struct td_screen *s, const char *line, bool in_place);
+/* Collects the errands that have ended and starts those that are due. */
+void td_screen_work(struct td_screen *s);
+/* Gives errands that the user is waiting for a moment to end, so that quick ones never flicker. */
+void td_screen_linger(struct td_screen *s, int milliseconds);
+void td_screen_start(struct td_screen *s, struct td_errand *errand);
+void td_screen_cancel(struct td_screen *s, enum td_errand_kind kind);
+void td_screen_lay_out_again(struct td_screen *s, struct td_layout layout, struct td_cursor cursor);
+
+/* results.c */
+void td_screen_take_result(struct td_screen *s, struct td_errand *errand);
+TD_PRINTF(3) void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...);
+
+/* events.c */
+void td_screen_handle(struct td_screen *s, const struct td_event *event);
+void td_screen_act(struct td_screen *s, enum td_action action);
