@@ -230,7 +230,7 @@ static void add_bits(const struct td_dtype *dtype, const uint8_t *element, struc
 bool td_element_report(const struct td_tensor *tensor, uint64_t flat, bool bits, struct td_line *line,
                        struct td_error *err)
 {
-    const struct td_dtype *dtype = tensor->dtype, *part = dtype->part ? dtype->part : dtype;
+    const struct td_dtype *dtype = tensor->dtype, *part = dtype->kind == TD_COMPLEX ? dtype->part : dtype;
     struct td_buffer index = { 0 }, value = { 0 };
     uint8_t element[TD_LARGEST_ELEMENT];
     bool ok = td_element_text(tensor, flat, 400, &value, err) &&

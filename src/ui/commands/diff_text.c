@@ -50,7 +50,11 @@ static void add_figure(struct td_line *line, const struct td_difference *pair, s
     } else if (column == COUNT && td_shape_count(&shape, &count)) {
         td_line_printf(line, TD_PLAIN, "%" PRIu64 "/%" PRIu64, c->different, count);
     } else if (column == ABSOLUTE || column == RELATIVE) {
-        td_line_put(line, TD_PLAIN, td_rounded(column == ABSOLUTE ? c->max_absolute : c->max_relative, 3).text);
+        /* Where only NaNs or infinities differ, an error of 0 would read as agreement. */
+        td_line_put(line, TD_PLAIN,
+                    c->unlike && !c->max_absolute
+                        ? "-"
+                        : td_rounded(column == ABSOLUTE ? c->max_absolute : c->max_relative, 3).text);
     } else if (column == ABSOLUTE_AT || column == RELATIVE_AT) {
         add_index(line, pair, column == ABSOLUTE_AT ? c->absolute_at : c->relative_at);
     } else if (column == COSINE) {
@@ -104,6 +108,8 @@ static void add_pair_figures(RichTextLines *text, const struct td_difference *pa
         else
             td_line_put(line, TD_PLAIN, " ");
         add_figure(line, pair, column);
+        if (pair->comparison.unlike && (column == ABSOLUTE_AT || column == RELATIVE_AT || column == COSINE))
+            td_line_put(line, TD_DIM, " where both are finite");
         if (column == COUNT)
             td_line_printf(line, TD_DIM, " with rtol %s and atol %s", td_rounded(pair->tolerance.rtol, 6).text,
                            td_rounded(pair->tolerance.atol, 6).text);
@@ -175,7 +181,8 @@ static void add_overview(RichTextLines *text, const struct td_answer *answer, si
         const char *op = td_timeline_op(timeline, td_datum(answer->dump, first->a)->series);
         struct td_line *line = rich_text_printf(text, TD_WARNING, "First to differ: ");
         add_pair_link(line, answer, first, TD_BOLD);
-        td_line_printf(line, TD_PLAIN, op ? " (%s)" : "", op);
+        if (op)
+            td_line_printf(line, TD_PLAIN, " (%s)", op);
         td_line_when(line, answer->dump, first->a, ", ");
         td_timeline_unref(timeline);
         add_pair_figures(text, first);

@@ -66,7 +66,8 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         struct td_line *line = rich_text_printf(out, TD_PLAIN, "  ");
         char *link = td_sprintf("help %s", command->name);
         td_line_link(line, TD_ACCENT, command->name, link);
-        td_line_printf(line, TD_DIM, command->aliases ? " %s" : "", command->aliases);
+        if (command->aliases)
+            td_line_printf(line, TD_DIM, " %s", command->aliases);
         add_entry(out, line, NAME_COLUMN, width, command->summary);
         free(link);
     }

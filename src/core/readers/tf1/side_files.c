@@ -27,7 +27,7 @@ static bool read_graph_file(const char *path, uint64_t *hash, struct td_graph *g
     bool found = td_wire_find(wire, EVENT_GRAPH, &wire);
     if (found && graph)
         td_graph_def_read(wire, graph);
-    else if (found)
+    else if (found && hash)
         *hash = td_graph_def_hash(wire, *hash);
     bool ok = td_window_close(&window) && (found || td_fail_as(err, TD_CUT, "%s: cut short: it holds no graph", path));
     td_bytes_unref(window.bytes);
