@@ -137,6 +137,25 @@ void td_line_append(struct td_line *line, const struct td_line *other)
     td_buffer_add(&line->links, other->links.data, other->links.length);
 }
 
+void td_line_split(struct td_line *line, size_t at, struct td_line *rest)
+{
+    size_t done = at, kept = 0;
+    for (size_t i = 0; i < line->segments.count; i++) {
+        struct td_segment *segment = &line->segments.items[i];
+        kept += segment->begin < at;
+        if (segment->end <= at)
+            continue;
+        size_t begin = rest->text.length + TD_MAX(segment->begin, at) - done;
+        td_buffer_add(&rest->text, line->text.data + done, segment->end - done);
+        close_segment(rest, begin, segment->style, td_segment_link(line, segment));
+        done = segment->end;
+        segment->end = at;
+    }
+    td_buffer_add(&rest->text, line->text.data + done, line->text.length - done);
+    line->segments.count = kept;
+    td_buffer_truncate(&line->text, at);
+}
+
 void td_line_pad(struct td_line *line, size_t column)
 {
     size_t width = td_line_width(line);

@@ -61,6 +61,8 @@ void td_line_link(struct td_line *line, unsigned style, const char *text, const 
 /* Shortens `text` in the middle if it is wider than `width`. `command` may be NULL. */
 void td_line_fit(struct td_line *line, unsigned style, const char *text, size_t width, const char *command);
 void td_line_append(struct td_line *line, const struct td_line *other);
+/* Moves the text from byte `at` on to the end of `rest`. The line must have no cells. */
+void td_line_split(struct td_line *line, size_t at, struct td_line *rest);
 /* Adds spaces up to `column`. */
 void td_line_pad(struct td_line *line, size_t column);
 /* Inserts spaces at byte `from`, so that the text after it ends at `column`. */

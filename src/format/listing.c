@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum { NAME, OP, DTYPE, SHAPE, HEALTH, RANGE, SIZE, TIME, COLUMNS };
-enum { LEAST_NAME_WIDTH = 18, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
+enum { LEAST_NAME_WIDTH = 18, NARROW = 46, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
 
 static const struct {
     const char *head;
@@ -19,7 +19,7 @@ static const struct {
     bool right;
 } columns[] = {
     [NAME] = { "Tensor", TD_BY_TENSOR_NAME },       [OP] = { "Op", TD_BY_OP },
-    [DTYPE] = { "Dtype", NOT_SORTABLE, 9 },         [SHAPE] = { "Shape", TD_BY_ELEMENTS, 9 },
+    [DTYPE] = { "Dtype", NOT_SORTABLE, 9 },         [SHAPE] = { "Shape", TD_BY_ELEMENTS, 7 },
     [HEALTH] = { "Health", TD_BY_HEALTH, 9, true }, [RANGE] = { "Range", NOT_SORTABLE, 23 },
     [SIZE] = { "Bytes", TD_BY_DUMP_SIZE, 8, true }, [TIME] = { "t (ms)", TD_BY_TIME, 9, true },
 };
@@ -190,8 +190,9 @@ static void choose_columns(struct listing_text *self)
     td_buffer_free(&name);
     for (size_t i = 0; i < TD_COUNT(by_worth); i++) {
         int column = (listing->long_form ? long_form : by_worth)[i];
-        size_t width = column == OP ? TD_MIN(ops, self->width < 70 ? 10 : WIDEST_OP) : columns[column].width;
-        width += column == SHAPE && self->width >= 70 ? 5 : 0;
+        size_t extra = (TD_MAX(self->width, NARROW) - NARROW) / 5; /* for the columns that can use more */
+        size_t width = column == OP ? TD_MIN(ops, TD_MIN(8 + extra, WIDEST_OP))
+                                    : columns[column].width + (column == SHAPE ? TD_MIN(extra, 8) : 0);
         size_t needed = width + 1 + (column == HEALTH), kept = i < 3 ? TD_MIN(names, LEAST_NAME_WIDTH) : names;
         bool applies = column == OP ? format->has_graph : !listing->graph && (column != TIME || format->has_clock);
         self->widths[column] = applies && room >= needed + kept ? width : 0;

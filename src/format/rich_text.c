@@ -137,6 +137,39 @@ void rich_text_wrap(RichTextLines *text, unsigned style, size_t indent, size_t w
     }
 }
 
+/* Moves what is past the last blank that fits to a new line, or returns NULL. */
+static struct td_line *break_line(struct td_line *line, size_t width)
+{
+    const char *text = td_buffer_text(&line->text);
+    size_t indent = strspn(text, " "), cut = 0;
+    if (line->segments.count && !line->segments.items->begin && line->segments.items->style == TD_DIM)
+        indent = line->segments.items->end;
+    for (size_t at = indent + 1; td_line_width(line) > width && at < line->text.length && at <= width; at++)
+        cut = text[at] == ' ' ? at : cut;
+    if (!cut || indent > width / 2)
+        return NULL;
+    struct td_line *rest = td_calloc(1, sizeof *rest);
+    td_line_clear(rest);
+    td_line_pad(rest, indent);
+    td_line_split(line, cut + 1, rest);
+    return rest;
+}
+
+void rich_text_break_lines(RichTextLines *text, size_t width)
+{
+    struct composite *self = (struct composite *)text;
+    __typeof__(self->parts) old = self->parts;
+    uint64_t end = text->rows;
+    self->parts = (__typeof__(old)){ 0 };
+    text->rows = 0;
+    for (size_t i = 0; i < old.count; i++) {
+        add_part(text, old.items[i], (i + 1 < old.count ? old.items[i + 1].first_row : end) - old.items[i].first_row);
+        for (struct td_line *line = old.items[i].line; line && (line = break_line(line, width));)
+            add_part(text, (struct part){ .line = line }, 1);
+    }
+    free(old.items);
+}
+
 void rich_text_embed(RichTextLines *text, RichTextLines *part)
 {
     if (part->tensor) {

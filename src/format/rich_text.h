@@ -82,6 +82,8 @@ struct td_line *rich_text_line(RichTextLines *text);
 TD_PRINTF(3) struct td_line *rich_text_printf(RichTextLines *text, unsigned style, const char *format, ...);
 /* Adds `words` as lines of at most `width` columns, each after `indent` spaces. */
 void rich_text_wrap(RichTextLines *text, unsigned style, size_t indent, size_t width, const char *words);
+/* Breaks the lines added so far that are wider than `width`. The rest hangs under the line's last label. */
+void rich_text_break_lines(RichTextLines *text, size_t width);
 /* Takes over `part`, which must have a known count. At most one part may have a tensor. */
 void rich_text_embed(RichTextLines *text, RichTextLines *part);
 

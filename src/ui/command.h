@@ -70,7 +70,8 @@ struct td_answer {
     struct td_arg args[TD_MOST_PARAMS];
     char *redirect; /* the FILE of "> FILE" */
     struct td_dump *dump;
-    struct td_run run; /* that it is about, if the command needs one */
+    const struct td_dump *other; /* a second dump that it read, which `result` owns */
+    struct td_run run;           /* that it is about, if the command needs one */
     void *result;
 
     enum td_show show;
@@ -135,6 +136,7 @@ struct td_command {
     struct td_param params[TD_MOST_PARAMS];
     bool needs_run; /* answer->run is loaded first: the current one, or that of --run */
     bool wide;      /* on the screen it takes both panes' room */
+    bool prose;     /* on the screen its long lines are broken */
     size_t result_size;
     bool (*run)(struct td_call *call, void *result); /* `result` comes zeroed */
     RichTextLines *(*text)(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err);
@@ -183,4 +185,5 @@ void td_page_free(struct td_page *page);
 /* Writes the text, with ANSI colours if `colour`, or one line of JSON. */
 bool td_page_write(struct td_page *page, bool json, bool colour, struct td_output *output, struct td_error *err);
 /* Like td_output_create(), but refuses a path inside the dump. */
-bool td_create_outside(struct td_dump *dump, const char *path, struct td_output *output, struct td_error *err);
+bool td_create_outside(const struct td_answer *answer, const char *path, struct td_output *output,
+                       struct td_error *err);

@@ -14,6 +14,8 @@ bool td_page_lay_out(struct td_page *page, struct td_error *err)
     if (page->text)
         return true;
     page->text = answer->command->text ? answer->command->text(answer, &page->layout, err) : rich_text_new();
+    if (page->text && answer->command->prose && page->layout.screen)
+        rich_text_break_lines(page->text, page->layout.width);
     if (!answer->command->text && answer->message)
         rich_text_printf(page->text, TD_PLAIN, "%s", answer->message);
     return page->text;

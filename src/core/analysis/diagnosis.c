@@ -139,12 +139,22 @@ static size_t earliest_by_edges(const struct td_timeline *timeline, const td_ids
     return best < count ? best : 0;
 }
 
+/* Eager ops form no steps, so one counts as finished when many more have run after it. */
+static bool is_well_past(const struct td_timeline *timeline, td_id id)
+{
+    enum { LATER_RECORDS = 200 };
+    const struct td_datum *datum = td_datum(timeline->dump, id);
+    return datum->series->op && timeline->count > LATER_RECORDS &&
+           datum->time < td_datum(timeline->dump, timeline->by_time[timeline->count - LATER_RECORDS])->time;
+}
+
 static bool may_judge(const struct inquiry *inquiry, const struct td_timeline *timeline, const struct td_origin *origin)
 {
     const struct td_question *question = inquiry->question;
     bool finished = td_datum(inquiry->dump, origin->id)->run - timeline->first_run < timeline->finished_runs;
     if (!question->only_finished)
         return true;
+    finished |= is_well_past(timeline, origin->id);
     /* Graphs can stay unwritten for a whole job, so a bare -inf whose consumer is unknown may well be a mask. */
     if (finished)
         return origin->fates & (TD_END_PROVEN | TD_END_SAW_NAN) || !td_dump_format(inquiry->dump)->single_clock;

@@ -213,7 +213,7 @@ const struct td_command td_cmd_check = {
         [STRICT] = { "--strict", NULL, TD_ARG_FLAG, NULL, "Fail on any bad tensor, harmless ones too" },
         [EXCLUDE] = { "--exclude", NULL, TD_ARG_TEXT, "REGEX", "Leave out the names that it is found in; may be repeated" },
     },
-    .result_size = sizeof(struct check),
+    .prose = true, .result_size = sizeof(struct check),
     .run = run,
     .text = text,
     .json = json,

@@ -101,7 +101,7 @@ static void release(void *result)
     free(all->items);
 }
 
-#define ENTRIES_RESULT .result_size = sizeof(entries), .text = text, .json = json, .release = release
+#define ENTRIES_RESULT .prose = true, .result_size = sizeof(entries), .text = text, .json = json, .release = release
 
 const struct td_command td_cmd_config = {
     .name = "config",

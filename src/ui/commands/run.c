@@ -66,7 +66,7 @@ static bool run(struct td_call *call, void *result)
     }
     answer->show = TD_SHOW_LIST;
     answer->moves_run = target >= 0 && target <= last;
-    answer->message = answer->moves_run ? td_sprintf("Run %" PRId64 " of 0 to %" PRId64, target, last)
+    answer->message = answer->moves_run ? td_sprintf("Run %" PRId64 " (%" PRId64 " in all)", target, last + 1)
                                         : td_sprintf("No %s run has a tensor that passes %s",
                                                      way < 0 ? "earlier" : "later", args[FILTER].text);
     if (answer->moves_run)

@@ -35,8 +35,8 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 {
     const struct td_timeline *timeline = answer->run.timeline;
     RichTextLines *out = rich_text_new();
-    rich_text_printf(out, TD_HEADING, "Run %" PRIu32 " of 0 to %" PRIu32 "%s%s", answer->run.number,
-                     td_dump_run_count(answer->dump) - 1, timeline->name ? ": " : "", td_or(timeline->name, ""));
+    rich_text_printf(out, TD_HEADING, "Run %" PRIu32 " (%" PRIu32 " in all)%s%s", answer->run.number,
+                     td_dump_run_count(answer->dump), timeline->name ? ": " : "", td_or(timeline->name, ""));
     rich_text_printf(out, TD_PLAIN, "  %" PRIu32 " tensor(s) in %s (%s)", answer->run.count, td_dump_path(answer->dump),
                      td_dump_format(answer->dump)->name);
     for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
@@ -82,6 +82,7 @@ const struct td_command td_cmd_run_info = {
     .summary = "Show what the run was fed and asked for, or a file's metadata",
     .example = "run_info",
     .params = { TD_RUN_PARAM },
+    .prose = true,
     .needs_run = true,
     .run = run,
     .text = text,

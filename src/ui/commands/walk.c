@@ -192,7 +192,7 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 {
     const struct walk *walk = answer->result;
     bool beside = layout->width >= ROOM_FOR_BOTH && layout->screen;
-    size_t width = beside ? TD_MIN(layout->width * 2 / 5 + 10, 70) : TD_MIN(layout->width, 80);
+    size_t width = beside ? TD_MIN(layout->width / 2 + 8, 84) : TD_MIN(layout->width, 80);
     size_t room = !layout->screen ? SIZE_MAX : TD_MAX(beside ? layout->height : layout->height / 2, FEWEST_ROWS);
     size_t shown = TD_MIN(room, walk->stops.count),
            first = TD_MIN(walk->chosen - TD_MIN(walk->chosen, shown / 2), walk->stops.count - shown);

@@ -62,6 +62,11 @@ static bool run(struct td_call *call, void *result)
            td_gather_evidence(call->dump, &why->diagnosis.origin, &why->evidence, call->err);
 }
 
+static bool is_simultaneous(const struct td_dump *dump, td_id a, td_id b)
+{
+    return td_datum(dump, a)->run == td_datum(dump, b)->run && td_datum(dump, a)->number == td_datum(dump, b)->number;
+}
+
 static void make_path_cell(const void *context, uint64_t row, size_t column, struct td_line *line)
 {
     const struct td_answer *answer = context;
@@ -73,7 +78,8 @@ static void make_path_cell(const void *context, uint64_t row, size_t column, str
         td_line_put(line, TD_PLAIN, td_or(td_timeline_op(timeline, td_datum(answer->dump, id)->series), ""));
     else if (column == HEALTH)
         td_line_health(line, answer->dump, id);
-    else
+    else if (!row ||
+             !is_simultaneous(answer->dump, id, ((const struct why *)answer->result)->diagnosis.path.items[row - 1]))
         td_line_when(line, answer->dump, id, "");
     td_timeline_unref(timeline);
 }
@@ -209,7 +215,7 @@ const struct td_command td_cmd_why = {
         TD_RUN_PARAM,
     },
     .needs_run = true,
-    .result_size = sizeof(struct why),
+    .prose = true, .result_size = sizeof(struct why),
     .run = run,
     .text = text,
     .json = json,

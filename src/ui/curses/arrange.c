@@ -1,7 +1,7 @@
 /* Sharing the terminal out among the strips and the panes. */
 #include "ui/curses/state.h"
 
-enum { ROOM_FOR_TWO = 90, LEAST_LIST = 46, WIDEST_LIST = 76 };
+enum { ROOM_FOR_TWO = 96, LEAST_LIST = 50, WIDEST_LIST = 76 };
 
 static bool could_split(const struct td_screen *s)
 {

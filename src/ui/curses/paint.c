@@ -131,8 +131,8 @@ void td_paint_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64
     int start = scrolls ? (int)((double)(box.height - length) * (double)top / (double)(total - shown) + 0.5) : 0;
     for (int i = 0; i < box.height; i++) {
         bool thumb = i >= start && i < start + length;
-        const char *mark = thumb ? (draws_unicode ? "█" : "#") : !scrolls && !rule ? " " : draws_unicode ? "│" : "|";
-        td_paint_text((struct td_box){ box.x, box.y + i, 1, 1 }, TD_DIM, TD_AS_IS, mark);
+        const char *mark = thumb ? (draws_unicode ? "┃" : "#") : !scrolls && !rule ? " " : draws_unicode ? "│" : "|";
+        td_paint_text((struct td_box){ box.x, box.y + i, 1, 1 }, thumb ? TD_ACCENT : TD_DIM, TD_AS_IS, mark);
     }
 }
 

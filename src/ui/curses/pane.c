@@ -98,6 +98,7 @@ static bool settle(struct td_pane *pane, struct stop *stop)
     }
     bool found = stop_at(&pane->line, at->stop, stop);
     at->page.cursor.flat = found ? stop->flat : TD_NOWHERE;
+    at->element = at->page.cursor.flat == TD_NOWHERE ? at->element : at->page.cursor.flat;
     if (found && (by_element || pane->reveal))
         at->goal = column_of(&pane->line, stop->end) - 1;
     return found;
@@ -134,7 +135,7 @@ void td_pane_go_to(struct td_pane *pane, struct td_cursor cursor, bool centre)
 {
     put_cursor(pane, cursor.row,
                cursor.flat != TD_NOWHERE || td_pane_view(pane) != TD_VIEW_TEXT ? TD_NEAREST_STOP : TD_NO_STOP);
-    pane->at.page.cursor.flat = cursor.flat;
+    pane->at.page.cursor.flat = pane->at.element = cursor.flat;
     pane->reveal = cursor.flat != TD_NOWHERE;
     scroll_to_cursor(pane, centre);
 }
@@ -142,7 +143,7 @@ void td_pane_go_to(struct td_pane *pane, struct td_cursor cursor, bool centre)
 void td_pane_show(struct td_pane *pane, struct td_page page)
 {
     td_page_free(&pane->at.page);
-    pane->at = (struct td_place_in_page){ .page = page, .stop = TD_NO_STOP };
+    pane->at = (struct td_place_in_page){ .page = page, .stop = TD_NO_STOP, .element = TD_NOWHERE };
     if (!page.text)
         return;
     bool has_cursor = page.text->view != TD_VIEW_TEXT && page.text->view != TD_VIEW_WALK;

@@ -12,9 +12,10 @@ struct td_place_in_page {
     struct td_page page;
     uint64_t top; /* the first row under the pinned ones */
     size_t left;
-    int stop;       /* in the cursor's row */
-    size_t goal;    /* the column that moving up and down keeps to */
-    bool from_list; /* going back returns to the list */
+    int stop;         /* in the cursor's row */
+    size_t goal;      /* the column that moving up and down keeps to */
+    uint64_t element; /* the last that the cursor was on; the links in a tensor's head go on from it */
+    bool from_list;   /* going back returns to the list */
 };
 
 struct td_pane {

@@ -36,8 +36,10 @@ static struct td_errand *command_errand(struct td_screen *s, enum td_errand_kind
     struct td_context context = s->context;
     context.layout = td_screen_layout(s, &s->output, false);
     context.view = td_pane_view(s->focus);
-    if (pane)
+    if (pane) {
         context.page = pane->at.page;
+        context.page.cursor.flat = pane->at.element;
+    }
     struct td_errand *errand = td_errand_new(kind, &context);
     errand->line = line;
     errand->on_list = pane == &s->list;
@@ -62,6 +64,7 @@ static void start_next_order(struct td_screen *s)
         return;
     memmove(s->orders.items, s->orders.items + 1, --s->orders.count * sizeof order);
     bool continues = td_equal(line, "/") || td_starts(line, "match");
+    td_pane_link(&s->output); /* settles which element the cursor is on, if it has moved since it was drawn */
     const struct td_pane *pane = continues && s->searched ? s->searched
                                  : acts_on_text(line)     ? s->focus
                                  : stale                  ? NULL
