@@ -318,9 +318,11 @@ static void step(struct machine *m)
         fault(m, "it has an opcode that protocols 2 to 5 do not use");
 }
 
+/* The pickle's own bytes count, since its strings lie in them. */
 static size_t memory_of(const struct machine *m)
 {
-    return m->pickle->values.count * sizeof(struct td_py_value) + m->pickle->cells.count * sizeof(struct td_py_cell) +
+    return m->size + m->pickle->values.count * sizeof(struct td_py_value) +
+           m->pickle->cells.count * sizeof(struct td_py_cell) +
            (m->stack.count + m->marks.count + m->memo.count) * sizeof(uint32_t);
 }
 
