@@ -1,0 +1,8 @@
+tmux = find_program('tmux', required: get_option('tests'))
+foreach name : tmux.found() ? ['manners', 'views'] : []
+  test('terminal_' + name, find_program('python3'),
+    args: ['-B', files('test_' + name + '.py'), tensordbg],
+    suite: name == 'manners' ? ['terminal', 'threads'] : 'terminal',
+    timeout: 900,
+  )
+endforeach
