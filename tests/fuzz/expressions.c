@@ -16,7 +16,7 @@ static struct td_tensor *resolve(void *context, const char *name, struct td_erro
     uint64_t count;
     for (char letter = 'a'; dtype->name && letter != *name; letter++)
         dtype++;
-    if (!dtype->name)
+    if (!dtype->name || dtype->kind == TD_OPAQUE) /* no reader gives values of those */
         return td_fail_null(err, "no tensor %s", name);
     while (shape.rank < 3 && td_is_digit(*++name))
         shape.dims[shape.rank++] = *name - '0';
