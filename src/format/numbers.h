@@ -18,7 +18,7 @@ struct td_word td_number_exact(const struct td_dtype *dtype, struct td_value val
 size_t td_number_width(const struct td_dtype *dtype);
 /* The shortest decimal of a double. */
 struct td_word td_double(double value);
-/* Like "%.*g". */
+/* Like "%.*g", but with no exponent on whole numbers below a million. */
 struct td_word td_rounded(double value, int digits);
 /* A statistic in a table: four digits. */
 struct td_word td_figure(double value);

@@ -105,12 +105,14 @@ static bool load_run(const struct td_context *context, struct td_answer *answer,
            td_dump_run(context->dump, number, &answer->run, err);
 }
 
-bool td_create_outside(struct td_dump *dump, const char *path, struct td_output *output, struct td_error *err)
+bool td_create_outside(const struct td_answer *answer, const char *path, struct td_output *output, struct td_error *err)
 {
     const char *home = td_starts(path, "~/") ? getenv("HOME") : NULL;
     char *expanded = td_sprintf("%s%s", td_or(home, ""), path + (home != NULL));
-    bool ok = td_dump_contains(dump, expanded) ? td_fail(err, "cannot write %s: it is inside the dump", path)
-                                               : td_output_create(output, expanded, err);
+    bool inside =
+        td_dump_contains(answer->dump, expanded) || (answer->other && td_dump_contains(answer->other, expanded));
+    bool ok =
+        inside ? td_fail(err, "cannot write %s: it is inside the dump", path) : td_output_create(output, expanded, err);
     free(expanded);
     return ok;
 }
@@ -118,7 +120,7 @@ bool td_create_outside(struct td_dump *dump, const char *path, struct td_output 
 static bool write_redirect(const struct td_context *context, struct td_answer *answer, struct td_error *err)
 {
     struct td_output output;
-    if (!td_create_outside(context->dump, answer->redirect, &output, err))
+    if (!td_create_outside(answer, answer->redirect, &output, err))
         return false;
     struct td_page page = td_page_of(td_answer_ref(answer), &(struct td_layout){ .width = context->layout.width,
                                                                                  .height = context->layout.height,

@@ -62,6 +62,7 @@ static bool open_other(struct td_call *call, struct td_diff_result *result, uint
         return td_fail(call->err, "diff needs another dump, or --run N");
     result->dumps[0] = call->dump;
     result->dumps[1] = other->text ? td_dump_open(other->text, false, call->err) : td_dump_ref(call->dump);
+    call->answer->other = result->dumps[1];
     numbers[0] = from->text ? (uint32_t)TD_MIN(from->integer, UINT32_MAX) : call->context->run;
     if (!result->dumps[1] || !td_dump_run(result->dumps[1], 0, &probe, call->err))
         return false;

@@ -62,7 +62,7 @@ static bool save(struct td_call *call, const char *path, struct td_values *value
     struct td_output output;
     const struct td_dtype *own = call->answer->tensor->dtype, *written = own;
     td_job_label("writing");
-    if (!td_create_outside(call->dump, path, &output, call->err) ||
+    if (!td_create_outside(call->answer, path, &output, call->err) ||
         !td_output_finish(&output, td_npy_write(call->answer->tensor, &output, &written, call->err), call->err))
         return false;
     values->written = td_sprintf(written == own ? "Saved to %s" : "Saved to %s as %s, since NumPy has no %s", path,
@@ -206,7 +206,7 @@ RichTextLines *td_values_text(const struct td_answer *answer, const struct td_la
         return text;
     }
     if (values->marked.count)
-        td_line_printf(title, TD_PLAIN, " Highlighted(%s): %" PRIu64 " of %" PRIu64 " element(s) (%.2f%%)",
+        td_line_printf(layout->screen ? rich_text_printf(text, TD_PLAIN, " ") : title, TD_PLAIN, " Highlighted(%s): %" PRIu64 " of %" PRIu64 " element(s) (%.2f%%)",
                        option(answer, "--ranges"), values->within, tensor->count,
                        (double)values->within / (double)TD_MAX(tensor->count, 1) * 100);
     add_description(text, &(struct td_stats){ tensor->dtype, tensor->shape.dims, .rank = tensor->shape.rank,
