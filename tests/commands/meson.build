@@ -1,0 +1,16 @@
+command_env = {
+  'TENSORDBG': tensordbg.full_path(),
+  'TENSORDBG_SANITIZERS': '@0@'.format(get_option('b_sanitize')),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
+                'views', 'layers']
+  test('commands ' + name, find_program('python3'),
+    args: ['-m', 'unittest', 'test_' + name],
+    workdir: meson.current_source_dir(),
+    env: command_env,
+    depends: tensordbg,
+    suite: name == 'follow' ? ['commands', 'threads'] : 'commands',
+    timeout: 180,
+  )
+endforeach
