@@ -41,11 +41,15 @@ static void add_plane(const struct grid_text *self, struct td_line *line)
                        self->left + self->columns - 1, self->shape.dims[self->axes[COLUMNS]]);
     static const char *const links[][2] = { { "<", "press previous-plane" },
                                             { ">", "press next-plane" },
-                                            { "axis", "press stepped-axis" },
-                                            { "rows", "press row-axis" },
-                                            { "columns", "press column-axis" } };
+                                            { "step another", "press stepped-axis" },
+                                            { "other rows", "press row-axis" },
+                                            { "other columns", "press column-axis" } };
     td_line_begin_extras(line);
-    for (size_t i = rank > 2 ? 0 : 3; self->layout.screen && rank > 1 && i < TD_COUNT(links); i++) {
+    if (self->layout.screen && rank == 2) {
+        td_line_put(line, TD_PLAIN, "  ");
+        td_line_link(line, TD_ACCENT, "transpose", "press row-axis");
+    }
+    for (size_t i = 0; self->layout.screen && rank > 2 && i < TD_COUNT(links); i++) {
         td_line_put(line, TD_PLAIN, "  ");
         td_line_link(line, TD_ACCENT, links[i][0], links[i][1]);
     }

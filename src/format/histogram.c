@@ -60,8 +60,8 @@ static void add_limits(RichTextLines *text, const struct td_stats *stats, size_t
                      td_figure(td_dtype_highest(dtype)).text);
     if (td_is_inexact(dtype))
         td_buffer_printf(&words, ", and loses digits below %s", td_figure(td_dtype_least_normal(dtype)).text);
-    if (td_stats_have_range(stats))
-        td_buffer_printf(&words, "; these reach %s%% of that",
+    if (td_stats_magnitude(stats) >= td_dtype_highest(dtype) / 1000)
+        td_buffer_printf(&words, "; these reach %s%% of the limit",
                          td_rounded(td_stats_magnitude(stats) / td_dtype_highest(dtype) * 100, 3).text);
     rich_text_line(text);
     rich_text_wrap(text, TD_DIM, 0, width, words.data);

@@ -73,7 +73,10 @@ static void add_cell(const struct listing_text *self, td_id id, int column, stru
 {
     const struct td_timeline *timeline = self->listing.timeline;
     if (column == OP) {
-        td_line_fit(line, TD_DIM, op_of(&self->listing, id), self->widths[OP], NULL);
+        const char *op = op_of(&self->listing, id); /* unlike a name, it is known by its start */
+        bool fits = strlen(op) <= self->widths[OP];
+        td_line_add(line, TD_DIM, op, fits ? strlen(op) : self->widths[OP] - 1);
+        td_line_put(line, TD_DIM, fits ? "" : ".");
         return;
     }
     td_line_begin_extras(line);

@@ -56,7 +56,7 @@ class Wide(TerminalTest):
         term.run("pt norm/unit:0")
         term.run("/nan")
         term.see(r"\[1, 0\] = nan +match 1")
-        term.see(r"\x1b\[43mnan", styled=True)
+        term.see(r"\x1b\[(43|48;5;221)mnan", styled=True)
         term.press("F3", "F3", "S-F3")
         term.see(r"\[1, 1\] = nan +match 2")
         term.run("/absent")

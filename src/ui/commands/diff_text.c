@@ -67,25 +67,31 @@ static void add_figure(struct td_line *line, const struct td_difference *pair, s
 }
 
 static void add_pair_link(struct td_line *line, const struct td_answer *answer, const struct td_difference *pair,
-                          unsigned style)
+                          unsigned style, size_t width)
 {
     const struct td_datum *datum = td_datum(answer->dump, pair->a);
     char *again = td_answer_line(answer, 1 << TD_DIFF_FROM | 1 << TD_DIFF_NUMBER);
     char *verb = td_sprintf("%s --from %" PRIu32 " -n %" PRIu32 " --pair", again, datum->run, datum->number);
     char *command = td_series_command(answer->dump, verb, datum->series);
-    td_line_link(line, style, datum->series->name, command);
+    td_line_fit(line, style, datum->series->name, width, command);
     free(command);
     free(verb);
     free(again);
 }
 
+struct overview {
+    const struct td_answer *answer;
+    size_t name_width;
+};
+
 static void make_cell(const void *context, uint64_t row, size_t column, struct td_line *line)
 {
-    const struct td_answer *answer = context;
+    const struct overview *overview = context;
+    const struct td_answer *answer = overview->answer;
     const struct td_diff_result *result = answer->result;
     const struct td_difference *pair = &result->diff.differences.items[row];
     if (column == NAME)
-        add_pair_link(line, answer, pair, TD_PLAIN);
+        add_pair_link(line, answer, pair, TD_PLAIN, overview->name_width);
     else if (column == WHEN && (result->run_by_run || td_datum(answer->dump, pair->a)->number))
         td_line_when(line, answer->dump, pair->a, "");
     else if (column != WHEN)
@@ -170,17 +176,21 @@ static void add_unpaired(RichTextLines *text, const struct td_diff_result *resul
         rich_text_printf(text, TD_DIM, "  and %zu more, which --json lists", ids->count - UNPAIRED_SHOWN);
 }
 
-static void add_overview(RichTextLines *text, const struct td_answer *answer, size_t width)
+static void add_overview(RichTextLines *text, const struct td_answer *answer, const struct td_layout *layout)
 {
     const struct td_diff_result *result = answer->result;
+    size_t width = layout->width, figures = width < ROOM_FOR_INDICES ? 58 : 76;
+    struct overview overview = { answer, layout->screen ? TD_MAX(width, figures + 16) - figures : SIZE_MAX };
     const struct td_diff *diff = &result->diff;
-    struct td_table table = { .rows = diff->differences.count, .cell = make_cell, .context = answer };
+    struct td_table table = { .rows = diff->differences.count,
+                              .cell = make_cell,
+                              .context = rich_text_keep(text, &overview, sizeof overview) };
     if (table.rows) {
         const struct td_difference *first = &diff->differences.items[diff->first];
         struct td_timeline *timeline = td_datum_timeline(answer->dump, first->a);
         const char *op = td_timeline_op(timeline, td_datum(answer->dump, first->a)->series);
         struct td_line *line = rich_text_printf(text, TD_WARNING, "First to differ: ");
-        add_pair_link(line, answer, first, TD_BOLD);
+        add_pair_link(line, answer, first, TD_BOLD, SIZE_MAX);
         if (op)
             td_line_printf(line, TD_PLAIN, " (%s)", op);
         td_line_when(line, answer->dump, first->a, ", ");
@@ -213,7 +223,7 @@ RichTextLines *td_diff_text(const struct td_answer *answer, const struct td_layo
 {
     RichTextLines *text = rich_text_new();
     if (!answer->args[TD_DIFF_PAIR].text) {
-        add_overview(text, answer, layout->width);
+        add_overview(text, answer, layout);
     } else if (!add_pair(text, answer, layout->screen, err)) {
         rich_text_unref(text);
         return NULL;

@@ -206,9 +206,9 @@ RichTextLines *td_values_text(const struct td_answer *answer, const struct td_la
         return text;
     }
     if (values->marked.count)
-        td_line_printf(layout->screen ? rich_text_printf(text, TD_PLAIN, " ") : title, TD_PLAIN, " Highlighted(%s): %" PRIu64 " of %" PRIu64 " element(s) (%.2f%%)",
-                       option(answer, "--ranges"), values->within, tensor->count,
-                       (double)values->within / (double)TD_MAX(tensor->count, 1) * 100);
+        td_line_printf(layout->screen ? rich_text_printf(text, TD_PLAIN, " ") : title, TD_PLAIN,
+                       " Highlighted(%s): %" PRIu64 " of %" PRIu64 " element(s) (%.2f%%)", option(answer, "--ranges"),
+                       values->within, tensor->count, (double)values->within / (double)TD_MAX(tensor->count, 1) * 100);
     add_description(text, &(struct td_stats){ tensor->dtype, tensor->shape.dims, .rank = tensor->shape.rank,
                                               .known = TD_KNOW_SHAPE });
     if (values->record.note)

@@ -140,9 +140,12 @@ static void add_position(const struct td_screen *s, struct td_line *line)
     const struct td_pane *pane = s->focus;
     const struct td_page *page = &pane->at.page;
     struct td_error ignored;
+    const char *zoom = td_pane_view(pane) == TD_VIEW_HEATMAP ? td_pane_link(s->focus) : NULL;
     td_job_hurry(true);
-    if (!page->text || !page->text->tensor || page->cursor.flat == TD_NOWHERE ||
-        !td_element_report(page->text->tensor, page->cursor.flat, s->shows_bits, line, &ignored))
+    if (zoom)
+        td_line_printf(line, TD_PLAIN, "Enter: %s", zoom);
+    else if (!page->text || !page->text->tensor || page->cursor.flat == TD_NOWHERE ||
+             !td_element_report(page->text->tensor, page->cursor.flat, s->shows_bits, line, &ignored))
         add_selection(s, line);
     td_job_hurry(false);
     if (s->searched == pane && page->hit.found)

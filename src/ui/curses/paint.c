@@ -41,9 +41,9 @@ void td_paint_start(bool colour, bool unicode)
     draws_unicode = unicode;
     coloured = colour && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (short role = 1; coloured && role < TD_ROLES; role++)
-        init_pair(role, colour_of(role), -1);
+        init_pair(role, colour_of(role), role >= TD_HEAT && COLORS >= 256 ? colour_of(role) : -1); /* solid cells */
     if (coloured)
-        init_pair(MATCH_PAIR, COLOR_BLACK, COLOR_YELLOW);
+        init_pair(MATCH_PAIR, COLORS >= 256 ? 16 : COLOR_BLACK, COLORS >= 256 ? 221 : COLOR_YELLOW);
 }
 
 static void set_look(unsigned style, bool link, enum td_emphasis emphasis)
