@@ -74,6 +74,19 @@ class Origins(Case):
             self.assertEqual((why["origin"]["name"], why["origin"]["number"]), ("log:0", 2))
             self.assertEqual(why["path"][-1]["name"], "exit:0")
 
+    def test_a_gradient_that_ran_first_yields_to_its_op(self) -> None:
+        run = constants(x=[0.0])
+        run.node("gradients/norm/unit_grad/RealDiv_1", "RealDiv", ["x", "x"], [nan])
+        run.node("norm/unit", "RealDiv", ["x", "x"], [nan])
+        self.assertEqual(self.why(run.fetch("norm/unit"))["origin"]["name"], "norm/unit:0")
+
+    def test_a_mask_that_is_fed_but_not_recorded_still_yields_to_the_softmax(self) -> None:
+        run = constants(scores=[1.0, 2.0])
+        run.node("mask", "Placeholder")
+        run.node("masked", "AddV2", ["scores", "mask"], [-inf, -inf])
+        run.node("weights", "Softmax", ["masked"], [nan, nan])
+        self.assertEqual(self.why(run.fetch("weights"))["origin"]["name"], "weights:0")
+
     def test_the_path_leads_through_unrecorded_nodes(self) -> None:
         run = log_of_zero()
         run.node("hidden", "Neg", ["log"])
@@ -175,6 +188,17 @@ class Harm(Case):
         dump = self.write(run.fetch("choose"))
         for command in ("why", "why choose"):
             self.assertEqual(names(self.answer(dump, command)["path"]), ["root:0", "choose:0"])
+
+    def test_the_branch_of_a_cond_that_is_not_taken_drops_a_mask(self) -> None:
+        run = constants(mask=[0.0, -inf])
+        run.node("training", "Const", [], [True], dtype="bool")
+        for switch in ("if_true", "if_false"):
+            run.node(switch, "Switch", ["mask", "training"])
+            run.record(switch, [0.0, -inf], slot=1)
+        run.node("taken", "Softmax", ["if_true:1"], [1.0, 0.0])
+        run.node("not_taken", "Exp", ["if_false"])
+        run.node("out", "Merge", ["not_taken", "taken"], [1.0, 0.0])
+        self.assertIn("a mask; dropped by", self.reason(run.fetch("out"), 0))
 
     def test_a_constant_with_more_than_minus_infinity_is_no_mask(self) -> None:
         run = constants(mask=[-inf, inf])

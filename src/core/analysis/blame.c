@@ -55,11 +55,24 @@ void td_blame_guess_links(struct td_spread *spread)
     free(scratch.items);
 }
 
+/* TensorFlow 2 does not record a function's arguments, so a mask that is fed first shows where it is added. */
+static bool adds_a_fed_value(const struct td_timeline *timeline, const struct td_series *series)
+{
+    const struct td_node *node = td_timeline_node(timeline, series);
+    for (size_t i = 0; node && td_word_in(td_plain_op(node->op), "Add AddV2") && i < node->data[TD_INPUTS].count; i++) {
+        const struct td_node *input = node->data[TD_INPUTS].items[i].node;
+        if (td_equal(input->op, "Placeholder") && !td_timeline_output(timeline, series->place, input->name, 0))
+            return true;
+    }
+    return false;
+}
+
 static bool is_mask(const struct td_spread *spread, uint32_t vertex)
 {
     const char *op = td_timeline_op(spread->timeline, datum_of(spread, vertex)->series);
     return !(spread->vertices.items[vertex].ends & TD_END_SAW_NAN) && !spread->vertices.items[vertex].has_bad_input &&
-           td_word_in(op, "Const HostConst _EagerConst _Arg _Recv Placeholder PlaceholderV2 PlaceholderWithDefault");
+           (td_word_in(op, "Const HostConst _EagerConst _Arg _Recv Placeholder PlaceholderV2 PlaceholderWithDefault") ||
+            adds_a_fed_value(spread->timeline, datum_of(spread, vertex)->series));
 }
 
 /* Breadth first over what no earlier walk has reached, so that all walks together are linear. */

@@ -139,6 +139,28 @@ static size_t earliest_by_edges(const struct td_timeline *timeline, const td_ids
     return best < count ? best : 0;
 }
 
+/* TensorFlow calls the gradient ops of `a/b` "gradients/a/b_grad/..." or "gradient_tape/a/b/...". */
+static bool is_gradient_of(const char *gradient, const char *forward)
+{
+    const char *scope = strstr(gradient, "gradient"), *inner = scope ? strchr(scope, '/') : NULL;
+    if (!inner || !td_starts(++inner, forward))
+        return false;
+    return td_starts(inner + strlen(forward), "_grad/") ||
+           (td_starts(scope, "gradient_tape/") && inner[strlen(forward)] == '/');
+}
+
+/* A gradient takes the inputs of its op, not the output, so no edge says that it comes second. */
+static size_t forward_op_first(const struct td_dump *dump, const td_ids *candidates, size_t chosen)
+{
+    const struct td_datum *gradient = td_datum(dump, candidates->items[chosen]);
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct td_datum *other = td_datum(dump, candidates->items[i]);
+        if (other->run == gradient->run && is_gradient_of(gradient->series->node, other->series->node))
+            return i;
+    }
+    return chosen;
+}
+
 /* Eager ops form no steps, so one counts as finished when many more have run after it. */
 static bool is_well_past(const struct td_timeline *timeline, td_id id)
 {
@@ -205,7 +227,8 @@ static void judge(struct inquiry *inquiry, struct td_spread *spread, td_origins 
         if (!is_excluded(inquiry, spread->vertices.items[v].id))
             out->first_bad = spread->vertices.items[v].id;
     if (out->origin.id == TD_NO_ID && inquiry->question->about == TD_NO_ID && harmful.count) {
-        out->origin = origins->items[positions.items[earliest_by_edges(spread->timeline, &harmful)]];
+        size_t first = forward_op_first(inquiry->dump, &harmful, earliest_by_edges(spread->timeline, &harmful));
+        out->origin = origins->items[positions.items[first]];
         td_blame_explain(spread, &out->origin, &out->path);
         note_guesses(out, spread, 0);
     }
