@@ -108,7 +108,6 @@ bool td_datum_eager_inputs(struct td_dump *dump, td_id id, td_ids *inputs);
 
 struct td_problem {
     bool damage; /* else a warning */
-    bool minor;  /* `problems` lists it, but it is not printed unasked */
     uint64_t serial;
     char *text; /* "file: cause" */
 };

@@ -43,11 +43,6 @@ void td_dump_warn(struct td_dump *dump, const char *topic, const char *format, .
     NOTE(.damage = false);
 }
 
-void td_dump_remark(struct td_dump *dump, const char *topic, const char *format, ...)
-{
-    NOTE(.minor = true);
-}
-
 static void free_problem(void *problem)
 {
     free(((struct td_problem *)problem)->text);

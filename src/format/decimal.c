@@ -68,19 +68,26 @@ static uint64_t multiply_to_odd(uint128 power, uint64_t factor)
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
 }
 
+static int count_digits(uint64_t value)
+{
+    int count = 1;
+    for (; value >= 10000; value /= 10000)
+        count += 4;
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
 int td_write_unsigned(uint64_t value, char *out)
 {
-    char digits[40] = { 0 }, *at = digits + 20;
-    for (; value >= 100; value /= 100) {
+    int count = count_digits(value);
+    char *at = out + count;
+    for (; value >= 10; value /= 100) {
         unsigned pair = value % 100;
         *--at = (char)('0' + pair % 10);
         *--at = (char)('0' + pair / 10);
     }
-    *--at = (char)('0' + value % 10);
-    if (value >= 10)
-        *--at = (char)('0' + value / 10);
-    memcpy(out, at, digits + 20 - at);
-    return (int)(digits + 20 - at);
+    if (at > out)
+        *--at = (char)('0' + value);
+    return count;
 }
 
 static struct td_decimal decimal_from(uint64_t integer, int place)

@@ -59,7 +59,6 @@ const struct td_graph *td_dump_keep_graph(struct td_dump *dump, struct td_graph 
 /* Note a problem, once for each `topic`; a later note on the topic replaces the text, which reads "file: cause". */
 TD_PRINTF(3) void td_dump_damage(struct td_dump *dump, const char *topic, const char *format, ...);
 TD_PRINTF(3) void td_dump_warn(struct td_dump *dump, const char *topic, const char *format, ...);
-TD_PRINTF(3) void td_dump_remark(struct td_dump *dump, const char *topic, const char *format, ...); /* minor */
 void td_dump_retract(struct td_dump *dump, const char *topic);
 /* Whether `err` only means that the followed writer has not finished the file at `path`. */
 bool td_dump_awaits(const struct td_dump *dump, const char *path, const struct td_error *err);
