@@ -155,11 +155,6 @@ uint32_t td_dump_place_count(const struct td_dump *dump)
     return dump->places.count;
 }
 
-const struct td_place *td_dump_place(const struct td_dump *dump, uint32_t id)
-{
-    return td_pile_at(&dump->places, id);
-}
-
 const struct td_series *td_dump_find_node(struct td_dump *dump, const char *node)
 {
     pthread_mutex_lock(&dump->lock);

@@ -93,7 +93,6 @@ const struct td_series *td_dump_series(const struct td_dump *dump, uint32_t id);
 /* The first of the series of that node, or NULL. */
 const struct td_series *td_dump_find_node(struct td_dump *dump, const char *node);
 uint32_t td_dump_place_count(const struct td_dump *dump);
-const struct td_place *td_dump_place(const struct td_dump *dump, uint32_t id);
 
 /* Replaces the text of `out` by the path of the file that holds the datum. */
 void td_datum_path(struct td_dump *dump, td_id id, struct td_buffer *out);

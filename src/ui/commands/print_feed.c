@@ -57,12 +57,7 @@ const struct td_command td_cmd_print_feed = {
     .example = "pf tokens:0",
     .params = {
         { "FEED", NULL, TD_ARG_TEXT, NULL, "Its name as run_info lists it, with an optional slice" },
-        TD_NUMBER_PARAM,
-        TD_RANGES_PARAM,
-        TD_ALL_PARAM,
-        TD_SUMMARY_PARAM,
-        TD_WRITE_PARAM,
-        TD_RUN_PARAM,
+        TD_DATUM_VALUES_PARAMS,
     },
     .run = run,
     TD_VALUES_RESULT,

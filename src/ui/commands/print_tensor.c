@@ -17,12 +17,7 @@ const struct td_command td_cmd_print_tensor = {
     .example = "pt norm/unit:0[1:3, ::2] -s",
     .params = {
         { "TENSOR", NULL, TD_ARG_TENSOR, NULL, "Its name, with an optional slice" },
-        TD_NUMBER_PARAM,
-        TD_RANGES_PARAM,
-        TD_ALL_PARAM,
-        TD_SUMMARY_PARAM,
-        TD_WRITE_PARAM,
-        TD_RUN_PARAM,
+        TD_DATUM_VALUES_PARAMS,
     },
     .run = run,
     TD_VALUES_RESULT,

@@ -1,6 +1,6 @@
 #include "ui/commands/spot.h"
 
-static bool run_search(struct td_call *call, void *result)
+static bool run(struct td_call *call, void *result)
 {
     const char *regex = call->args[0].text;
     return td_spot_search(call, result, regex ? regex : call->context->pattern, regex != NULL, false);
@@ -13,20 +13,6 @@ const struct td_command td_cmd_search = {
                "tells the element's index. Patterns are PCRE2's.",
     .example = "/nan",
     .params = { { "REGEX", NULL, TD_ARG_RAW, NULL, "The rest of the line, as it stands", .optional = true } },
-    .run = run_search,
-    TD_SPOT_RESULT,
-};
-
-static bool run_match(struct td_call *call, void *result)
-{
-    return td_spot_search(call, result, call->context->pattern, false, call->args[0].integer);
-}
-
-const struct td_command td_cmd_match = {
-    .name = "match",
-    .summary = "Go to the next or the previous match",
-    .example = "match next",
-    .params = { { "WAY", NULL, TD_ARG_CHOICE, "next prev", "Which way to search on", .optional = true } },
-    .run = run_match,
+    .run = run,
     TD_SPOT_RESULT,
 };

@@ -1,7 +1,5 @@
 /* The commands that only tell the front end what to do. */
-#include "core/base/text.h"
 #include "ui/command.h"
-#include "ui/options.h"
 
 extern const struct td_command td_cmd_prev, td_cmd_next, td_cmd_quit;
 
@@ -34,25 +32,4 @@ const struct td_command td_cmd_press = {
     .example = "press next-page",
     .params = { { "ACTION", NULL, TD_ARG_CHOICE, td_action_names, "What to do" } },
     .run = run,
-};
-
-static bool run_version(struct td_call *call, void *result)
-{
-    call->answer->message = td_sprintf("tensordbg %s", td_version);
-    return true;
-}
-
-static bool version_json(const struct td_answer *answer, struct td_json *json, struct td_error *err)
-{
-    td_json_string(json, "version", td_version);
-    return true;
-}
-
-const struct td_command td_cmd_version = {
-    .name = "version",
-    .aliases = "ver",
-    .summary = "Show the version",
-    .example = "version",
-    .run = run_version,
-    .json = version_json,
 };

@@ -20,6 +20,9 @@
         "--write_path", "-w", TD_ARG_PATH, "FILE", "Save the values as a .npy file" \
     }
 
+#define TD_DATUM_VALUES_PARAMS \
+    TD_NUMBER_PARAM, TD_RANGES_PARAM, TD_ALL_PARAM, TD_SUMMARY_PARAM, TD_WRITE_PARAM, TD_RUN_PARAM
+
 struct td_values {
     char *title;
     struct td_record record; /* what a datum holds; its tensor is the answer's */

@@ -1,0 +1,15 @@
+#include "ui/commands/spot.h"
+
+static bool run(struct td_call *call, void *result)
+{
+    return td_spot_search(call, result, call->context->pattern, false, call->args[0].integer);
+}
+
+const struct td_command td_cmd_match = {
+    .name = "match",
+    .summary = "Go to the next or the previous match",
+    .example = "match next",
+    .params = { { "WAY", NULL, TD_ARG_CHOICE, "next prev", "Which way to search on", .optional = true } },
+    .run = run,
+    TD_SPOT_RESULT,
+};

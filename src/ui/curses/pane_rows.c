@@ -1,0 +1,98 @@
+#include "ui/curses/pane_rows.h"
+
+#include "core/base/text.h"
+#include "core/job.h"
+
+enum td_view td_pane_view(const struct td_pane *pane)
+{
+    return pane->at.page.text ? pane->at.page.text->view : TD_VIEW_TEXT;
+}
+
+uint64_t td_pane_pinned(const struct td_pane *pane)
+{
+    return pane->at.page.text && (int)pane->at.page.text->pinned_rows < pane->box.height
+               ? pane->at.page.text->pinned_rows
+               : 0;
+}
+
+uint64_t td_pane_room(const struct td_pane *pane)
+{
+    return TD_MAX(pane->box.height, 1) - td_pane_pinned(pane);
+}
+
+int td_pane_margin(const struct td_pane *pane)
+{
+    return td_pane_view(pane) == TD_VIEW_LIST ? TD_LIST_MARGIN : 1;
+}
+
+bool td_pane_render(struct td_pane *pane, uint64_t row)
+{
+    struct td_error err;
+    td_job_hurry(!pane->fed);
+    bool ok = rich_text_render(pane->at.page.text, row, &pane->line, &err);
+    td_job_hurry(false);
+    if (!ok) {
+        td_line_clear(&pane->line);
+        td_line_put(&pane->line, err.kind == TD_NOT_READY ? TD_DIM : TD_WARNING,
+                    err.kind == TD_NOT_READY ? "reading..." : err.message);
+        pane->starved |= err.kind == TD_NOT_READY;
+    }
+    return ok;
+}
+
+bool td_line_stop(const struct td_line *line, int index, struct td_stop *stop)
+{
+    if (index >= 0 && (size_t)index < line->cells.count) {
+        const struct td_cell *cell = &line->cells.items[index];
+        *stop = (struct td_stop){ cell->begin, cell->end, cell->flat, NULL };
+        return true;
+    }
+    for (size_t i = 0; !line->cells.count && i < line->segments.count; i++) {
+        const struct td_segment *segment = &line->segments.items[i];
+        if (segment->link >= 0 && index-- == 0) {
+            *stop = (struct td_stop){ segment->begin, segment->end, TD_NOWHERE, td_segment_link(line, segment) };
+            return true;
+        }
+    }
+    return false;
+}
+
+int td_line_count_stops(const struct td_line *line)
+{
+    int links = 0;
+    for (size_t i = 0; i < line->segments.count; i++)
+        links += line->segments.items[i].link >= 0;
+    return line->cells.count ? (int)line->cells.count : links;
+}
+
+bool td_pane_settle(struct td_pane *pane, struct td_stop *stop)
+{
+    struct td_place_in_page *at = &pane->at;
+    size_t goal = td_byte_at_column(&pane->line, at->goal);
+    bool tree = td_pane_view(pane) == TD_VIEW_TREE, by_element = at->page.cursor.flat != TD_NOWHERE;
+    for (int i = 0, open = at->stop == TD_NEAREST_STOP; (open || tree) && td_line_stop(&pane->line, i, stop); i++) {
+        at->stop = i;
+        if (tree         ? !td_starts(stop->link, "press ")
+            : by_element ? stop->flat == at->page.cursor.flat
+                         : stop->end > goal)
+            break;
+    }
+    bool found = td_line_stop(&pane->line, at->stop, stop);
+    at->page.cursor.flat = found ? stop->flat : TD_NOWHERE;
+    at->element = at->page.cursor.flat == TD_NOWHERE ? at->element : at->page.cursor.flat;
+    if (found && (by_element || pane->reveal))
+        at->goal = td_text_width(pane->line.text.data, stop->end) - 1;
+    return found;
+}
+
+bool td_pane_cursor_stop(struct td_pane *pane, struct td_stop *stop)
+{
+    return pane->at.page.text && pane->at.page.cursor.row < pane->at.page.text->rows &&
+           td_pane_render(pane, pane->at.page.cursor.row) && td_pane_settle(pane, stop);
+}
+
+void td_pane_clamp_top(struct td_pane *pane)
+{
+    uint64_t rows = pane->at.page.text->rows;
+    pane->at.top = TD_MAX(td_pane_pinned(pane), TD_MIN(pane->at.top, rows - TD_MIN(rows, td_pane_room(pane))));
+}
