@@ -77,7 +77,8 @@ static void make_title(const struct td_screen *s, struct td_line *line)
         td_line_link(line, TD_PLAIN, run, "runs");
         td_line_put(line, TD_PLAIN, "   ");
     }
-    td_line_printf(line, TD_PLAIN, shows_counts ? "%s   " : "", counts);
+    if (shows_counts)
+        td_line_printf(line, TD_PLAIN, "%s   ", counts);
     td_line_append(line, &verdict);
     td_line_free(&verdict);
     free(counts);
