@@ -43,10 +43,10 @@ static td_strings render_in_order(const RichTextLines *text)
 {
     td_strings lines = { 0 };
     struct td_line line = { 0 };
-    for (uint64_t row = 0; row < text->rows; row++) {
-        assert_ok(rich_text_render(text, row, &line, &err), &err);
+    do {
+        assert_ok(rich_text_render(text, lines.count, &line, &err), &err);
         TD_PUSH(lines, td_strndup(td_buffer_text(&line.text), TD_MIN(line.text.length, line.extras_from)));
-    }
+    } while (lines.count < text->rows);
     td_line_free(&line);
     return lines;
 }

@@ -248,8 +248,10 @@ static void walk_from(struct walk *walk)
             : NULL;
     for (size_t i = 0; variable && i < walk->vertices.count; i++)
         TD_PUSH(walk->spread->variable_uses, (struct td_variable_use){ walk->vertices.items[i], variable, NULL });
+    /* A Switch is the select of control flow: what it sends to an output that nothing takes is a branch not taken. */
+    bool chooses = td_word_in(node->op, "Switch RefSwitch");
     if (!queue_recipients(walk, node, walk->series->slot, NULL))
-        end_all(walk, TD_END_UNUSED, NULL);
+        end_all(walk, chooses ? TD_END_DROPPED : TD_END_UNUSED, chooses ? node : NULL);
     while (walk->uses.count)
         follow(walk, TD_POP(walk->uses));
     td_map_free(&walk->seen, NULL);
