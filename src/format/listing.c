@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { NAME, OP, DTYPE, SHAPE, HEALTH, RANGE, SIZE, TIME, COLUMNS };
+enum { NAME, PLACE, OP, DTYPE, SHAPE, HEALTH, RANGE, SIZE, TIME, COLUMNS };
 enum { LEAST_NAME_WIDTH = 18, NARROW = 46, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
 
 static const struct {
@@ -18,10 +18,15 @@ static const struct {
     size_t width;
     bool right;
 } columns[] = {
-    [NAME] = { "Tensor", TD_BY_TENSOR_NAME },       [OP] = { "Op", TD_BY_OP },
-    [DTYPE] = { "Dtype", NOT_SORTABLE, 9 },         [SHAPE] = { "Shape", TD_BY_ELEMENTS, 7 },
-    [HEALTH] = { "Health", TD_BY_HEALTH, 9, true }, [RANGE] = { "Range", NOT_SORTABLE, 23 },
-    [SIZE] = { "Bytes", TD_BY_DUMP_SIZE, 8, true }, [TIME] = { "t (ms)", TD_BY_TIME, 9, true },
+    [NAME] = { "Tensor", TD_BY_TENSOR_NAME },
+    [PLACE] = { "Where", NOT_SORTABLE },
+    [OP] = { "Op", TD_BY_OP },
+    [DTYPE] = { "Dtype", NOT_SORTABLE, 9 },
+    [SHAPE] = { "Shape", TD_BY_ELEMENTS, 7 },
+    [HEALTH] = { "Health", TD_BY_HEALTH, 9, true },
+    [RANGE] = { "Range", NOT_SORTABLE, 23 },
+    [SIZE] = { "Bytes", TD_BY_DUMP_SIZE, 8, true },
+    [TIME] = { "t (ms)", TD_BY_TIME, 9, true },
 };
 
 struct entry {
@@ -64,18 +69,25 @@ static void name_of(const struct td_listing *listing, td_id id, size_t scope_len
         td_buffer_printf(out, ":%s", series->debug_op);
     if (datum->number || td_timeline_dumps(listing->timeline, series).count > 1)
         td_buffer_printf(out, " #%" PRIu32, datum->number);
-    if (td_series_needs_place(dump, series))
-        td_buffer_printf(out, " (%s)",
-                         series->place->is_device ? td_base_name(series->place->label) : series->place->label);
+}
+
+/* The device or graph, where the name alone would not tell the tensor from another. */
+static const char *place_of(const struct td_listing *listing, td_id id)
+{
+    const struct td_series *series = listing->graph ? NULL : td_datum(listing->timeline->dump, id)->series;
+    if (!series || !td_series_needs_place(listing->timeline->dump, series))
+        return "";
+    const char *device = series->place->is_device ? strstr(series->place->label, "/device:") : NULL;
+    return device ? device + strlen("/device:") : series->place->label;
 }
 
 static void add_cell(const struct listing_text *self, td_id id, int column, struct td_line *line)
 {
     const struct td_timeline *timeline = self->listing.timeline;
-    if (column == OP) {
-        const char *op = op_of(&self->listing, id); /* unlike a name, it is known by its start */
-        bool fits = strlen(op) <= self->widths[OP];
-        td_line_add(line, TD_DIM, op, fits ? strlen(op) : self->widths[OP] - 1);
+    if (column == OP || column == PLACE) { /* unlike a name, these are known by their start */
+        const char *word = (column == OP ? op_of : place_of)(&self->listing, id);
+        bool fits = strlen(word) <= self->widths[column];
+        td_line_add(line, TD_DIM, word, fits ? strlen(word) : self->widths[column] - 1);
         td_line_put(line, TD_DIM, fits ? "" : ".");
         return;
     }
@@ -176,12 +188,12 @@ static bool render(const RichTextLines *text, uint64_t row, struct td_line *line
 /* Columns are let in by their worth while the names keep enough room, and the names get what is left. */
 static void choose_columns(struct listing_text *self)
 {
-    static const int by_worth[] = { HEALTH, OP, SHAPE, DTYPE, TIME, SIZE },
-                     long_form[] = { HEALTH, RANGE, SHAPE, DTYPE, OP, TIME };
+    static const int by_worth[] = { HEALTH, PLACE, OP, SHAPE, DTYPE, TIME, SIZE },
+                     long_form[] = { HEALTH, PLACE, RANGE, SHAPE, DTYPE, OP, TIME };
     const struct td_listing *listing = &self->listing;
     const struct td_format *format = td_dump_format(listing->timeline->dump);
-    size_t names = strlen("Tensor ^"), ops = strlen("Op ^"), samples = TD_MIN(listing->count, ROWS_MEASURED),
-           room = TD_MAX(self->width, 1);
+    size_t names = strlen("Tensor ^"), ops = strlen("Op ^"), places = 0,
+           samples = TD_MIN(listing->count, ROWS_MEASURED), room = TD_MAX(self->width, 1);
     struct td_buffer name = { 0 };
     for (size_t i = 0; i < samples; i++) {
         td_id id = listing->ids[i * listing->count / samples];
@@ -189,6 +201,8 @@ static void choose_columns(struct listing_text *self)
         name_of(listing, id, 0, &name);
         names = TD_MAX(names, name.length + (listing->fold ? 4 : 0));
         ops = TD_MAX(ops, strlen(op_of(listing, id)));
+        size_t place = strlen(place_of(listing, id));
+        places = place ? TD_MAX(places, TD_MAX(place, strlen("Where"))) : places;
     }
     td_buffer_free(&name);
     for (size_t i = 0; i < TD_COUNT(by_worth); i++) {
@@ -196,7 +210,10 @@ static void choose_columns(struct listing_text *self)
         size_t extra = (TD_MAX(self->width, NARROW) - NARROW) / 5; /* for the columns that can use more */
         size_t width = column == OP ? TD_MIN(ops, TD_MIN(8 + extra, WIDEST_OP))
                                     : columns[column].width + (column == SHAPE ? TD_MIN(extra, 8) : 0);
-        size_t needed = width + 1 + (column == HEALTH), kept = i < 3 ? TD_MIN(names, LEAST_NAME_WIDTH) : names;
+        width = column == PLACE ? TD_MIN(places, 14 + extra) : width;
+        size_t needed = width + 1 + (column == HEALTH), kept = TD_MIN(names, !i      ? LEAST_NAME_WIDTH / 2
+                                                                             : i < 4 ? LEAST_NAME_WIDTH
+                                                                                     : names);
         bool applies = column == OP ? format->has_graph : !listing->graph && (column != TIME || format->has_clock);
         self->widths[column] = applies && room >= needed + kept ? width : 0;
         room -= self->widths[column] ? needed : 0;

@@ -9,6 +9,7 @@
 
 enum { DEVICE, NODE, OP, EXEC_RANGE, OP_RANGE, SORT, REVERSE, UNIT, FILE_PATH, MIN_LINE, MAX_LINE };
 enum { BY_START, BY_NODE, BY_OP, BY_OP_TIME, BY_EXEC_TIME, BY_LINE };
+enum { TIME_COLUMNS = 50 };
 #define SORT_KEYS "start_time node op_type op_time exec_time line"
 
 struct profile {
@@ -19,7 +20,7 @@ struct profile {
 /* The rows of one device, followed by their total. */
 struct section {
     const struct td_answer *answer;
-    size_t first, count;
+    size_t name_width, first, count;
     double op_total, exec_total;
 };
 
@@ -125,7 +126,8 @@ static void make_cell(const void *context, uint64_t row, size_t column, struct t
         td_line_printf(line, TD_PLAIN, "%.*f", (int)(3 * section->answer->args[UNIT].integer),
                        (double)timing->start / pow(1000, (double)section->answer->args[UNIT].integer));
     else
-        td_line_put(line, TD_PLAIN, column ? td_or(timing->op, "-") : timing->node);
+        td_line_fit(line, TD_PLAIN, column ? td_or(timing->op, "-") : timing->node,
+                    column ? section->name_width * 2 / 3 : section->name_width, NULL);
 }
 
 static void add_section(RichTextLines *text, struct section section)
@@ -163,7 +165,10 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         rich_text_printf(out, TD_PLAIN, "No op passes the filters.");
     for (size_t at = 0; at < profile->rows.count;) {
         const char *device = profile->timings[profile->rows.items[at]].device;
-        struct section section = { answer, at };
+        struct section section = { answer,
+                                   layout->screen ? (TD_MAX(layout->width, TIME_COLUMNS + 25) - TIME_COLUMNS) * 3 / 5
+                                                  : TD_MAX_NAME * 2,
+                                   at };
         for (const struct td_timing *timing;
              at < profile->rows.count && (timing = &profile->timings[profile->rows.items[at]])->device == device;
              at++) {
