@@ -94,6 +94,15 @@ class Origins(Case):
         run.records.reverse()
         self.assertEqual(names(self.why(run.fetch("out"))["path"]), ["log:0", "out:0"])
 
+    def test_many_origins_may_join_in_one_unrecorded_stretch(self) -> None:
+        run, total = constants(x=[-1.0]), "x"
+        for i in range(100):
+            total = run.node(f"sum{i}", "AddV2", [total, run.node(f"root{i}", "Sqrt", ["x"], [nan])])
+        run.node("out", "Neg", [total], [nan])
+        why, traced = self.answers(self.write(run.fetch("out")), "why", "why out")
+        self.assertEqual((names(why["path"]), why["harmless"]), (["root0:0", "out:0"], []))
+        self.assertEqual(traced["origin"]["op"], "Sqrt")
+
     def test_an_unrecorded_input_gets_no_cause_made_up_for_it(self) -> None:
         run = constants(x=[1.0])
         run.node("hidden", "Log", ["x"])

@@ -22,6 +22,7 @@ struct walk {
     uint32_t serial;
     TD_LIST(struct use) uses;
     struct td_map seen;
+    struct td_map crossings; /* by unrecorded node and run: how many walks have gone through it */
 };
 
 uint32_t td_spread_vertex(const struct td_spread *spread, td_id id)
@@ -204,6 +205,14 @@ static bool queue_recipients(struct walk *walk, const struct td_node *node, int6
     return walk->uses.count > before;
 }
 
+/* Walks that join in a long unrecorded stretch would each repeat it. The first few link what lies beyond. */
+static bool is_well_trodden(struct walk *walk, const struct td_node *node)
+{
+    enum { MOST_CROSSINGS = 16 };
+    uintptr_t key[] = { (uintptr_t)node, walk->run };
+    return ++td_map_at(&walk->crossings, key, sizeof key)->number > MOST_CROSSINGS;
+}
+
 static void follow(struct walk *walk, struct use use)
 {
     const struct td_node *node = use.edge.node, *receiver = td_timeline_peer(walk->timeline, node, TD_RECIPIENTS);
@@ -224,6 +233,10 @@ static void follow(struct walk *walk, struct use use)
     bool forwards = td_op_forwards(node->op) || td_equal(node->op, "_Retval");
     if (!use.unseen && is_guard(node->op, node)) { /* TensorFlow 2's health modes record no bools */
         end_all(walk, TD_END_DROPPED, node);
+        return;
+    }
+    if (use.unseen && is_well_trodden(walk, node)) {
+        end_all(walk, TD_END_UNSEEN, use.unseen);
         return;
     }
     const struct td_node *unseen = use.unseen ? use.unseen : forwards ? NULL : node;
@@ -261,23 +274,29 @@ static bool follow_graphs(struct td_spread *spread, struct td_error *err)
 {
     const struct td_timeline *timeline = spread->timeline;
     struct walk walk = { spread, timeline, .reached = td_calloc(spread->vertices.count, sizeof(uint32_t)) };
-    for (uint32_t at = 0; at < timeline->count && !td_job_cancelled();) {
-        const struct td_datum *first = td_datum(timeline->dump, timeline->by_series[at]), *datum;
+    bool *walked = td_calloc(spread->vertices.count, sizeof *walked);
+    for (uint32_t v = 0; v < spread->vertices.count && !td_job_cancelled(); v++) {
+        if (walked[v])
+            continue;
+        const struct td_datum *first = td_datum(timeline->dump, spread->vertices.items[v].id);
         walk.series = first->series;
         walk.run = first->run;
         walk.vertices.count = 0;
-        do {
-            uint32_t vertex = td_spread_vertex(spread, timeline->by_series[at]);
-            if (vertex != TD_NO_VERTEX)
-                TD_PUSH(walk.vertices, vertex);
-        } while (++at < timeline->count &&
-                 (datum = td_datum(timeline->dump, timeline->by_series[at]))->series == walk.series &&
-                 datum->run == walk.run);
+        struct td_span_ids dumps = td_timeline_dumps_in_run(timeline, walk.series, walk.run);
+        for (uint32_t i = 0; i < dumps.count; i++) {
+            uint32_t vertex = td_spread_vertex(spread, dumps.ids[i]);
+            if (vertex == TD_NO_VERTEX)
+                continue;
+            walked[vertex] = true;
+            TD_PUSH(walk.vertices, vertex);
+        }
         if (walk.vertices.count)
             walk_from(&walk);
     }
+    free(walked);
     free(walk.vertices.items);
     free(walk.reached);
+    td_map_free(&walk.crossings, NULL);
     free(walk.uses.items);
     return td_job_poll(err);
 }
