@@ -76,6 +76,8 @@ const struct td_dtype *td_dtype_find(enum td_naming naming, const char *name)
 const struct td_dtype *td_dtype_from_tensorflow(int64_t code)
 {
     code -= code > 100 ? 100 : 0;
+    if (code == TD_DTYPE(TD_FLOAT32)->tensorflow) /* nearly every record */
+        return TD_DTYPE(TD_FLOAT32);
     for (const struct td_dtype *dtype = td_dtypes; code && dtype->name; dtype++)
         if (dtype->tensorflow == code)
             return dtype;

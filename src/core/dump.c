@@ -135,11 +135,6 @@ bool td_dump_contains(const struct td_dump *dump, const char *path)
     return inside || holds_a_datum((struct td_dump *)dump, path);
 }
 
-struct td_datum *td_datum(const struct td_dump *dump, td_id id)
-{
-    return td_pile_at(&dump->datums, id);
-}
-
 uint32_t td_dump_series_count(const struct td_dump *dump)
 {
     return dump->series.count;

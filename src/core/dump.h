@@ -4,6 +4,7 @@
  * at one moment is a timeline (timeline.h). */
 #pragma once
 
+#include "core/base/pile.h"
 #include "core/graph.h"
 #include "core/stats.h"
 
@@ -87,7 +88,12 @@ struct td_format {
 };
 const struct td_format *td_dump_format(const struct td_dump *dump);
 
-struct td_datum *td_datum(const struct td_dump *dump, td_id id);
+/* Inline, as every pass over the index calls it. A dump starts with its pile of datums. */
+static inline struct td_datum *td_datum(const struct td_dump *dump, td_id id)
+{
+    return td_pile_at((const struct td_pile *)dump, id);
+}
+
 uint32_t td_dump_series_count(const struct td_dump *dump);
 const struct td_series *td_dump_series(const struct td_dump *dump, uint32_t id);
 /* The first of the series of that node, or NULL. */

@@ -16,6 +16,7 @@ struct td_shelf {
 };
 
 struct td_dump {
+    struct td_pile datums; /* first, for td_datum(); added to under `lock` */
     td_refs refs;
     char *path;
     bool follow;
@@ -27,7 +28,7 @@ struct td_dump {
     void *reader_state;
 
     pthread_mutex_t lock; /* guards what follows, but piles may be read without it */
-    struct td_pile datums, stats, series, places;
+    struct td_pile stats, series, places;
     struct td_map strings, series_by_node, places_by_key;
     TD_LIST(struct td_shelf) shelves;
     TD_LIST(struct td_graph *) graphs;

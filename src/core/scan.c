@@ -96,50 +96,59 @@ static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
     return timeline;
 }
 
-static uint32_t series_of(const struct td_datum *datum)
+/* Turns the count of key k, at k + 1, into where each key starts. Returns a copy, to be used up while placing. */
+static uint32_t *accumulate(uint32_t *starts, uint32_t keys)
 {
-    return datum->series->id;
+    for (uint32_t k = 0; k < keys; k++)
+        starts[k + 1] += starts[k];
+    return td_memdup(starts, keys * sizeof *starts);
 }
 
-static uint32_t run_of(const struct td_datum *datum)
+/* A dump's number is how many of its series came before, which also gives its place in the group. */
+static void group_by_series(struct td_timeline *timeline)
 {
-    return datum->run;
+    uint32_t *starts = timeline->series_starts = td_calloc((size_t)timeline->series_count + 1, sizeof *starts);
+    uint32_t *keys = td_calloc(timeline->count, sizeof *keys);
+    for (uint32_t i = 0; i < timeline->count; i++) {
+        struct td_datum *datum = td_datum(timeline->dump, timeline->by_time[i]);
+        keys[i] = datum->series->id;
+        atomic_store_explicit(&datum->number, starts[keys[i] + 1]++, memory_order_relaxed);
+    }
+    uint32_t *next = accumulate(starts, timeline->series_count);
+    timeline->by_series = td_calloc(timeline->count, sizeof(td_id));
+    for (uint32_t i = 0; i < timeline->count; i++)
+        timeline->by_series[next[keys[i]]++] = timeline->by_time[i];
+    free(next);
+    free(keys);
 }
 
-/* A counting sort of `by_time`. `starts` gets keys + 1 positions. */
-static td_id *group_by(const struct td_timeline *timeline, uint32_t (*key)(const struct td_datum *), uint32_t keys,
-                       uint32_t **starts)
+/* Runs interleave only where several writers share the dump. */
+static void group_by_run(struct td_timeline *timeline)
 {
-    uint32_t *next = *starts = td_calloc((size_t)keys + 2, sizeof *next);
-    td_id *grouped = td_calloc(timeline->count, sizeof *grouped);
-    for (uint32_t i = 0; i < timeline->count; i++)
-        next[key(td_datum(timeline->dump, timeline->by_time[i])) + 2]++;
-    for (uint32_t k = 2; k < keys + 2; k++)
-        next[k] += next[k - 1];
-    for (uint32_t i = 0; i < timeline->count; i++)
-        grouped[next[key(td_datum(timeline->dump, timeline->by_time[i])) + 1]++] = timeline->by_time[i];
-    return grouped;
+    uint32_t *starts = timeline->run_starts = td_calloc((size_t)timeline->run_count + 1, sizeof *starts);
+    bool interleaved = false;
+    for (uint32_t i = 0, before = 0; i < timeline->count; i++) {
+        uint32_t run = timeline->run_count > 1 ? td_datum(timeline->dump, timeline->by_time[i])->run : 0;
+        interleaved |= run < before;
+        starts[run + 1]++;
+        before = run;
+    }
+    uint32_t *next = accumulate(starts, timeline->run_count);
+    timeline->by_run = interleaved ? td_calloc(timeline->count, sizeof(td_id)) : timeline->by_time;
+    for (uint32_t i = 0; interleaved && i < timeline->count; i++)
+        timeline->by_run[next[td_datum(timeline->dump, timeline->by_time[i])->run]++] = timeline->by_time[i];
+    free(next);
 }
 
 static void arrange(struct td_timeline *timeline)
 {
     struct td_dump *dump = timeline->dump;
-    uint32_t *starts, series_count = td_dump_series_count(dump);
+    timeline->series_count = td_dump_series_count(dump);
     td_sort(timeline->by_time, timeline->count, td_time_order, dump, false);
-    timeline->by_series = group_by(timeline, series_of, series_count, &starts);
-    for (uint32_t series = 0; series < series_count; series++)
-        for (uint32_t at = starts[series]; at < starts[series + 1]; at++)
-            atomic_store_explicit(&td_datum(dump, timeline->by_series[at])->number, at - starts[series],
-                                  memory_order_relaxed);
-    free(starts);
+    group_by_series(timeline);
     if (dump->reader->assign_runs)
         dump->reader->assign_runs(dump->reader_state, timeline);
-    if (timeline->run_count > 1) {
-        timeline->by_run = group_by(timeline, run_of, timeline->run_count, &timeline->run_starts);
-    } else {
-        timeline->by_run = timeline->by_time;
-        timeline->run_starts = td_memdup((uint32_t[]){ 0, timeline->count }, 2 * sizeof(uint32_t));
-    }
+    group_by_run(timeline);
 }
 
 #define COPY_LIST(to, from) \

@@ -34,6 +34,9 @@ void td_datum_remember(struct td_dump *dump, td_id id, const struct td_stats *st
 
 struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
 {
+    if (td_datum(dump, id)->depth == TD_DEPTH_FULL) /* then they never change again */
+        return *(struct td_stats *)td_pile_at(&dump->stats, id);
+
     pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
     struct td_stats stats = *(struct td_stats *)td_pile_at(&dump->stats, id);
     pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);

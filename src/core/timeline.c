@@ -19,6 +19,7 @@ void td_timeline_unref(struct td_timeline *timeline)
     free(timeline->by_time);
     free(timeline->by_series);
     free(timeline->run_starts);
+    free(timeline->series_starts);
     free(timeline->graphs.items);
     free(timeline->facts.items);
     free(timeline);
@@ -55,14 +56,20 @@ struct td_span_ids td_timeline_run(const struct td_timeline *timeline, uint32_t 
     return (struct td_span_ids){ timeline->count ? timeline->by_run + start[0] : NULL, start[1] - start[0] };
 }
 
-/* The first position in by_series that is not before (series, run). Runs never step back within a series. */
-static uint32_t lower_bound(const struct td_timeline *timeline, uint32_t series, uint64_t run)
+struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const struct td_series *series)
 {
-    uint32_t low = 0, high = timeline->count;
-    while (low < high) {
+    const uint32_t *start = series->id < timeline->series_count ? timeline->series_starts + series->id : NULL;
+    return start && start[1] > *start ? (struct td_span_ids){ timeline->by_series + *start, start[1] - *start }
+                                      : (struct td_span_ids){ 0 };
+}
+
+/* Runs never step back within a series. */
+static uint32_t count_before_run(const struct td_dump *dump, struct td_span_ids dumps, uint64_t run)
+{
+    uint32_t low = 0;
+    for (uint32_t high = dumps.count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        const struct td_datum *datum = td_datum(timeline->dump, timeline->by_series[middle]);
-        if (datum->series->id < series || (datum->series->id == series && datum->run < run))
+        if (td_datum(dump, dumps.ids[middle])->run < run)
             low = middle + 1;
         else
             high = middle;
@@ -70,21 +77,15 @@ static uint32_t lower_bound(const struct td_timeline *timeline, uint32_t series,
     return low;
 }
 
-static struct td_span_ids between(const struct td_timeline *timeline, uint32_t series, uint64_t first, uint64_t end)
-{
-    uint32_t from = lower_bound(timeline, series, first), to = lower_bound(timeline, series, end);
-    return to > from ? (struct td_span_ids){ timeline->by_series + from, to - from } : (struct td_span_ids){ 0 };
-}
-
-struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const struct td_series *series)
-{
-    return between(timeline, series->id, 0, UINT64_MAX);
-}
-
 struct td_span_ids td_timeline_dumps_in_run(const struct td_timeline *timeline, const struct td_series *series,
                                             uint32_t run)
 {
-    return between(timeline, series->id, run, (uint64_t)run + 1);
+    struct td_span_ids all = td_timeline_dumps(timeline, series);
+    if (timeline->run_count == 1)
+        return run == timeline->first_run ? all : (struct td_span_ids){ 0 };
+    uint32_t from = count_before_run(timeline->dump, all, run),
+             to = count_before_run(timeline->dump, all, (uint64_t)run + 1);
+    return to > from ? (struct td_span_ids){ all.ids + from, to - from } : (struct td_span_ids){ 0 };
 }
 
 const struct td_graph *td_timeline_graph(const struct td_timeline *timeline, const struct td_place *place)

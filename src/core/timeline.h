@@ -24,6 +24,7 @@ struct td_timeline {
     uint32_t count;
     td_id *by_time, *by_series, *by_run;     /* the last two are by time within each series or run */
     uint32_t *run_starts;                    /* run_count + 1 positions in by_run */
+    uint32_t *series_starts, series_count;   /* the same for by_series, by the ids of the series known at the time */
     TD_LIST(const struct td_graph *) graphs; /* by the id of their place; NULL where one is missing */
     td_facts facts;
 };

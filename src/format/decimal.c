@@ -1,6 +1,8 @@
 /* The shortest digits come from Raffaello Giulietti's Schubfach algorithm, which serves every float width alike. */
 #include "format/decimal.h"
 
+#include <float.h>
+#include <math.h>
 #include <pthread.h>
 
 typedef unsigned __int128 uint128;
@@ -40,7 +42,7 @@ static void fill_powers(void)
     }
 }
 
-static uint128 power_of_ten(int k)
+static inline uint128 power_of_ten(int k)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_bool filled;
@@ -110,30 +112,71 @@ static uint64_t split(double value, int *exponent)
     return (bits & ((1ULL << 52) - 1)) | (uint64_t)(biased > 0) << 52;
 }
 
-struct td_decimal td_decimal_shortest(double value, const struct td_dtype *dtype)
+/* The shortest digits of a value that is not zero, as an integer to be multiplied by 10^place. */
+static inline uint64_t shortest(double value, int mantissa_bits, int bias, int *place)
 {
-    int wide_exponent, least = 1 - dtype->bias - dtype->mantissa_bits;
+    int wide_exponent, least = 1 - bias - mantissa_bits;
     uint64_t wide = split(value, &wide_exponent);
-    if (!wide)
-        return decimal_from(0, 0);
-    int q = TD_MAX(wide_exponent + 52 - dtype->mantissa_bits, least);
+    int q = TD_MAX(wide_exponent + 52 - mantissa_bits, least);
     uint64_t c = wide >> (q - wide_exponent);
 
     /* In quarters of the last place, these bound the reals that round to the value. Below a power of two the
      * neighbour is half as far away. Scaled by 10^-k, the interval holds an integer, and at most one multiple of ten.
      */
-    bool lopsided = c == 1ULL << dtype->mantissa_bits && q > least;
+    bool lopsided = c == 1ULL << mantissa_bits && q > least;
     int k = (q * 1262611 - (lopsided ? 524031 : 0)) >> 22, shift = q + floor_log2_of_power_of_ten(-k) + 1;
     uint128 power = power_of_ten(-k);
     uint64_t low = multiply_to_odd(power, (4 * c - 2 + lopsided) << shift) + (c & 1);
     uint64_t high = multiply_to_odd(power, (4 * c + 2) << shift) - (c & 1);
     uint64_t scaled = multiply_to_odd(power, 4 * c << shift), below = scaled / 4, tens = below / 10;
 
-    if (below >= 10 && (low <= 40 * tens) != (40 * tens + 40 <= high))
-        return decimal_from(tens + (low > 40 * tens), k + 1);
-    if ((low <= 4 * below) != (4 * below + 4 <= high))
-        return decimal_from(below + (low > 4 * below), k);
-    return decimal_from(below + (scaled % 4 > 2 || (scaled % 4 == 2 && below % 2)), k);
+    /* The choices are as good as random, so they are made without branches. */
+    bool shorter = (below >= 10) & ((low <= 40 * tens) ^ (40 * tens + 40 <= high));
+    bool forced = (low <= 4 * below) ^ (4 * below + 4 <= high), nearer_above = scaled % 4 + below % 2 > 2;
+    uint64_t full = below + ((forced & (low > 4 * below)) | (!forced & nearer_above)), mask = -(uint64_t)shorter;
+    *place = k;
+    return (10 * (tens + (low > 40 * tens)) & mask) | (full & ~mask);
+}
+
+struct td_decimal td_decimal_shortest(double value, const struct td_dtype *dtype)
+{
+    int place = 0;
+    uint64_t integer = value == 0 ? 0 : shortest(value, dtype->mantissa_bits, dtype->bias, &place);
+    return decimal_from(integer, place);
+}
+
+/* A number below 10^8 as one digit in each byte, the first in the lowest. Each step halves the width of the lanes. */
+static uint64_t eight_digits(uint64_t number)
+{
+    uint64_t fours = number / 10000 | number % 10000 << 32, hundreds = fours * 10486 >> 20 & 0x7f0000007f;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16, tens = twos * 103 >> 10 & 0xf000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+size_t td_decimal_write_float32(float value, char *out)
+{
+    enum { DIGITS = 9, LEAD = 8, COPIED = 16 };
+    float size = fabsf(value);
+    if (!(size >= 1e-4F && size < 1e8F))
+        return 0;
+    int place;
+    uint64_t integer = shortest(size, FLT_MANT_DIG - 1, FLT_MAX_EXP - 1, &place),
+             rest = eight_digits(integer % 100000000);
+    int count = 7 + (integer >= 10000000) + (integer >= 100000000), zeros = rest ? __builtin_clzll(rest) / 8 : 8;
+    char digits[LEAD + DIGITS + 2 * COPIED];
+    memset(digits, '0', sizeof digits);
+    digits[LEAD] = (char)('0' + integer / 100000000);
+    rest |= 0x3030303030303030;
+    memcpy(digits + LEAD + 1, &rest, sizeof rest);
+    int before = TD_MAX(count + place, 1), after = TD_MAX(-place - zeros, 1);
+    const char *point = digits + LEAD + DIGITS + place;
+    char *at = out + (value < 0);
+    *out = '-';
+    memcpy(at, point - before, COPIED);
+    at[before] = '.';
+    memcpy(at + before + 1, point, COPIED);
+    at[before + 1 + after] = '\0';
+    return at + before + 1 + after - out;
 }
 
 struct td_decimal td_decimal_to_place(double value, int place)

@@ -109,6 +109,16 @@ struct td_word td_number(const struct td_dtype *dtype, struct td_value value)
     return word;
 }
 
+void td_number_into(const struct td_dtype *dtype, const void *element, struct td_word *word)
+{
+    float single = 0;
+    if (dtype == TD_DTYPE(TD_FLOAT32))
+        memcpy(&single, element, sizeof single);
+    word->length = td_decimal_write_float32(single, word->text);
+    if (!word->length)
+        *word = td_number(dtype, td_decode(dtype, element));
+}
+
 struct td_word td_number_exact(const struct td_dtype *dtype, struct td_value value)
 {
     return td_number(dtype->kind == TD_FLOAT && dtype->size < sizeof(float) ? TD_DTYPE(TD_FLOAT32) : dtype, value);

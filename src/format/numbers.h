@@ -12,6 +12,8 @@ struct td_word {
 
 /* An element on its own: the shortest decimal that reads back, or six digits where NumPy prints those. */
 struct td_word td_number(const struct td_dtype *dtype, struct td_value value);
+/* The same from an element as it is stored, and into the caller's word, for loops over millions. */
+void td_number_into(const struct td_dtype *dtype, const void *element, struct td_word *word);
 /* The same, with every digit that a narrow float has. */
 struct td_word td_number_exact(const struct td_dtype *dtype, struct td_value value);
 /* The most that td_number() can take for this dtype. */

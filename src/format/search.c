@@ -126,7 +126,8 @@ static bool search_chunk(struct td_chunk *chunk, struct td_error *err)
         enum td_match match = TD_NO_MATCH;
         if (chunk->elements) {
             const char *element = (const char *)chunk->elements + i * tensor->dtype->size;
-            struct td_word word = td_number(tensor->dtype, td_decode(tensor->dtype, element));
+            struct td_word word;
+            td_number_into(tensor->dtype, element, &word);
             match = td_pattern_find(search->pattern, word.text, word.length, 0, span);
         } else if ((ok = td_element_text(tensor, chunk->first + i, TD_LONGEST_STRING, &string, err))) {
             match = td_pattern_find(search->pattern, string.data, string.length, 0, span);

@@ -54,6 +54,20 @@ static void powers_of_two_and_their_neighbours_do_too(void **state)
         }
 }
 
+static void the_quick_way_with_float32_writes_the_same(void **state)
+{
+    const struct td_dtype *dtype = TD_DTYPE(TD_FLOAT32);
+    uint64_t seed = 7;
+    for (int i = 0; i < 200000; i++) {
+        double power = pow(10, (double)random_below(&seed, 16) - 6), sign = i % 2 ? 1 : -1;
+        float value = (float)(sign * power * (i % 3 ? random_unit(&seed) : (double)random_below(&seed, 130) / 64));
+        struct td_word word;
+        td_number_into(dtype, &value, &word);
+        assert_string_equal(word.text, td_number(dtype, (struct td_value){ .real = value }).text);
+        assert_int_equal(word.length, strlen(word.text));
+    }
+}
+
 static void rounding_agrees_with_printf(void **state)
 {
     uint64_t seed = 2;
@@ -78,6 +92,7 @@ int main(void)
         cmocka_unit_test(every_float16_has_its_shortest_digits),
         cmocka_unit_test(random_floats_have_their_shortest_digits),
         cmocka_unit_test(powers_of_two_and_their_neighbours_do_too),
+        cmocka_unit_test(the_quick_way_with_float32_writes_the_same),
         cmocka_unit_test(rounding_agrees_with_printf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

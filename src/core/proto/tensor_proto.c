@@ -109,10 +109,3 @@ size_t td_tensor_proto_doubles(const struct td_tensor_proto *proto, double *out,
     size_t count = TD_MIN(most, (raw.end - raw.at) / sizeof *out);
     return td_window_read(raw.window, raw.at, out, count * sizeof *out) ? count : 0;
 }
-
-bool td_count_from_double(double stored, uint64_t *count)
-{
-    bool valid = stored >= 0 && stored < 0x1p62;
-    *count = valid ? (uint64_t)stored : 0;
-    return valid;
-}

@@ -20,4 +20,9 @@ bool td_tensor_proto_load(const struct td_tensor_proto *proto, struct td_record 
 /* Copies the start of a float64 vector, which is how summaries are stored. Returns how many values it copied. */
 size_t td_tensor_proto_doubles(const struct td_tensor_proto *proto, double *out, size_t most);
 /* A count that a summary stores as a double. False if it is none. */
-bool td_count_from_double(double stored, uint64_t *count);
+static inline bool td_count_from_double(double stored, uint64_t *count)
+{
+    bool valid = stored >= 0 && stored < 0x1p62;
+    *count = valid ? (uint64_t)(int64_t)stored : 0;
+    return valid;
+}
