@@ -151,5 +151,5 @@ td_id td_timeline_first_dump(const struct td_timeline *timeline, const struct td
             best = series;
     }
     struct td_span_ids dumps = best ? td_timeline_dumps_in_run(timeline, best, run) : (struct td_span_ids){ 0 };
-    return dumps.count ? dumps.ids[0] : TD_NO_ID;
+    return dumps.ids ? dumps.ids[0] : TD_NO_ID;
 }
