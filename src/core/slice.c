@@ -77,14 +77,6 @@ struct td_tensor *td_tensor_subscript(const struct td_tensor *tensor, const stru
     return NULL;
 }
 
-static bool take(const char **at, const char *word)
-{
-    *at = td_skip_blanks(*at);
-    bool found = td_starts(*at, word);
-    *at += found ? strlen(word) : 0;
-    return found;
-}
-
 static bool take_integer(const char **at, int64_t *out)
 {
     char *end;
@@ -99,30 +91,31 @@ static bool take_integer(const char **at, int64_t *out)
 static bool take_subscript(const char **at, struct td_subscript *out)
 {
     *out = (struct td_subscript){ .kind = TD_AT, .step = 1 };
-    if (take(at, "...")) {
+    if (td_take_token(at, "...")) {
         out->kind = TD_ELLIPSIS;
         return true;
     }
-    bool none = take(at, "None") || take(at, "np.newaxis");
+    bool none = td_take_token(at, "None") || td_take_token(at, "np.newaxis");
     out->has_start = !none && take_integer(at, &out->start);
-    if (!take(at, ":")) {
+    if (!td_take_token(at, ":")) {
         out->kind = none ? TD_NEW_AXIS : TD_AT;
         return none || out->has_start;
     }
     out->kind = TD_RANGE;
-    out->has_stop = !take(at, "None") && take_integer(at, &out->stop);
-    if (take(at, ":") && !take(at, "None"))
+    out->has_stop = !td_take_token(at, "None") && take_integer(at, &out->stop);
+    if (td_take_token(at, ":") && !td_take_token(at, "None"))
         take_integer(at, &out->step);
     return true;
 }
 
 static bool parse_subscripts(const char *at, struct td_subscript *subscripts, size_t *count)
 {
-    bool bracketed = take(&at, "["), more = true;
-    for (*count = 0; more && *count < MOST_SUBSCRIPTS && !strchr("]", *td_skip_blanks(at)); more = take(&at, ","))
+    bool bracketed = td_take_token(&at, "["), more = true;
+    for (*count = 0; more && *count < MOST_SUBSCRIPTS && !strchr("]", *td_skip_blanks(at));
+         more = td_take_token(&at, ","))
         if (!take_subscript(&at, &subscripts[(*count)++]))
             return false;
-    return take(&at, "]") == bracketed && !*td_skip_blanks(at);
+    return td_take_token(&at, "]") == bracketed && !*td_skip_blanks(at);
 }
 
 struct td_tensor *td_tensor_slice(const struct td_tensor *tensor, const char *text, struct td_error *err)

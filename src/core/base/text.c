@@ -25,6 +25,14 @@ const char *td_skip_blanks(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
+bool td_take_token(const char **at, const char *token)
+{
+    *at = td_skip_blanks(*at);
+    bool found = td_starts(*at, token);
+    *at += found ? strlen(token) : 0;
+    return found;
+}
+
 const char *td_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -33,6 +33,8 @@ bool td_ends(const char *text, const char *suffix);
 /* Whether `word` is one of the space-separated `words`. NULL is not. */
 bool td_word_in(const char *word, const char *words);
 const char *td_skip_blanks(const char *text);
+/* Moves past any blanks, and past `token` if it comes next. */
+bool td_take_token(const char **at, const char *token);
 const char *td_base_name(const char *path);
 /* All `length` bytes must be digits, and the number must fit. */
 bool td_parse_unsigned(const char *text, size_t length, uint64_t *out);

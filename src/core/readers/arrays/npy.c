@@ -41,18 +41,10 @@ void td_npy_set_dtype(struct td_array *array, const char *code)
     }
 }
 
-static bool take(const char **at, const char *token)
-{
-    *at = td_skip_blanks(*at);
-    bool found = td_starts(*at, token);
-    *at += found ? strlen(token) : 0;
-    return found;
-}
-
 /* Keeps as much of a quoted string as fits. */
 static bool take_string(const char **at, char word[LONGEST_WORD])
 {
-    if (!take(at, "'") && !take(at, "\""))
+    if (!td_take_token(at, "'") && !td_take_token(at, "\""))
         return false;
     const char *end = *at;
     while (*end && *end != (*at)[-1])
@@ -69,7 +61,7 @@ static bool take_dtype(const char **at, struct td_array *array)
         td_npy_set_dtype(array, word);
         return true;
     }
-    if (!take(at, "["))
+    if (!td_take_token(at, "["))
         return false;
     td_array_mark(array, TD_ARRAY_REFUSED, "its dtype is a record of fields; save each field as an array");
     for (size_t depth = 1; depth;) {
@@ -85,35 +77,35 @@ static bool take_dtype(const char **at, struct td_array *array)
 
 static bool take_shape(const char **at, struct td_array *array)
 {
-    if (!take(at, "("))
+    if (!td_take_token(at, "("))
         return false;
     array->has_shape = true;
-    for (bool more = true; !take(at, ")"); more = take(at, ",")) {
+    for (bool more = true; !td_take_token(at, ")"); more = td_take_token(at, ",")) {
         uint64_t length;
         size_t digits = strspn(*at, "0123456789");
         if (!more || !digits)
             return false;
         td_array_add_axis(array, td_parse_unsigned(*at, digits, &length) ? length : UINT64_MAX);
         *at += digits;
-        take(at, "L"); /* Python 2 */
+        td_take_token(at, "L"); /* Python 2 */
     }
     return true;
 }
 
 static bool take_order(const char **at, struct td_array *array)
 {
-    array->column_major = take(at, "True");
-    return array->column_major || take(at, "False");
+    array->column_major = td_take_token(at, "True");
+    return array->column_major || td_take_token(at, "False");
 }
 
 static bool take_dict(const char **at, struct td_array *array)
 {
     unsigned seen = 0;
-    if (!take(at, "{"))
+    if (!td_take_token(at, "{"))
         return false;
-    for (bool more = true; !take(at, "}"); more = take(at, ",")) {
+    for (bool more = true; !td_take_token(at, "}"); more = td_take_token(at, ",")) {
         char key[LONGEST_WORD];
-        if (!more || !take_string(at, key) || !take(at, ":"))
+        if (!more || !take_string(at, key) || !td_take_token(at, ":"))
             return false;
         unsigned field = td_equal(key, "descr")           ? HAS_DTYPE
                          : td_equal(key, "fortran_order") ? HAS_ORDER
