@@ -48,7 +48,7 @@ static struct entry entry_at(const struct listing_text *self, uint64_t row)
     return self->outline ? self->entries.items[row - 1] : (struct entry){ self->listing.ids[row - 1], 0 };
 }
 
-static const char *op_of(const struct td_listing *listing, td_id id)
+const char *td_listing_op(const struct td_listing *listing, td_id id)
 {
     return td_or(listing->graph ? listing->graph->nodes.items[id]->op
                                 : td_timeline_op(listing->timeline, td_datum(listing->timeline->dump, id)->series),
@@ -85,7 +85,7 @@ static void add_cell(const struct listing_text *self, td_id id, int column, stru
 {
     const struct td_timeline *timeline = self->listing.timeline;
     if (column == OP || column == PLACE) { /* unlike a name, these are known by their start */
-        const char *word = (column == OP ? op_of : place_of)(&self->listing, id);
+        const char *word = (column == OP ? td_listing_op : place_of)(&self->listing, id);
         bool fits = strlen(word) <= self->widths[column];
         td_line_add(line, TD_DIM, word, fits ? strlen(word) : self->widths[column] - 1);
         td_line_put(line, TD_DIM, fits ? "" : ".");
@@ -200,7 +200,7 @@ static void choose_columns(struct listing_text *self)
         td_buffer_truncate(&name, 0);
         name_of(listing, id, 0, &name);
         names = TD_MAX(names, name.length + (listing->fold ? 4 : 0));
-        ops = TD_MAX(ops, strlen(op_of(listing, id)));
+        ops = TD_MAX(ops, strlen(td_listing_op(listing, id)));
         size_t place = strlen(place_of(listing, id));
         places = place ? TD_MAX(places, TD_MAX(place, strlen("Where"))) : places;
     }

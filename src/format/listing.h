@@ -22,6 +22,9 @@ struct td_listing {
     const char *base_line; /* the command to which the column heads add their sorting */
 };
 
+/* Empty if it is not known. */
+const char *td_listing_op(const struct td_listing *listing, td_id id);
+
 /* Row 0 holds the heads. Reads no values, so it may be rendered while they are being measured. */
 RichTextLines *td_listing_new(const struct td_listing *listing, size_t width);
 /* The same rows and folds for another width. */

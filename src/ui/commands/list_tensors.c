@@ -8,28 +8,23 @@
 enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL, RUN };
 
 /* An id is a datum's, or in a dump that is only a graph a node's index. */
-static const char *node_of(const struct td_answer *answer, td_id id)
+static const char *node_of(const struct td_listing *listing, td_id id)
 {
-    const struct td_graph *graph = ((const struct td_tensor_list *)answer->result)->listing.graph;
-    return graph ? graph->nodes.items[id]->name : td_datum(answer->dump, id)->series->node;
-}
-
-static const char *op_of(const struct td_answer *answer, td_id id)
-{
-    const struct td_graph *graph = ((const struct td_tensor_list *)answer->result)->listing.graph;
-    return graph ? graph->nodes.items[id]->op
-                 : td_or(td_timeline_op(answer->run.timeline, td_datum(answer->dump, id)->series), "");
+    const struct td_graph *graph = listing->graph;
+    return graph ? graph->nodes.items[id]->name : td_datum(listing->timeline->dump, id)->series->node;
 }
 
 /* Keeps the ids whose node, or op, matches from its start, or those that do not. */
-static bool keep_matching(struct td_call *call, td_ids *ids, int param, bool wanted)
+static bool keep_matching(struct td_call *call, struct td_tensor_list *list, int param, bool wanted)
 {
+    td_ids *ids = &list->ids;
     struct td_pattern *pattern;
     if (!td_pattern_optional(call->args[param].text, TD_AT_START, &pattern, call->err))
         return false;
     size_t kept = 0;
     for (size_t i = 0; pattern && i < ids->count && !td_job_cancelled(); i++)
-        if (td_pattern_matches(pattern, (param == OP ? op_of : node_of)(call->answer, ids->items[i])) == wanted)
+        if (td_pattern_matches(pattern, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i])) ==
+            wanted)
             ids->items[kept++] = ids->items[i];
     ids->count = pattern ? kept : ids->count;
     td_pattern_free(pattern);
@@ -61,9 +56,9 @@ static int compare(td_id a, td_id b, const void *context)
     struct td_dump *dump = answer->dump;
     int order;
     if (listing->sort == TD_BY_OP)
-        order = strcmp(op_of(answer, a), op_of(answer, b));
+        order = strcmp(td_listing_op(listing, a), td_listing_op(listing, b));
     else if (listing->graph)
-        order = listing->sort == TD_BY_TENSOR_NAME ? strcmp(node_of(answer, a), node_of(answer, b)) : TD_ORDER(a, b);
+        order = listing->sort == TD_BY_TENSOR_NAME ? strcmp(node_of(listing, a), node_of(listing, b)) : TD_ORDER(a, b);
     else if (listing->sort == TD_BY_TENSOR_NAME)
         order = strcmp(td_datum(dump, a)->series->name, td_datum(dump, b)->series->name);
     else if (listing->sort == TD_BY_DUMP_SIZE)
@@ -100,6 +95,7 @@ static void collect(struct td_call *call, struct td_tensor_list *list)
     const struct td_timeline *timeline = run->timeline;
     const struct td_graph *graph =
         td_dump_format(call->dump)->graph_only && timeline->graphs.count ? timeline->graphs.items[0] : NULL;
+    list->listing.timeline = timeline;
     list->listing.graph = graph;
     list->ids.count = list->ids.capacity = list->all_runs ? timeline->count : run->count;
     list->ids.items = td_memdup(list->all_runs ? timeline->by_time : run->ids, list->ids.count * sizeof(td_id));
@@ -123,7 +119,7 @@ static bool run(struct td_call *call, void *result)
             call->err,
             "--all is for TensorFlow 2 dumps; here each run has its own clock, so use \"run -f FILTER\" or \"check\"");
     collect(call, list);
-    if (!keep_matching(call, &list->ids, EXCLUDE, false) || !keep_passing(call, list, FILTER) ||
+    if (!keep_matching(call, list, EXCLUDE, false) || !keep_passing(call, list, FILTER) ||
         !keep_passing(call, list, WHERE))
         return false;
     if (!list->listing.graph)
@@ -132,8 +128,7 @@ static bool run(struct td_call *call, void *result)
         TD_PUSH(list->notes, td_sprintf("Op type regex filter: \"%s\"", args[OP].text));
     if (args[NODE].text && *args[NODE].text)
         TD_PUSH(list->notes, td_sprintf("Node name regex filter: \"%s\"", args[NODE].text));
-    return keep_matching(call, &list->ids, NODE, true) && keep_matching(call, &list->ids, OP, true) &&
-           sort(call, list) &&
+    return keep_matching(call, list, NODE, true) && keep_matching(call, list, OP, true) && sort(call, list) &&
            (!list->long_form || list->listing.graph ||
             td_survey(call->dump, list->ids.items, list->ids.count, TD_DEPTH_FULL, call->err));
 }
