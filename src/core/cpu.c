@@ -83,3 +83,15 @@ int td_cpu_count(void)
     int quota = td_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
     return TD_MIN(cpus, quota);
 }
+
+void td_cpu_send_elsewhere(pthread_t thread)
+{
+    cpu_set_t allowed, others;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(here, &others);
+    if (CPU_COUNT(&others) && pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}

@@ -1,6 +1,8 @@
 /* What the processor offers, and how much of it this process may use. */
 #pragma once
 
+#include <pthread.h>
+
 enum td_cpu_level {
     TD_CPU_PORTABLE, /* plain C, which the compiler may vectorise */
     TD_CPU_AVX2,     /* with F16C and SSE 4.2 */
@@ -13,3 +15,6 @@ void td_cpu_limit(enum td_cpu_level level);
 int td_cpu_count(void);
 /* The tightest quota, in CPUs, of the groups that `membership` (as /proc/self/cgroup) names under `mount`. */
 int td_cgroup_cpus(const char *membership, const char *mount);
+/* Linux may leave a new thread waiting beside its busy parent for tens of milliseconds while other CPUs idle. This
+ * moves it off the caller's CPU, and leaves it free to run on any that the caller may. */
+void td_cpu_send_elsewhere(pthread_t thread);

@@ -41,6 +41,15 @@ enum td_health {
     TD_UNKNOWN,   /* the dump does not say */
     TD_DAMAGED,   /* the record cannot be read */
     TD_UNWRITTEN, /* the record is incomplete, and its writer is being followed */
+    TD_HEALTHS,
+};
+
+/* What deserves a word about a tensor that is not bad. */
+enum td_caution {
+    TD_NO_CAUTION,
+    TD_NEAR_OVERFLOW, /* float16 values reach half of the largest */
+    TD_ALL_ZERO,      /* and there are several */
+    TD_CAUTIONS,
 };
 
 /* One dump of one tensor. The atomic fields may be filled in or corrected as the index grows. */
@@ -51,7 +60,10 @@ struct td_datum {
     _Atomic uint64_t bytes; /* see td_datum_bytes() */
     uint32_t file, stack;
     _Atomic uint32_t run, number;
+    uint32_t stats;          /* where the dump keeps them; datums that differ only in the next two may share them */
+    uint32_t zero, negative; /* counts to add to those kept there */
     _Atomic uint8_t health, depth; /* enum td_health, and the enum td_depth to which it was measured */
+    _Atomic uint8_t caution;       /* enum td_caution, once it is measured in full */
 };
 
 /* What a datum's record holds. */

@@ -16,7 +16,8 @@ struct td_shelf {
 };
 
 struct td_dump {
-    struct td_pile datums; /* first, for td_datum(); added to under `lock` */
+    struct td_pile datums;       /* first, for td_datum(); only the scan adds to it */
+    _Atomic uint32_t unmeasured; /* how many of them are short of TD_DEPTH_FULL */
     td_refs refs;
     char *path;
     bool follow;
@@ -43,4 +44,10 @@ struct td_dump {
 bool td_dump_attach(struct td_dump *dump, struct td_error *err);
 /* Marks the datum as damaged, or as unwritten, unless the work was merely stopped. */
 void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err);
+/* Gives a datum that is being added room for its statistics, or `summary` as those. The caller holds the lock. */
+void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary);
+/* Changes the counts of a datum that is being added as the copy of a summarised one. */
+void td_datum_set_signs(struct td_dump *dump, struct td_datum *datum, uint32_t zero, uint32_t negative);
+/* Fills in a snapshot from its `by_time`, which is sorted except at the `breaks` (see td_sort_stretches()). */
+void td_timeline_arrange(struct td_timeline *timeline, const uint32_t *breaks, size_t break_count);
 void td_dump_free_problems(struct td_dump *dump);

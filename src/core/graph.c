@@ -85,7 +85,8 @@ const struct td_node *td_graph_find(const struct td_graph *graph, const char *na
 
 const char *td_plain_op(const char *op)
 {
-    op = td_or(op, "");
+    if (!op || *op != '_')
+        return td_or(op, "");
     return td_starts(op, "_MklNative") ? op + strlen("_MklNative") : td_starts(op, "_Mkl") ? op + strlen("_Mkl") : op;
 }
 

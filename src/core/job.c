@@ -239,8 +239,10 @@ static bool recruit(struct loop *loop, pthread_t *helper)
 {
     if (spare_threads <= 0)
         return false;
-    if (spare_threads-- > 0 && spawn(helper, help, loop))
+    if (spare_threads-- > 0 && spawn(helper, help, loop)) {
+        td_cpu_send_elsewhere(*helper);
         return true;
+    }
     spare_threads++;
     return false;
 }

@@ -1,4 +1,5 @@
 core_sources = files(
+  'arrange.c',
   'base/alloc.c',
   'base/buffer.c',
   'base/error.c',
@@ -20,6 +21,7 @@ core_sources = files(
   'job.c',
   'lookup.c',
   'problems.c',
+  'relay.c',
   'scan.c',
   'seek.c',
   'shape.c',

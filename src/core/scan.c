@@ -1,5 +1,5 @@
 /* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
-#include "core/base/sort.h"
+
 #include "core/base/text.h"
 #include "core/dump_private.h"
 #include "core/job.h"
@@ -15,23 +15,54 @@ struct td_scan {
     pthread_mutex_t publishing;
     double started, next_stage;
     /* Under the dump's lock: */
-    td_ids fresh; /* not yet in any snapshot */
+    td_ids fresh;                      /* not yet in any snapshot */
+    td_ids breaks;                     /* the positions in it from which they may be out of order; the first is 0 */
+    const struct td_datum *last_added; /* of those */
     TD_LIST(const struct td_graph *) graphs;
     td_facts facts;
     bool changed;
 };
 
-td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
+/* The order is checked here, while both datums are in the cache. */
+static td_id commit(struct td_scan *scan, const struct td_datum *added)
+{
+    const struct td_datum *last = scan->last_added;
+    if (!last || added->time < last->time || (added->time == last->time && added->offset <= last->offset))
+        TD_PUSH(scan->breaks, scan->fresh.count);
+    scan->last_added = added;
+    scan->changed = true;
+    TD_PUSH(scan->fresh, td_pile_commit(&scan->dump->datums));
+    return TD_LAST(scan->fresh);
+}
+
+td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary)
 {
     struct td_dump *dump = scan->dump;
     pthread_mutex_lock(&dump->lock);
-    td_pile_add(&dump->stats, NULL);
-    td_id id = td_pile_add(&dump->datums, datum);
-    atomic_store_explicit(&td_datum(dump, id)->run, scan->shelf, memory_order_relaxed);
-    TD_PUSH(scan->fresh, id);
-    scan->changed = true;
+    struct td_datum *added = td_pile_room(&dump->datums);
+    *added = *datum;
+    atomic_store_explicit(&added->run, scan->shelf, memory_order_relaxed);
+    td_datum_place_stats(dump, added, summary);
+    td_id id = commit(scan, added);
     pthread_mutex_unlock(&dump->lock);
     return id;
+}
+
+td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
+{
+    return td_scan_add_summarised(scan, datum, NULL);
+}
+
+void td_scan_add_repeat(struct td_scan *scan, const struct td_datum *model, const struct td_repeat *repeat)
+{
+    struct td_datum *added = td_pile_room(&scan->dump->datums);
+    *added = *model;
+    added->time = repeat->time;
+    added->offset = repeat->offset;
+    added->file = repeat->file;
+    if (repeat->has_signs)
+        td_datum_set_signs(scan->dump, added, repeat->zero, repeat->negative);
+    commit(scan, added);
 }
 
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
@@ -96,64 +127,28 @@ static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
     return timeline;
 }
 
-/* Turns the count of key k, at k + 1, into where each key starts. Returns a copy, to be used up while placing. */
-static uint32_t *accumulate(uint32_t *starts, uint32_t keys)
-{
-    for (uint32_t k = 0; k < keys; k++)
-        starts[k + 1] += starts[k];
-    return td_memdup(starts, keys * sizeof *starts);
-}
-
-/* A dump's number is how many of its series came before, which also gives its place in the group. */
-static void group_by_series(struct td_timeline *timeline)
-{
-    uint32_t *starts = timeline->series_starts = td_calloc((size_t)timeline->series_count + 1, sizeof *starts);
-    uint32_t *keys = td_calloc(timeline->count, sizeof *keys);
-    for (uint32_t i = 0; i < timeline->count; i++) {
-        struct td_datum *datum = td_datum(timeline->dump, timeline->by_time[i]);
-        keys[i] = datum->series->id;
-        atomic_store_explicit(&datum->number, starts[keys[i] + 1]++, memory_order_relaxed);
-    }
-    uint32_t *next = accumulate(starts, timeline->series_count);
-    timeline->by_series = td_calloc(timeline->count, sizeof(td_id));
-    for (uint32_t i = 0; i < timeline->count; i++)
-        timeline->by_series[next[keys[i]]++] = timeline->by_time[i];
-    free(next);
-    free(keys);
-}
-
-/* Runs interleave only where several writers share the dump. */
-static void group_by_run(struct td_timeline *timeline)
-{
-    uint32_t *starts = timeline->run_starts = td_calloc((size_t)timeline->run_count + 1, sizeof *starts);
-    bool interleaved = false;
-    for (uint32_t i = 0, before = 0; i < timeline->count; i++) {
-        uint32_t run = timeline->run_count > 1 ? td_datum(timeline->dump, timeline->by_time[i])->run : 0;
-        interleaved |= run < before;
-        starts[run + 1]++;
-        before = run;
-    }
-    uint32_t *next = accumulate(starts, timeline->run_count);
-    timeline->by_run = interleaved ? td_calloc(timeline->count, sizeof(td_id)) : timeline->by_time;
-    for (uint32_t i = 0; interleaved && i < timeline->count; i++)
-        timeline->by_run[next[td_datum(timeline->dump, timeline->by_time[i])->run]++] = timeline->by_time[i];
-    free(next);
-}
-
-static void arrange(struct td_timeline *timeline)
-{
-    struct td_dump *dump = timeline->dump;
-    timeline->series_count = td_dump_series_count(dump);
-    td_sort(timeline->by_time, timeline->count, td_time_order, dump, false);
-    group_by_series(timeline);
-    if (dump->reader->assign_runs)
-        dump->reader->assign_runs(dump->reader_state, timeline);
-    group_by_run(timeline);
-}
-
 #define COPY_LIST(to, from) \
     for (size_t i = 0; i < (from).count; i++) \
     TD_PUSH(to, (from).items[i])
+
+/* Moves the fresh datums to the end of the new snapshot, and returns where it may be out of order. */
+static td_ids take_fresh(struct td_scan *scan, const struct td_timeline *old, struct td_timeline *new)
+{
+    uint32_t kept = old ? old->count : 0;
+    td_ids breaks = scan->breaks;
+    new->count = kept + scan->fresh.count;
+    new->by_time = td_realloc(scan->fresh.items, new->count, sizeof(td_id));
+    if (kept) {
+        memmove(new->by_time + kept, new->by_time, scan->fresh.count * sizeof(td_id));
+        memcpy(new->by_time, old->by_time, kept * sizeof(td_id));
+    }
+    breaks.count = 0;
+    for (size_t i = !kept; i < scan->breaks.count; i++)
+        breaks.items[breaks.count++] = kept + breaks.items[i];
+    scan->fresh = scan->breaks = (td_ids){ 0 };
+    scan->last_added = NULL;
+    return breaks;
+}
 
 static void publish(struct td_scan *scan, bool whole, bool finished)
 {
@@ -161,18 +156,14 @@ static void publish(struct td_scan *scan, bool whole, bool finished)
     struct td_timeline *old = latest(dump, scan->shelf);
     struct td_timeline *new = TD_NEW(struct td_timeline, .dump = dump, .whole = whole || (old && old->whole),
                                      .first_run = scan->shelf, .run_count = 1, .finished_runs = finished);
-    uint32_t kept = old ? old->count : 0;
     pthread_mutex_lock(&dump->lock);
     new->name = dump->shelves.items[scan->shelf].name;
-    new->count = kept + scan->fresh.count;
-    new->by_time = td_calloc(new->count, sizeof(td_id));
-    for (uint32_t i = 0; i < new->count; i++)
-        new->by_time[i] = i < kept ? old->by_time[i] : scan->fresh.items[i - kept];
-    scan->fresh.count = 0;
+    td_ids breaks = take_fresh(scan, old, new);
     COPY_LIST(new->graphs, scan->graphs);
     COPY_LIST(new->facts, scan->facts);
     pthread_mutex_unlock(&dump->lock);
-    arrange(new);
+    td_timeline_arrange(new, breaks.items, breaks.count);
+    free(breaks.items);
     if (whole && dump->reader->review)
         dump->reader->review(dump->reader_state, new);
     pthread_mutex_lock(&dump->lock);
@@ -216,6 +207,7 @@ static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *er
     pthread_mutex_unlock(&dump->lock);
     td_timeline_unref(scan.before);
     free(scan.fresh.items);
+    free(scan.breaks.items);
     free(scan.graphs.items);
     free(scan.facts.items);
     return ok;

@@ -12,34 +12,91 @@ static enum td_health health_of(const struct td_stats *stats)
     return td_stats_know(stats, TD_KNOW_HEALTH) ? TD_FINE : TD_UNKNOWN;
 }
 
-void td_datum_remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
+static bool all_zero(uint64_t zero, uint64_t size)
+{
+    return zero == size && size > 1;
+}
+
+static enum td_caution caution_of(const struct td_stats *stats)
+{
+    if (health_of(stats) != TD_FINE)
+        return TD_NO_CAUTION;
+    if (stats->dtype == TD_DTYPE(TD_FLOAT16) && td_stats_magnitude(stats) >= td_dtype_highest(stats->dtype) / 2)
+        return TD_NEAR_OVERFLOW;
+    bool counted = td_stats_know(stats, TD_KNOW_SIGNS | TD_KNOW_SIZE);
+    return counted && all_zero(stats->zero, stats->size) ? TD_ALL_ZERO : TD_NO_CAUTION;
+}
+
+static struct td_stats *stats_of(struct td_dump *dump, const struct td_datum *datum)
+{
+    return td_pile_at(&dump->stats, datum->stats);
+}
+
+/* A copy of the shape that lives as long as the dump. The caller holds the lock. */
+static const uint64_t *keep_dims(struct td_dump *dump, const struct td_stats *stats)
+{
+    if (!td_stats_know(stats, TD_KNOW_SHAPE))
+        return NULL;
+    return (const void *)td_map_at(&dump->strings, stats->dims, stats->rank * sizeof *stats->dims)->key;
+}
+
+static void note_findings(struct td_datum *datum, const struct td_stats *stats, enum td_depth depth)
+{
+    if (datum->health != TD_DAMAGED)
+        atomic_store_explicit(&datum->health, health_of(stats), memory_order_release);
+    atomic_store_explicit(&datum->caution, caution_of(stats), memory_order_release);
+    atomic_store_explicit(&datum->depth, depth, memory_order_release);
+}
+
+void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary)
+{
+    datum->stats = td_pile_add(&dump->stats, summary);
+    if (!summary) {
+        dump->unmeasured++;
+        return;
+    }
+    struct td_stats *kept = stats_of(dump, datum);
+    kept->dims = keep_dims(dump, summary);
+    kept->zero -= datum->zero = (uint32_t)summary->zero;
+    kept->negative -= datum->negative = (uint32_t)summary->negative;
+    note_findings(datum, summary, TD_DEPTH_FULL);
+}
+
+void td_datum_set_signs(struct td_dump *dump, struct td_datum *datum, uint32_t zero, uint32_t negative)
+{
+    bool caution = !negative && datum->health == TD_FINE && all_zero(zero, stats_of(dump, datum)->size);
+    datum->zero = zero;
+    datum->negative = negative;
+    atomic_store_explicit(&datum->caution, caution ? TD_ALL_ZERO : TD_NO_CAUTION, memory_order_relaxed);
+}
+
+static void remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
 {
     struct td_stats kept = *stats;
     struct td_datum *datum = td_datum(dump, id);
-    kept.dims = NULL;
-    if (td_stats_know(stats, TD_KNOW_SHAPE)) {
-        pthread_mutex_lock(&dump->lock);
-        kept.dims = (const void *)td_map_at(&dump->strings, stats->dims, stats->rank * sizeof *stats->dims)->key;
-        pthread_mutex_unlock(&dump->lock);
-    }
+    pthread_mutex_lock(&dump->lock);
+    kept.dims = keep_dims(dump, stats);
+    pthread_mutex_unlock(&dump->lock);
     pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
     if (depth > datum->depth) {
-        *(struct td_stats *)td_pile_at(&dump->stats, id) = kept;
-        if (datum->health != TD_DAMAGED)
-            atomic_store_explicit(&datum->health, health_of(stats), memory_order_release);
-        atomic_store_explicit(&datum->depth, depth, memory_order_release);
+        *stats_of(dump, datum) = kept;
+        note_findings(datum, stats, depth);
+        dump->unmeasured -= depth == TD_DEPTH_FULL;
     }
     pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
 }
 
 struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
 {
-    if (td_datum(dump, id)->depth == TD_DEPTH_FULL) /* then they never change again */
-        return *(struct td_stats *)td_pile_at(&dump->stats, id);
-
-    pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
-    struct td_stats stats = *(struct td_stats *)td_pile_at(&dump->stats, id);
-    pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    const struct td_datum *datum = td_datum(dump, id);
+    bool may_change = datum->depth != TD_DEPTH_FULL;
+    if (may_change)
+        pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    struct td_stats stats = *stats_of(dump, datum);
+    if (may_change)
+        pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    stats.zero += datum->zero;
+    stats.negative += datum->negative;
     return stats;
 }
 
@@ -52,7 +109,7 @@ static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct 
         return false;
     bool ok = !record.tensor || td_tensor_stats(record.tensor, depth, &record.stats, err);
     if (ok)
-        td_datum_remember(dump, id, &record.stats, record.tensor ? depth : TD_DEPTH_FULL);
+        remember(dump, id, &record.stats, record.tensor ? depth : TD_DEPTH_FULL);
     else
         td_datum_failed(dump, id, err);
     td_tensor_unref(record.tensor);
@@ -90,6 +147,8 @@ static bool survey_batch(void *context, size_t index, struct td_error *err)
 
 bool td_survey(struct td_dump *dump, const td_id *ids, size_t count, enum td_depth depth, struct td_error *err)
 {
+    if (depth && !dump->unmeasured)
+        return true;
     for (; depth && count && td_datum(dump, *ids)->depth >= depth; count--)
         ids++;
     struct survey survey = { dump, ids, count, count / 1024 + (depth ? 1 : 64), depth };

@@ -63,13 +63,23 @@ struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const s
                                       : (struct td_span_ids){ 0 };
 }
 
-/* Runs never step back within a series. */
-static uint32_t count_before_run(const struct td_dump *dump, struct td_span_ids dumps, uint64_t run)
+static bool is_before_run(const struct td_timeline *timeline, td_id id, uint64_t run)
 {
-    uint32_t low = 0;
-    for (uint32_t high = dumps.count; low < high;) {
+    return td_datum(timeline->dump, id)->run < run;
+}
+
+/* Runs never step back within a series. Most series come equally often in each run, so a guess is tried first. */
+static uint32_t count_before_run(const struct td_timeline *timeline, struct td_span_ids dumps, uint64_t run)
+{
+    uint32_t low = 0, high = dumps.count;
+    uint32_t guess = TD_MIN(run, timeline->run_count) * dumps.count / timeline->run_count;
+    if (guess && is_before_run(timeline, dumps.ids[guess - 1], run))
+        low = guess;
+    if (guess < high && !is_before_run(timeline, dumps.ids[guess], run))
+        high = guess;
+    while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (td_datum(dump, dumps.ids[middle])->run < run)
+        if (is_before_run(timeline, dumps.ids[middle], run))
             low = middle + 1;
         else
             high = middle;
@@ -83,8 +93,7 @@ struct td_span_ids td_timeline_dumps_in_run(const struct td_timeline *timeline, 
     struct td_span_ids all = td_timeline_dumps(timeline, series);
     if (timeline->run_count == 1)
         return run == timeline->first_run ? all : (struct td_span_ids){ 0 };
-    uint32_t from = count_before_run(timeline->dump, all, run),
-             to = count_before_run(timeline->dump, all, (uint64_t)run + 1);
+    uint32_t from = count_before_run(timeline, all, run), to = count_before_run(timeline, all, (uint64_t)run + 1);
     return to > from ? (struct td_span_ids){ all.ids + from, to - from } : (struct td_span_ids){ 0 };
 }
 

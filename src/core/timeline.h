@@ -57,6 +57,15 @@ bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run)
 /* Makes long scans publish what they have now and then, for td_dump_peek_run(). */
 void td_dump_index_in_stages(struct td_dump *dump);
 
+/* The datum at that position of `by_time`, in a pass over all of them: it asks the memory for those to come. */
+static inline struct td_datum *td_timeline_step(const struct td_timeline *timeline, uint32_t position)
+{
+    enum { AHEAD = 32 };
+    struct td_datum *datum = td_datum(timeline->dump, timeline->by_time[position]);
+    __builtin_prefetch((const void *)((uintptr_t)datum + AHEAD * sizeof *datum));
+    return datum;
+}
+
 /* The ids are borrowed from the timeline, in time order. */
 struct td_span_ids td_timeline_run(const struct td_timeline *timeline, uint32_t run);
 struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const struct td_series *series);

@@ -30,19 +30,24 @@ static bool is_excluded(const struct inquiry *inquiry, td_id id)
            td_pattern_matches(inquiry->question->exclude, td_datum(inquiry->dump, id)->series->name);
 }
 
-static void count_datums(struct inquiry *inquiry, const struct td_timeline *timeline)
+/* One pass finds the positions of the bad datums, and counts all that the question covers into `out`. */
+static td_ids take_census(const struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
 {
-    struct td_diagnosis *out = inquiry->out;
+    td_ids bad = { 0 };
+    uint64_t counts[TD_HEALTHS] = { 0 };
     for (uint32_t i = 0; i < timeline->count; i++) {
-        enum td_health health = td_datum(inquiry->dump, timeline->by_time[i])->health;
-        if (is_excluded(inquiry, timeline->by_time[i]))
-            continue;
-        out->tensors++;
-        out->bad += health == TD_BAD;
-        out->unknown += health == TD_UNKNOWN;
-        out->unwritten += health == TD_UNWRITTEN;
-        out->healthy_floats += health == TD_FINE;
+        enum td_health health = td_timeline_step(timeline, i)->health;
+        if (health == TD_BAD)
+            TD_PUSH(bad, i);
+        counts[health] += !is_excluded(inquiry, timeline->by_time[i]);
     }
+    for (int health = 0; health < TD_HEALTHS; health++)
+        out->tensors += counts[health];
+    out->bad += counts[TD_BAD];
+    out->unknown += counts[TD_UNKNOWN];
+    out->unwritten += counts[TD_UNWRITTEN];
+    out->healthy_floats += counts[TD_FINE];
+    return bad;
 }
 
 static int by_vertex(const void *a, const void *b)
@@ -258,8 +263,14 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     struct td_timeline *timeline = td_dump_timeline(inquiry->dump, index, err);
     struct td_spread spread = { 0 };
     td_origins origins = { 0 };
-    bool ok = timeline && td_survey(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err) &&
-              td_spread_build(&spread, timeline, err);
+    uint64_t unwritten = inquiry->out->unwritten;
+    bool ok = timeline && td_survey(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err);
+    if (ok) {
+        struct td_diagnosis counted_before = { 0 };
+        td_ids bad = take_census(inquiry, timeline, traced == TD_NO_ID ? inquiry->out : &counted_before);
+        ok = td_spread_build(&spread, timeline, &bad, err);
+        free(bad.items);
+    }
     if (ok) {
         link_variables(inquiry, &spread, index);
         if (!td_dump_format(inquiry->dump)->single_clock)
@@ -271,8 +282,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     if (ok && traced != TD_NO_ID) {
         trace_back(inquiry, &spread, &origins, td_flow_best(timeline, traced));
     } else if (ok) {
-        uint64_t unwritten = inquiry->out->unwritten;
-        count_datums(inquiry, timeline);
+
         judge(inquiry, &spread, &origins);
         if (inquiry->out->settled_timelines == index && inquiry->out->origin.id == TD_NO_ID &&
             inquiry->out->unwritten == unwritten && timeline->finished_runs == timeline->run_count &&

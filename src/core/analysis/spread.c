@@ -178,8 +178,9 @@ static bool writes_a_variable(const char *op)
         "Assign",          "Apply",         "SparseApply", "ResourceApply", "ResourceSparseApply",
         "ResourceScatter", "ScatterUpdate", "ScatterAdd",  "ScatterSub"
     };
+    op = td_plain_op(op);
     for (size_t i = 0; i < TD_COUNT(starts); i++)
-        if (td_starts(td_plain_op(op), starts[i]))
+        if (*op == *starts[i] && td_starts(op, starts[i]))
             return true;
     return false;
 }
@@ -301,16 +302,14 @@ static bool follow_graphs(struct td_spread *spread, struct td_error *err)
     return td_job_poll(err);
 }
 
-static bool follow_eager_ops(struct td_spread *spread, struct td_error *err)
+static bool follow_eager_ops(struct td_spread *spread, uint32_t first_bad, struct td_error *err)
 {
     const struct td_timeline *timeline = spread->timeline;
     td_ids inputs = { 0 };
-    bool *consumed = td_calloc(spread->vertices.count, sizeof *consumed), after_bad = false;
-    for (uint32_t i = 0; i < timeline->count && !td_job_cancelled(); i++) {
+    bool *consumed = td_calloc(spread->vertices.count, sizeof *consumed);
+    for (uint32_t i = first_bad; i < timeline->count && !td_job_cancelled(); i++) {
         td_id id = timeline->by_time[i];
-        after_bad |= td_spread_vertex(spread, id) != TD_NO_VERTEX;
-        if (!after_bad || !td_datum(timeline->dump, id)->series->op ||
-            !td_datum_eager_inputs(timeline->dump, id, &inputs))
+        if (!td_timeline_step(timeline, i)->series->op || !td_datum_eager_inputs(timeline->dump, id, &inputs))
             continue;
         for (size_t k = 0; k < inputs.count; k++) {
             uint32_t vertex = td_spread_vertex(spread, inputs.items[k]);
@@ -328,13 +327,14 @@ static bool follow_eager_ops(struct td_spread *spread, struct td_error *err)
     return td_job_poll(err);
 }
 
-bool td_spread_build(struct td_spread *spread, const struct td_timeline *timeline, struct td_error *err)
+bool td_spread_build(struct td_spread *spread, const struct td_timeline *timeline, const td_ids *bad,
+                     struct td_error *err)
 {
     td_id highest = 0;
     *spread = (struct td_spread){ .timeline = timeline, .lowest_id = TD_NO_ID };
-    for (uint32_t i = 0; i < timeline->count; i++) {
-        td_id id = timeline->by_time[i];
-        if (td_datum(timeline->dump, id)->health != TD_BAD || td_flow_best(timeline, id) != id)
+    for (size_t i = 0; i < bad->count; i++) {
+        td_id id = timeline->by_time[bad->items[i]];
+        if (td_flow_best(timeline, id) != id)
             continue;
         struct td_stats stats = td_datum_known_stats(timeline->dump, id);
         bool counted = td_stats_know(&stats, TD_KNOW_COUNTS);
@@ -350,7 +350,7 @@ bool td_spread_build(struct td_spread *spread, const struct td_timeline *timelin
     spread->vertex_of = memset(td_calloc(spread->id_span, sizeof(uint32_t)), 0xff, spread->id_span * sizeof(uint32_t));
     for (uint32_t v = 0; v < spread->vertices.count; v++)
         spread->vertex_of[spread->vertices.items[v].id - spread->lowest_id] = v;
-    return follow_graphs(spread, err) && follow_eager_ops(spread, err);
+    return follow_graphs(spread, err) && follow_eager_ops(spread, *bad->items, err);
 }
 
 static int compare_edges(const void *left, const void *right)

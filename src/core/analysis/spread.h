@@ -43,8 +43,9 @@ struct td_spread {
     TD_LIST(struct td_variable_use) variable_uses;
 };
 
-/* Every datum must have been surveyed. */
-bool td_spread_build(struct td_spread *spread, const struct td_timeline *timeline, struct td_error *err);
+/* Every datum must have been surveyed. `bad` has the positions of the bad ones in `by_time`, rising. */
+bool td_spread_build(struct td_spread *spread, const struct td_timeline *timeline, const td_ids *bad,
+                     struct td_error *err);
 uint32_t td_spread_vertex(const struct td_spread *spread, td_id id);
 void td_spread_link(struct td_spread *spread, uint32_t from, uint32_t to);
 /* Makes `first_child` and `children` valid. Call it after the last td_spread_link(). */

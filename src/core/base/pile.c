@@ -2,32 +2,35 @@
 
 #include <sys/mman.h>
 
+enum { HUGE_PAGE = 2 << 20 };
+
 /* Filling a large block a small page at a time costs more in faults than the filling itself. */
-static void *new_block(size_t count, size_t size)
+void td_pile_grow(struct td_pile *pile)
 {
-    enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
-    char *block = td_calloc(count, size);
-    if (count * size >= HUGE_PAGE)
-        madvise(block + -(uintptr_t)block % PAGE, count * size - PAGE, MADV_HUGEPAGE);
-    return block;
+    uint64_t items = (uint64_t)pile->capacity + (1U << TD_PILE_FIRST_BITS), size = items * pile->item_size;
+    if (items > UINT32_MAX || size > SIZE_MAX - HUGE_PAGE)
+        td_out_of_memory();
+    int index = __builtin_ctzll(items) - TD_PILE_FIRST_BITS;
+    bool large = size >= HUGE_PAGE;
+    char *block = pile->allocations[index] = td_calloc(size + (large ? HUGE_PAGE : 0), 1);
+    if (large) {
+        block += -(uintptr_t)block % HUGE_PAGE;
+        madvise(block, size, MADV_HUGEPAGE);
+    }
+    pile->blocks[index] = block;
+    pile->capacity += items;
 }
 
 uint32_t td_pile_add(struct td_pile *pile, const void *item)
 {
-    uint32_t index = pile->count;
-    if (index == UINT32_MAX - 1)
-        td_out_of_memory();
-    uint64_t shifted = (uint64_t)index + (1U << TD_PILE_FIRST_BITS);
-    if ((shifted & (shifted - 1)) == 0)
-        pile->blocks[__builtin_ctzll(shifted) - TD_PILE_FIRST_BITS] = new_block(shifted, pile->item_size);
+    void *room = td_pile_room(pile);
     if (item)
-        memcpy(td_pile_at(pile, index), item, pile->item_size);
-    atomic_store_explicit(&pile->count, index + 1, memory_order_release);
-    return index;
+        memcpy(room, item, pile->item_size);
+    return td_pile_commit(pile);
 }
 
 void td_pile_free(struct td_pile *pile)
 {
-    for (size_t i = 0; i < TD_COUNT(pile->blocks); i++)
-        free(pile->blocks[i]);
+    for (size_t i = 0; i < TD_COUNT(pile->allocations); i++)
+        free(pile->allocations[i]);
 }

@@ -7,3 +7,6 @@ typedef int td_order(uint32_t a, uint32_t b, const void *context);
 
 /* If `cancellable` and the job is cancelled it returns early, with the items in some order. */
 void td_sort(uint32_t *items, size_t count, td_order *order, const void *context, bool cancellable);
+/* For items that are in order except at `breaks`: rising positions, each of an item that has one before it. */
+void td_sort_stretches(uint32_t *items, size_t count, const uint32_t *breaks, size_t break_count, td_order *order,
+                       const void *context);

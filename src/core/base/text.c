@@ -10,13 +10,9 @@ bool td_ends(const char *text, const char *suffix)
 
 bool td_word_in(const char *word, const char *words)
 {
-    size_t length = word ? strlen(word) : 0;
-    while (length && *words) {
-        size_t span = strcspn(words, " ");
-        if (span == length && memcmp(words, word, length) == 0)
+    for (const char *at = words; word && *word && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && strcspn(at, " ") == strlen(word))
             return true;
-        words += span + (words[span] == ' ');
-    }
     return false;
 }
 

@@ -140,17 +140,38 @@ AVX2 static void compare(const double *a, const double *b, size_t count, double 
                                  sum_of(dot),         sum_of(square_a),     sum_of(square_b) };
 }
 
-AVX2 static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
+static inline uint64_t word_at(const uint8_t *at)
 {
-    const uint8_t *at = bytes;
-    uint64_t state = ~crc, word;
-    for (; length >= sizeof word; length -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        state = _mm_crc32_u64(state, word);
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+AVX2 static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
+{
+    const uint8_t *at = bytes, *end = at + length;
+    uint64_t state = ~crc;
+    if (length < 8) {
+        while (at < end)
+            state = _mm_crc32_u8((uint32_t)state, *at++);
+        return ~(uint32_t)state;
     }
-    while (length--)
-        state = _mm_crc32_u8((uint32_t)state, *at++);
+    /* Zeros before a message leave a state of zero alone, so the odd bytes go first, padded to one word. */
+    size_t odd_bits = length % 8 * 8;
+    state = _mm_crc32_u64(0, (word_at(at) ^ state) << (63 - odd_bits) << 1) ^ state >> odd_bits;
+    for (at += length % 8; end - at >= 32; at += 32) {
+        state = _mm_crc32_u64(_mm_crc32_u64(state, word_at(at)), word_at(at + 8));
+        state = _mm_crc32_u64(_mm_crc32_u64(state, word_at(at + 16)), word_at(at + 24));
+    }
+    for (; at < end; at += 8)
+        state = _mm_crc32_u64(state, word_at(at));
     return ~(uint32_t)state;
+}
+
+AVX2 static void crc32c_each(const struct td_piece *pieces, size_t count, uint32_t *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = crc32c(0, pieces[i].bytes, pieces[i].length);
 }
 
 const struct td_kernels td_avx2_kernels = {
@@ -161,5 +182,6 @@ const struct td_kernels td_avx2_kernels = {
     .tally = tally,
     .compare = compare,
     .crc32c = crc32c,
+    .crc32c_each = crc32c_each,
 };
 #endif

@@ -21,6 +21,11 @@ struct td_likeness {
     double dot, square_a, square_b;
 };
 
+struct td_piece {
+    const uint8_t *bytes;
+    size_t length;
+};
+
 struct td_kernels {
     /* Whether any element has all its exponent bits set; `exponents` repeats that mask over 64 bits. */
     bool (*any_special)(const void *elements, size_t bytes, uint64_t exponents, size_t element_size);
@@ -31,6 +36,8 @@ struct td_kernels {
     /* All values must be finite. */
     void (*compare)(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out);
     uint32_t (*crc32c)(uint32_t crc, const void *bytes, size_t length);
+    /* Of each piece. For short ones that is much quicker, as the processor can work on several at once. */
+    void (*crc32c_each)(const struct td_piece *pieces, size_t count, uint32_t *out);
 };
 
 /* Those for td_cpu_level(). */

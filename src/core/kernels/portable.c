@@ -139,6 +139,12 @@ static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
     return ~crc;
 }
 
+static void crc32c_each(const struct td_piece *pieces, size_t count, uint32_t *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = crc32c(0, pieces[i].bytes, pieces[i].length);
+}
+
 const struct td_kernels td_portable_kernels = {
     .any_special = any_special,
     .widen_float32 = widen_float32,
@@ -147,4 +153,5 @@ const struct td_kernels td_portable_kernels = {
     .tally = tally,
     .compare = compare,
     .crc32c = crc32c,
+    .crc32c_each = crc32c_each,
 };

@@ -66,6 +66,21 @@ bool td_dump_awaits(const struct td_dump *dump, const char *path, const struct t
 /* Set series, time, and what else the reader needs. A `bytes` of TD_SIZE_OF_FILE is looked up when asked for. */
 #define TD_SIZE_OF_FILE UINT64_MAX
 td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum);
+/* The same for a record without values. `summary` is all that it says, so it need not be read again; or NULL. */
+td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary);
+
+/* How a record differs from an earlier, summarised one of its series. */
+struct td_repeat {
+    int64_t time;
+    uint64_t offset;
+    uint32_t file;
+    bool has_signs; /* else they too are the same; only for a summary of fewer than 2^32 finite values */
+    uint32_t zero, negative;
+};
+/* The quick way to add it, sharing the summary. `model` is a copy of the earlier datum, made when that was added.
+ * It takes no lock, so it is only for a scan that runs on one thread at a time. */
+void td_scan_add_repeat(struct td_scan *scan, const struct td_datum *model, const struct td_repeat *repeat);
+
 /* Whether an earlier scan added the datum with this series, time and offset. */
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum);
 void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph);
@@ -77,5 +92,3 @@ bool td_scan_pause(struct td_scan *scan, struct td_error *err);
 
 /* For a record without values. Either may be NULL if unknown. */
 void td_record_describe(struct td_record *record, const struct td_dtype *dtype, const struct td_shape *shape);
-/* Stores what a scan has seen in passing of a record without values, so that it need not be read again. */
-void td_datum_remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth);

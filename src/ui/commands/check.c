@@ -10,7 +10,6 @@
 
 enum { STRICT, EXCLUDE };
 enum { POLL_MS = 200, CAUTIONS_SHOWN = 8 };
-enum { NEAR_OVERFLOW, ALL_ZERO, CAUTIONS };
 
 static const double QUIET_SECONDS = 1.5;
 
@@ -18,7 +17,7 @@ struct check {
     struct td_diagnosis diagnosis;
     struct td_evidence evidence;
     uint64_t damaged;
-    td_ids cautions[CAUTIONS]; /* the first such dump of each tensor */
+    td_ids cautions[TD_CAUTIONS]; /* the first such dump of each tensor */
 };
 
 static bool has_finding(const struct td_call *call, const struct td_diagnosis *diagnosis)
@@ -51,22 +50,18 @@ static bool watch(struct td_call *call, struct td_question question)
     }
 }
 
-static void note_cautions(struct td_dump *dump, const struct td_timeline *timeline, const struct td_pattern *exclude,
-                          struct td_map *seen, struct check *check)
+static void note_cautions(const struct td_timeline *timeline, const struct td_pattern *exclude, struct td_map *seen,
+                          struct check *check)
 {
     for (uint32_t i = 0; i < timeline->count; i++) {
-        td_id id = timeline->by_time[i];
-        if (td_datum(dump, id)->health != TD_FINE)
+        const struct td_datum *datum = td_timeline_step(timeline, i);
+        enum td_caution caution = datum->caution;
+        if (!caution || datum->health != TD_FINE)
             continue;
-        const struct td_series *series = td_datum(dump, id)->series;
-        struct td_stats stats = td_datum_known_stats(dump, id);
-        bool close =
-            stats.dtype == TD_DTYPE(TD_FLOAT16) && td_stats_magnitude(&stats) >= td_dtype_highest(stats.dtype) / 2;
-        if (!close && !(td_stats_all_zero(&stats) && stats.size > 1))
-            continue;
-        uintptr_t key[] = { (uintptr_t)series->name, close };
-        if (!td_map_at(seen, key, sizeof key)->number++ && !(exclude && td_pattern_matches(exclude, series->name)))
-            TD_PUSH(check->cautions[close ? NEAR_OVERFLOW : ALL_ZERO], id);
+        const char *name = datum->series->name;
+        uintptr_t key[] = { (uintptr_t)name, caution };
+        if (!td_map_at(seen, key, sizeof key)->number++ && !(exclude && td_pattern_matches(exclude, name)))
+            TD_PUSH(check->cautions[caution], timeline->by_time[i]);
     }
 }
 
@@ -79,7 +74,7 @@ static bool survey(struct td_call *call, const struct td_pattern *exclude, struc
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
         ok = timeline && td_survey(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
         if (ok)
-            note_cautions(call->dump, timeline, exclude, &seen, check);
+            note_cautions(timeline, exclude, &seen, check);
         td_timeline_unref(timeline);
     }
     td_map_free(&seen, NULL);
@@ -134,13 +129,13 @@ static void add_cautions(RichTextLines *text, struct td_dump *dump, const td_ids
         return;
     rich_text_line(text);
     rich_text_printf(text, TD_WARNING, "Warning: %zu %s", ids->count,
-                     kind == ALL_ZERO ? "tensor(s) are all zero:"
-                                      : "float16 tensor(s) are close to overflow, within half of 65504:");
+                     kind == TD_ALL_ZERO ? "tensor(s) are all zero:"
+                                         : "float16 tensor(s) are close to overflow, within half of 65504:");
     for (size_t i = 0; i < TD_MIN(ids->count, CAUTIONS_SHOWN); i++) {
         struct td_stats stats = td_datum_known_stats(dump, ids->items[i]);
         struct td_line *line = rich_text_printf(text, TD_PLAIN, "  ");
         td_line_datum(line, dump, ids->items[i], TD_PLAIN);
-        if (kind == NEAR_OVERFLOW)
+        if (kind == TD_NEAR_OVERFLOW)
             td_line_printf(line, TD_PLAIN, " reaches %s", td_figure(td_stats_magnitude(&stats)).text);
         td_line_when(line, dump, ids->items[i], ", ");
     }
@@ -169,7 +164,7 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         out, TD_PLAIN, "%" PRIu64 " tensor%s: %" PRIu64 " bad, %" PRIu64 " of unknown health, %" PRIu64 " damaged",
         diagnosis->tensors, td_plural(diagnosis->tensors), diagnosis->bad, diagnosis->unknown, check->damaged);
     td_text_harmless(out, answer->dump, diagnosis);
-    for (int kind = 0; kind < CAUTIONS; kind++)
+    for (int kind = 0; kind < TD_CAUTIONS; kind++)
         add_cautions(out, answer->dump, &check->cautions[kind], kind);
     return out;
 }
@@ -187,10 +182,10 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     td_json_string(out, "cause", *check->evidence.cause ? check->evidence.cause : NULL);
     return td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
            td_json_datum(out, "origin", answer->dump, diagnosis->origin.id, true, err) &&
-           td_json_datums(out, "near_overflow", answer->dump, check->cautions[NEAR_OVERFLOW].items,
-                          check->cautions[NEAR_OVERFLOW].count, false, err) &&
-           td_json_datums(out, "all_zero", answer->dump, check->cautions[ALL_ZERO].items,
-                          check->cautions[ALL_ZERO].count, false, err);
+           td_json_datums(out, "near_overflow", answer->dump, check->cautions[TD_NEAR_OVERFLOW].items,
+                          check->cautions[TD_NEAR_OVERFLOW].count, false, err) &&
+           td_json_datums(out, "all_zero", answer->dump, check->cautions[TD_ALL_ZERO].items,
+                          check->cautions[TD_ALL_ZERO].count, false, err);
 }
 
 static void release(void *result)
@@ -198,7 +193,7 @@ static void release(void *result)
     struct check *check = result;
     td_diagnosis_free(&check->diagnosis);
     td_evidence_free(&check->evidence);
-    for (int kind = 0; kind < CAUTIONS; kind++)
+    for (int kind = 0; kind < TD_CAUTIONS; kind++)
         free(check->cautions[kind].items);
 }
 

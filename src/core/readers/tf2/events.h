@@ -1,8 +1,8 @@
 /* The DebugEvent that each record holds, and what its tensors say in each mode. A fault is recorded in the window. */
 #pragma once
 
-#include "core/dump.h"
 #include "core/proto/wire.h"
+#include "core/readers/reader.h"
 
 enum tf2_event_kind {
     TF2_METADATA = 3,
@@ -48,7 +48,7 @@ struct tf2_message {
 struct tf2_event {
     int64_t time; /* microseconds */
     uint32_t kind;
-    struct tf2_message body;
+    struct tf2_message body; /* of a source file only `whole` is set, to spare a walk over its lines */
 };
 
 typedef TD_LIST(uint64_t) tf2_numbers;
@@ -72,6 +72,10 @@ const char *td_tf2_mode_name(uint64_t mode);
 
 /* Describes the record from the raw bytes of a summary, if the mode has one. False if they are none. */
 bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct td_record *record);
+/* How many bytes of a summary come before its counts of signs, if it has those. */
+size_t td_tf2_steady_length(uint64_t mode);
+/* Reads those counts, for a summary of `finite` values, fewer than 2^32. False if they cannot be true. */
+bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_repeat *repeat);
 /* This and td_tf2_load_output() fill a zeroed record, as a reader's load() does. */
 bool td_tf2_load_trace(const struct tf2_message *trace, struct td_record *record);
 

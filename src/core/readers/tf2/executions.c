@@ -81,10 +81,8 @@ bool td_tf2_read_execution(struct tf2_pass *pass, const struct tf2_event *event)
     for (size_t slot = 0; slot < pass->outputs.count; slot++) {
         struct tf2_output *output = &pass->outputs.items[slot];
         datum.series = output->series;
-        td_id id = td_scan_add(pass->scan, &datum);
         output->stats.dims = output->dims;
-        if (output->summarised)
-            td_datum_remember(pass->tf2->dump, id, &output->stats, TD_DEPTH_FULL);
+        td_id id = td_scan_add_summarised(pass->scan, &datum, output->summarised ? &output->stats : NULL);
         if (pass->ids.count == pass->outputs.count)
             add_product(pass, pass->ids.items[slot], id);
     }

@@ -13,4 +13,5 @@ core_sources += files(
   'steps.c',
   'tensors.c',
   'traces.c',
+  'walk.c',
 )

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 
 enum { LONGEST_SUMMARY = 11, MOST_OUTPUTS = 1 << 16 };
+enum { SIGNS_AT = 8 }; /* FULL_HEALTH ends with these counts: */
+enum { NEGATIVE, ZERO, POSITIVE, SIGNS };
 
 /* `counts` is the summary's vector. False if it contradicts itself. */
 typedef bool summary_reader(const uint64_t *counts, struct td_record *record);
@@ -48,8 +50,8 @@ static bool read_full_health(const uint64_t *counts, struct td_record *record)
     struct td_stats *stats = &record->stats;
     if (!read_health(counts + 4, stats) || !read_type(counts + 2, stats))
         return false;
-    stats->negative = counts[8];
-    stats->zero = counts[9];
+    stats->negative = counts[SIGNS_AT + NEGATIVE];
+    stats->zero = counts[SIGNS_AT + ZERO];
     stats->known |= TD_KNOW_SIGNS;
     return stats->negative + stats->zero <= td_stats_finite(stats);
 }
@@ -101,6 +103,24 @@ bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct
         sound = td_count_from_double(stored, &counts[i]);
     }
     return sound && modes[mode].read(counts, record);
+}
+
+size_t td_tf2_steady_length(uint64_t mode)
+{
+    return (mode == TF2_FULL_HEALTH ? SIGNS_AT : td_tf2_mode_name(mode) ? modes[mode].length : 0) * sizeof(double);
+}
+
+bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_repeat *repeat)
+{
+    double stored[SIGNS];
+    uint64_t negative, zero, positive;
+    memcpy(stored, bytes, sizeof stored);
+    if (!td_count_from_double(stored[NEGATIVE], &negative) || !td_count_from_double(stored[ZERO], &zero) ||
+        !td_count_from_double(stored[POSITIVE], &positive) || negative + zero > finite)
+        return false;
+    repeat->negative = negative;
+    repeat->zero = zero;
+    return true;
 }
 
 static bool load_summary(uint64_t mode, struct td_wire tensor, struct td_record *record)

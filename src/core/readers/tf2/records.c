@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { CHUNK_SIZE = 128 << 10, FRAME_SIZE = TD_RECORD_HEAD + TD_RECORD_TAIL };
+enum { CHUNK_SIZE = 128 << 10, FRAME_SIZE = TD_RECORD_HEAD + TD_RECORD_TAIL, BATCH = 48 };
 
 static uint32_t masked(uint32_t crc)
 {
@@ -38,14 +38,58 @@ static bool stored_checksum_is(const uint8_t *stored, uint32_t checksum)
     return stored && memcmp(stored, &checksum, sizeof checksum) == 0;
 }
 
-/* Whether a sound head lies at `at`. No event is empty, and saying so makes the search through zeros quick. */
+static uint64_t length_in(const uint8_t *head)
+{
+    uint64_t length;
+    memcpy(&length, head, sizeof length);
+    return length;
+}
+
+/* No event is empty, and saying so makes the search through zeros quick. */
+bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest)
+{
+    return size >= TD_RECORD_HEAD && length_in(bytes) && length_in(bytes) <= longest &&
+           stored_checksum_is(bytes + sizeof(uint64_t), td_record_checksum(bytes, sizeof(uint64_t)));
+}
+
+/* How many of the pieces, from the first on, are followed by their checksums. */
+static size_t count_sound(const struct td_piece *pieces, size_t count)
+{
+    uint32_t crcs[BATCH];
+    size_t sound = 0;
+    td_kernels()->crc32c_each(pieces, count, crcs);
+    while (sound < count && stored_checksum_is(pieces[sound].bytes + pieces[sound].length, masked(crcs[sound])))
+        sound++;
+    return sound;
+}
+
+/* The lengths are followed first, as far as they stay inside, and verified afterwards with the payloads. */
+size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough)
+{
+    for (size_t at = 0;;) {
+        struct td_piece heads[BATCH], payloads[BATCH];
+        size_t count = 0;
+        for (; count < BATCH && at < enough && size - at > FRAME_SIZE; count++) {
+            uint64_t length = length_in(bytes + at);
+            if (!length || length > size - at - FRAME_SIZE)
+                break;
+            heads[count] = (struct td_piece){ bytes + at, sizeof length };
+            payloads[count] = (struct td_piece){ bytes + at + TD_RECORD_HEAD, length };
+            at += FRAME_SIZE + length;
+        }
+        size_t sound = count ? count_sound(payloads, count_sound(heads, count)) : 0;
+        if (sound < BATCH)
+            return sound < count ? (size_t)(heads[sound].bytes - bytes) : at;
+    }
+}
+
 static bool head_at(struct td_records *records, uint64_t at, uint64_t *length)
 {
     const uint8_t *head = records->end - at >= TD_RECORD_HEAD ? view(records, at, TD_RECORD_HEAD) : NULL;
     if (!head)
         return false;
-    memcpy(length, head, sizeof *length);
-    return *length && stored_checksum_is(head + sizeof *length, td_record_checksum(head, sizeof *length));
+    *length = length_in(head);
+    return td_record_starts(head, TD_RECORD_HEAD, UINT64_MAX);
 }
 
 /* Moves `*at` to the next head, or else to the first place where one may yet be written. */

@@ -37,5 +37,9 @@ enum td_framing {
 enum td_framing td_records_next(struct td_records *records, struct td_wire *payload);
 void td_records_close(struct td_records *records);
 
+/* Whether `bytes` begin with the sound head of a record whose payload is at most `longest`. */
+bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest);
+/* The length of the row of whole, sound records that `bytes` begin with. It ends once it reaches `enough`. */
+size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough);
 /* The checksum as it is stored. */
 uint32_t td_record_checksum(const void *bytes, size_t length);

@@ -236,9 +236,10 @@ void td_tf2_assign_runs(void *self, struct td_timeline *timeline)
         plan->run_count = TD_MAX(1, plan->calls + plan->trailing + plan->starts.count);
         timeline->run_count = TD_MAX(timeline->run_count, plan->run_count);
     }
+    struct tf2_set *set = NULL;
     for (uint32_t position = 0; position < timeline->count; position++) {
-        struct td_datum *datum = td_datum(tf2->dump, timeline->by_time[position]);
-        struct tf2_set *set = tf2_set_at(tf2, datum->file);
+        struct td_datum *datum = td_timeline_step(timeline, position);
+        set = set && set->index == datum->file ? set : tf2_set_at(tf2, datum->file);
         uint32_t run = advance(set->program, datum, position);
         note_progress(set, tf2->tensors.items[datum->series->id], datum, run);
         atomic_store_explicit(&datum->run, TD_MIN(run, set->program->plan->run_count - 1), memory_order_relaxed);

@@ -1,7 +1,7 @@
 /* One pass over what is new in the files of every set. */
 #include "core/base/text.h"
-#include "core/job.h"
 #include "core/readers/tf2/tf2.h"
+#include "core/readers/tf2/walk.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -91,15 +91,15 @@ static void measure(struct tf2_pass *pass)
     }
 }
 
-static bool read_event(struct tf2_pass *pass, const struct tf2_file_type *type, struct td_wire payload)
+static bool read_event(struct tf2_pass *pass, const struct tf2_file_type *type, const struct td_wire *payload)
 {
     struct tf2_event event;
     if (type->event == TF2_TRACE && td_tf2_read_expected_trace(pass, payload))
         return true;
-    if (!td_tf2_parse_event(payload, &event))
+    if (!td_tf2_parse_event(*payload, &event))
         return false;
     if (type->event && event.kind != type->event)
-        return td_window_fail(payload.window, "corrupt: the record at byte %" PRIu64 " does not belong in this file",
+        return td_window_fail(payload->window, "corrupt: the record at byte %" PRIu64 " does not belong in this file",
                               pass->record_start);
     return type->read(pass, &event);
 }
@@ -114,34 +114,45 @@ static void note_record(struct tf2_pass *pass, enum tf2_file_kind kind, enum td_
         td_tf2_skip_source(pass, outcome != TD_RECORDS_LOST);
 }
 
-/* Returns the outcome that ended the walk. */
+struct reading {
+    struct tf2_pass *pass;
+    enum tf2_file_kind kind;
+    struct td_records *records;
+    unsigned count;
+};
+
+static bool read_record(void *context, enum td_framing outcome, const struct td_wire *payload)
+{
+    struct reading *reading = context;
+    struct tf2_pass *pass = reading->pass;
+    const struct td_records *records = reading->records;
+    struct tf2_file *file = &pass->set->files[reading->kind];
+    struct td_error *err = records->window.err;
+    pass->record_start = records->start;
+    pass->record_size = records->mark.offset - records->start;
+    if (outcome == TD_RECORD_GOOD && read_event(pass, &td_tf2_file_types[reading->kind], payload))
+        file->records++;
+    else if (td_error_is_stop(err))
+        return false;
+    else
+        note_record(pass, reading->kind, outcome, err);
+    file->mark = records->mark;
+    return ++reading->count % RECORDS_PER_PAUSE || td_scan_pause(pass->scan, err);
+}
+
+/* Returns the outcome that ended the walk. After a stop, the file's mark is at the first record not taken in. */
 static enum td_framing read_records(struct tf2_pass *pass, enum tf2_file_kind kind, struct td_records *records)
 {
     struct tf2_file *file = &pass->set->files[kind];
-    struct td_error *err = records->window.err;
-    for (unsigned count = 1;; count++) {
-        struct td_wire payload;
-        enum td_framing outcome = td_records_next(records, &payload);
-        if (outcome >= TD_RECORDS_END) {
-            file->mark = records->mark;
-            return outcome;
-        }
-        pass->record_start = records->start;
-        pass->record_size = records->mark.offset - records->start;
-        if (outcome == TD_RECORD_GOOD && read_event(pass, &td_tf2_file_types[kind], payload))
-            file->records++;
-        else if (td_error_is_stop(err))
-            return TD_RECORDS_STOPPED;
-        else
-            note_record(pass, kind, outcome, err);
-        pass->bytes_done += records->mark.offset - file->mark.offset;
+    struct reading reading = { pass, kind, records };
+    uint64_t start = file->mark.offset;
+    enum td_framing outcome =
+        td_records_walk(&(struct td_records_walk){ records, read_record, &reading, pass->bytes_done, pass->bytes_due });
+    if (outcome != TD_RECORDS_STOPPED)
         file->mark = records->mark;
-        if (count % RECORDS_PER_PAUSE)
-            continue;
-        td_job_progress(pass->bytes_done, pass->bytes_due);
-        if (!td_scan_pause(pass->scan, err))
-            return TD_RECORDS_STOPPED;
-    }
+    pass->bytes_done += file->mark.offset - start;
+    td_map_free(&pass->known_stacks, NULL);
+    return outcome;
 }
 
 /* False only if the work was stopped. */

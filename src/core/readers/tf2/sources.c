@@ -35,13 +35,15 @@ static bool is_library(const char *path)
 bool td_tf2_read_source(struct tf2_pass *pass, const struct tf2_event *event)
 {
     struct tf2 *tf2 = pass->tf2;
-    const struct tf2_message *body = &event->body;
+    struct td_wire body = event->body.whole, path_text = { body.window }, first_line;
+    td_wire_find(body, SOURCE_PATH, &path_text);
+    bool has_text = td_wire_find(body, SOURCE_LINES, &first_line);
     char path[TD_MAX_NAME + 1];
-    if (!td_wire_name(body->text[SOURCE_PATH], path))
+    if (!td_wire_name(path_text, path))
         return false;
-    struct tf2_source found = { td_dump_intern(tf2->dump, path), pass->set->index, body->whole.at, body->whole.end };
+    struct tf2_source found = { td_dump_intern(tf2->dump, path), pass->set->index, body.at, body.end };
     found.library = is_library(path);
-    found.has_text = body->text[SOURCE_LINES].end > body->whole.at;
+    found.has_text = has_text;
     pthread_mutex_lock(&tf2->lock);
     struct tf2_source *source = td_map_get(&tf2->sources_by_path, path);
     if (!source) {
@@ -101,7 +103,7 @@ bool td_tf2_read_frame(struct tf2_pass *pass, const struct tf2_event *event)
     return true;
 }
 
-bool td_tf2_intern_stack(struct tf2_pass *pass, struct td_wire location, uint32_t *stack)
+static bool parse_stack(struct tf2_pass *pass, struct td_wire location, uint32_t *stack)
 {
     struct tf2 *tf2 = pass->tf2;
     struct td_buffer *frames = &pass->scratch;
@@ -123,6 +125,23 @@ bool td_tf2_intern_stack(struct tf2_pass *pass, struct td_wire location, uint32_
         pthread_mutex_unlock(&tf2->lock);
     }
     *stack = entry->number;
+    return true;
+}
+
+/* A loop runs the same stacks over and over, so the pass knows the first few by their bytes. */
+bool td_tf2_intern_stack(struct tf2_pass *pass, struct td_wire location, uint32_t *stack)
+{
+    enum { MOST_KNOWN = 1024, LONGEST_KNOWN = 4096 };
+    const uint8_t *bytes = tf2_length(location) <= LONGEST_KNOWN ? td_wire_in_view(&location) : NULL;
+    const struct td_entry *known = bytes ? td_map_find(&pass->known_stacks, bytes, tf2_length(location)) : NULL;
+    if (known) {
+        *stack = known->number;
+        return true;
+    }
+    if (!parse_stack(pass, location, stack))
+        return false;
+    if (bytes && pass->known_stacks.count < MOST_KNOWN)
+        td_map_at(&pass->known_stacks, bytes, tf2_length(location))->number = *stack;
     return true;
 }
 

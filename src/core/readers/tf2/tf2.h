@@ -104,11 +104,14 @@ struct tf2_graph {
     enum tf2_role role;
 };
 
-/* A trace's payload without its time and its values. */
+/* What a tensor's next trace is expected to have in common with an earlier one. */
 struct tf2_pattern {
-    struct td_buffer bytes;
-    uint64_t mode;
-    uint32_t values_at, values_end, length; /* in the whole payload */
+    struct td_buffer bytes; /* of the payload, from after the time to `steady_end`, and from `values_end` on */
+    uint32_t values_at, steady_end, values_end,
+        length; /* in the whole payload; a summary is steady but for its signs */
+    uint64_t mode, finite;
+    bool repeatable, has_signs;
+    struct td_datum model; /* if it is repeatable */
 };
 
 /* What the reader adds to a series. */
@@ -118,8 +121,8 @@ struct tf2_tensor {
     const struct td_entry *op_rank; /* in the graph's `ranks` */
     struct tf2_tensor *successor;   /* what was traced after it last time */
     struct tf2_pattern pattern;     /* of its last trace */
-    uint32_t traces;
-    enum tf2_role role; /* these two are set while runs are being assigned */
+    uint32_t traces;                /* counted up to 2 */
+    enum tf2_role role;             /* these two are set while runs are being assigned */
     uint32_t seen_until;
 };
 
@@ -176,6 +179,7 @@ struct tf2_pass {
     struct td_scan *scan;
     uint64_t record_start, record_size;
     uint64_t bytes_done, bytes_due;
+    struct td_map known_stacks; /* of this file: their ids, by the bytes of a CodeLocation */
     struct td_buffer scratch;
     struct td_record record;
     tf2_numbers ids;
@@ -242,7 +246,7 @@ void td_tf2_free_tensors(struct tf2 *tf2);
 /* traces.c */
 tf2_event_reader td_tf2_read_trace;
 /* The same without parsing. False, with no fault, unless the trace is the one that was expected. */
-bool td_tf2_read_expected_trace(struct tf2_pass *pass, struct td_wire payload);
+bool td_tf2_read_expected_trace(struct tf2_pass *pass, const struct td_wire *payload);
 
 /* executions.c */
 tf2_event_reader td_tf2_read_execution;
