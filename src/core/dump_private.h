@@ -46,8 +46,8 @@ bool td_dump_attach(struct td_dump *dump, struct td_error *err);
 void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err);
 /* Gives a datum that is being added room for its statistics, or `summary` as those. The caller holds the lock. */
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary);
-/* Changes the counts of a datum that is being added as the copy of a summarised one. */
-void td_datum_set_signs(struct td_dump *dump, struct td_datum *datum, uint32_t zero, uint32_t negative);
+/* Sets the caution of a datum that is being added with another's summary and its own counts of signs. */
+void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum);
 /* Fills in a snapshot from its `by_time`, which is sorted except at the `breaks` (see td_sort_stretches()). */
 void td_timeline_arrange(struct td_timeline *timeline, const uint32_t *breaks, size_t break_count);
 void td_dump_free_problems(struct td_dump *dump);

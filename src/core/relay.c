@@ -2,12 +2,10 @@
 
 #include "core/job.h"
 
-#include <sched.h>
-
 enum {
     MOST_RUNNERS = 4,    /* more would only queue for their turn */
-    PARTS_A_RUNNER = 32, /* fewer do not pay for a thread */
-    YIELDS = 200,
+    PARTS_A_RUNNER = 16, /* fewer do not pay for a thread */
+
 };
 
 struct race {
@@ -16,14 +14,12 @@ struct race {
     atomic_bool ended;
     pthread_mutex_t lock;
     pthread_cond_t turn_passed;
-    atomic_size_t turn; /* the part that is to be finished next */
+    size_t turn; /* the part that is to be finished next */
 };
 
-/* The usual wait is shorter than the time that it takes to wake a sleeping thread. */
+/* Spinning on sched_yield() instead gains nothing, and takes ten times as long beside a job that fills the CPUs. */
 static void await_turn(struct race *race, size_t part)
 {
-    for (int yields = 0; yields < YIELDS && race->turn != part; yields++)
-        sched_yield();
     pthread_mutex_lock(&race->lock);
     while (race->turn != part)
         pthread_cond_wait(&race->turn_passed, &race->lock);

@@ -15,24 +15,24 @@ struct td_scan {
     pthread_mutex_t publishing;
     double started, next_stage;
     /* Under the dump's lock: */
-    td_ids fresh;                      /* not yet in any snapshot */
-    td_ids breaks;                     /* the positions in it from which they may be out of order; the first is 0 */
-    const struct td_datum *last_added; /* of those */
+    td_id first_fresh; /* the datums from this one on are in no snapshot yet; only one scan runs at a time */
+    td_ids breaks;     /* the fresh ones that may belong before their predecessor, and the first */
+    const struct td_datum *last_added; /* NULL if none is fresh */
     TD_LIST(const struct td_graph *) graphs;
     td_facts facts;
     bool changed;
 };
 
 /* The order is checked here, while both datums are in the cache. */
-static td_id commit(struct td_scan *scan, const struct td_datum *added)
+static inline td_id commit(struct td_scan *scan, const struct td_datum *added)
 {
     const struct td_datum *last = scan->last_added;
+    td_id id = td_pile_commit(&scan->dump->datums);
     if (!last || added->time < last->time || (added->time == last->time && added->offset <= last->offset))
-        TD_PUSH(scan->breaks, scan->fresh.count);
+        TD_PUSH(scan->breaks, id);
     scan->last_added = added;
     scan->changed = true;
-    TD_PUSH(scan->fresh, td_pile_commit(&scan->dump->datums));
-    return TD_LAST(scan->fresh);
+    return id;
 }
 
 td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary)
@@ -53,16 +53,20 @@ td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
     return td_scan_add_summarised(scan, datum, NULL);
 }
 
-void td_scan_add_repeat(struct td_scan *scan, const struct td_datum *model, const struct td_repeat *repeat)
+void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count)
 {
-    struct td_datum *added = td_pile_room(&scan->dump->datums);
-    *added = *model;
-    added->time = repeat->time;
-    added->offset = repeat->offset;
-    added->file = repeat->file;
-    if (repeat->has_signs)
-        td_datum_set_signs(scan->dump, added, repeat->zero, repeat->negative);
-    commit(scan, added);
+    for (const struct td_repeat *repeat = repeats; repeat < repeats + count; repeat++) {
+        struct td_datum *added = td_pile_room(&scan->dump->datums);
+        *added = *repeat->model;
+        added->time = repeat->time;
+        added->offset = repeat->offset;
+        added->file = file;
+        added->zero = repeat->zero;
+        added->negative = repeat->negative;
+        if (repeat->model->caution || (repeat->zero && !repeat->negative))
+            td_datum_review_caution(scan->dump, added);
+        commit(scan, added);
+    }
 }
 
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
@@ -131,21 +135,20 @@ static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
     for (size_t i = 0; i < (from).count; i++) \
     TD_PUSH(to, (from).items[i])
 
-/* Moves the fresh datums to the end of the new snapshot, and returns where it may be out of order. */
+/* Lists the old snapshot's datums and then the fresh ones. Returns the positions where that may be out of order. */
 static td_ids take_fresh(struct td_scan *scan, const struct td_timeline *old, struct td_timeline *new)
 {
-    uint32_t kept = old ? old->count : 0;
+    uint32_t kept = old ? old->count : 0, shift = scan->first_fresh - kept;
     td_ids breaks = scan->breaks;
-    new->count = kept + scan->fresh.count;
-    new->by_time = td_realloc(scan->fresh.items, new->count, sizeof(td_id));
-    if (kept) {
-        memmove(new->by_time + kept, new->by_time, scan->fresh.count * sizeof(td_id));
-        memcpy(new->by_time, old->by_time, kept * sizeof(td_id));
-    }
+    new->count = scan->dump->datums.count - shift;
+    new->by_time = td_calloc(new->count, sizeof(td_id));
+    for (uint32_t i = 0; i < new->count; i++)
+        new->by_time[i] = i < kept ? old->by_time[i] : i + shift;
     breaks.count = 0;
     for (size_t i = !kept; i < scan->breaks.count; i++)
-        breaks.items[breaks.count++] = kept + breaks.items[i];
-    scan->fresh = scan->breaks = (td_ids){ 0 };
+        breaks.items[breaks.count++] = breaks.items[i] - shift;
+    scan->first_fresh = scan->dump->datums.count;
+    scan->breaks = (td_ids){ 0 };
     scan->last_added = NULL;
     return breaks;
 }
@@ -193,6 +196,7 @@ static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *er
 {
     struct td_scan scan = { dump, shelf, latest(dump, shelf), PTHREAD_MUTEX_INITIALIZER, td_now() };
     scan.next_stage = scan.started + FIRST_STAGE_SECONDS;
+    scan.first_fresh = dump->datums.count;
     if (scan.before) {
         COPY_LIST(scan.graphs, scan.before->graphs);
         COPY_LIST(scan.facts, scan.before->facts);
@@ -206,7 +210,7 @@ static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *er
     dump->shelves.items[shelf].settled = ok && finished;
     pthread_mutex_unlock(&dump->lock);
     td_timeline_unref(scan.before);
-    free(scan.fresh.items);
+
     free(scan.breaks.items);
     free(scan.graphs.items);
     free(scan.facts.items);

@@ -12,19 +12,13 @@ static enum td_health health_of(const struct td_stats *stats)
     return td_stats_know(stats, TD_KNOW_HEALTH) ? TD_FINE : TD_UNKNOWN;
 }
 
-static bool all_zero(uint64_t zero, uint64_t size)
-{
-    return zero == size && size > 1;
-}
-
 static enum td_caution caution_of(const struct td_stats *stats)
 {
     if (health_of(stats) != TD_FINE)
         return TD_NO_CAUTION;
     if (stats->dtype == TD_DTYPE(TD_FLOAT16) && td_stats_magnitude(stats) >= td_dtype_highest(stats->dtype) / 2)
         return TD_NEAR_OVERFLOW;
-    bool counted = td_stats_know(stats, TD_KNOW_SIGNS | TD_KNOW_SIZE);
-    return counted && all_zero(stats->zero, stats->size) ? TD_ALL_ZERO : TD_NO_CAUTION;
+    return td_stats_all_zero(stats) && stats->size > 1 ? TD_ALL_ZERO : TD_NO_CAUTION;
 }
 
 static struct td_stats *stats_of(struct td_dump *dump, const struct td_datum *datum)
@@ -62,12 +56,19 @@ void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const st
     note_findings(datum, summary, TD_DEPTH_FULL);
 }
 
-void td_datum_set_signs(struct td_dump *dump, struct td_datum *datum, uint32_t zero, uint32_t negative)
+/* The caller holds the datum's lock, unless it is measured in full. */
+static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
 {
-    bool caution = !negative && datum->health == TD_FINE && all_zero(zero, stats_of(dump, datum)->size);
-    datum->zero = zero;
-    datum->negative = negative;
-    atomic_store_explicit(&datum->caution, caution ? TD_ALL_ZERO : TD_NO_CAUTION, memory_order_relaxed);
+    struct td_stats stats = *stats_of(dump, datum);
+    stats.zero += datum->zero;
+    stats.negative += datum->negative;
+    return stats;
+}
+
+void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum)
+{
+    struct td_stats stats = whole_stats(dump, datum);
+    atomic_store_explicit(&datum->caution, caution_of(&stats), memory_order_relaxed);
 }
 
 static void remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
@@ -89,14 +90,11 @@ static void remember(struct td_dump *dump, td_id id, const struct td_stats *stat
 struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
 {
     const struct td_datum *datum = td_datum(dump, id);
-    bool may_change = datum->depth != TD_DEPTH_FULL;
-    if (may_change)
-        pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
-    struct td_stats stats = *stats_of(dump, datum);
-    if (may_change)
-        pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
-    stats.zero += datum->zero;
-    stats.negative += datum->negative;
+    if (datum->depth == TD_DEPTH_FULL) /* then they never change again */
+        return whole_stats(dump, datum);
+    pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
+    struct td_stats stats = whole_stats(dump, datum);
+    pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
     return stats;
 }
 

@@ -21,24 +21,36 @@ struct inquiry {
     struct td_diagnosis *out;
     struct td_map poisonings;     /* by variable */
     struct td_map harmless_index; /* by series: the position in out->harmless, plus one */
+    struct td_map cautioned;      /* by name and caution */
     struct td_map carried;        /* by a bad read's id: the write in an earlier timeline, plus one */
 };
 
-static bool is_excluded(const struct inquiry *inquiry, td_id id)
+static inline bool is_excluded(const struct inquiry *inquiry, td_id id)
 {
     return inquiry->question->exclude &&
            td_pattern_matches(inquiry->question->exclude, td_datum(inquiry->dump, id)->series->name);
 }
 
-/* One pass finds the positions of the bad datums, and counts all that the question covers into `out`. */
-static td_ids take_census(const struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
+static void note_caution(struct inquiry *inquiry, td_id id, enum td_caution caution)
+{
+    uintptr_t key[] = { (uintptr_t)td_datum(inquiry->dump, id)->series->name, caution };
+    if (!td_map_at(&inquiry->cautioned, key, sizeof key)->number++ && !is_excluded(inquiry, id))
+        TD_PUSH(inquiry->out->cautions[caution], id);
+}
+
+/* One pass finds the positions of the bad datums, notes cautions, and counts all that the question covers into `out`.
+ */
+static td_ids take_census(struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
 {
     td_ids bad = { 0 };
     uint64_t counts[TD_HEALTHS] = { 0 };
     for (uint32_t i = 0; i < timeline->count; i++) {
-        enum td_health health = td_timeline_step(timeline, i)->health;
+        const struct td_datum *datum = td_timeline_step(timeline, i);
+        enum td_health health = datum->health;
         if (health == TD_BAD)
             TD_PUSH(bad, i);
+        else if (health == TD_FINE && datum->caution)
+            note_caution(inquiry, timeline->by_time[i], datum->caution);
         counts[health] += !is_excluded(inquiry, timeline->by_time[i]);
     }
     for (int health = 0; health < TD_HEALTHS; health++)
@@ -332,6 +344,7 @@ bool td_diagnose(struct td_dump *dump, const struct td_question *question, struc
     ok = ok && (question->about == TD_NO_ID || trace(&inquiry, err));
     td_map_free(&inquiry.poisonings, free);
     td_map_free(&inquiry.harmless_index, NULL);
+    td_map_free(&inquiry.cautioned, NULL);
     td_map_free(&inquiry.carried, NULL);
     return ok;
 }
@@ -340,6 +353,8 @@ void td_diagnosis_free(struct td_diagnosis *diagnosis)
 {
     free(diagnosis->path.items);
     free(diagnosis->harmless.items);
+    for (int caution = 0; caution < TD_CAUTIONS; caution++)
+        free(diagnosis->cautions[caution].items);
     *diagnosis = (struct td_diagnosis){ 0 };
 }
 

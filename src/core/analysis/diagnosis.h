@@ -53,7 +53,8 @@ struct td_diagnosis {
     TD_LIST(struct td_origin) harmless; /* one for each tensor */
     td_id first_bad;
     uint64_t tensors, bad, unknown, unwritten, healthy_floats;
-    uint32_t settled_timelines; /* those before this are finished, and hold nothing harmful */
+    uint32_t settled_timelines;   /* those before this are finished, and hold nothing harmful */
+    td_ids cautions[TD_CAUTIONS]; /* the first such dump of each name, among those that are measured in full */
 };
 
 bool td_diagnose(struct td_dump *dump, const struct td_question *question, struct td_diagnosis *out,

@@ -69,17 +69,15 @@ td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum);
 /* The same for a record without values. `summary` is all that it says, so it need not be read again; or NULL. */
 td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary);
 
-/* How a record differs from an earlier, summarised one of its series. */
+/* A record that has the size and the summary of an earlier one of its series, but for the counts of signs. */
 struct td_repeat {
+    const struct td_datum *model; /* a copy of the earlier datum, made when that was added */
     int64_t time;
     uint64_t offset;
-    uint32_t file;
-    bool has_signs; /* else they too are the same; only for a summary of fewer than 2^32 finite values */
-    uint32_t zero, negative;
+    uint32_t zero, negative; /* as in a datum, which holds the whole counts if they are below 2^32 */
 };
-/* The quick way to add it, sharing the summary. `model` is a copy of the earlier datum, made when that was added.
- * It takes no lock, so it is only for a scan that runs on one thread at a time. */
-void td_scan_add_repeat(struct td_scan *scan, const struct td_datum *model, const struct td_repeat *repeat);
+/* The quick way to add such records. It takes no lock, so it is only for a scan that runs on one thread at a time. */
+void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count);
 
 /* Whether an earlier scan added the datum with this series, time and offset. */
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum);

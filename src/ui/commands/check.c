@@ -17,7 +17,6 @@ struct check {
     struct td_diagnosis diagnosis;
     struct td_evidence evidence;
     uint64_t damaged;
-    td_ids cautions[TD_CAUTIONS]; /* the first such dump of each tensor */
 };
 
 static bool has_finding(const struct td_call *call, const struct td_diagnosis *diagnosis)
@@ -50,34 +49,15 @@ static bool watch(struct td_call *call, struct td_question question)
     }
 }
 
-static void note_cautions(const struct td_timeline *timeline, const struct td_pattern *exclude, struct td_map *seen,
-                          struct check *check)
+/* Measures in full first, so that the diagnosis reads nothing a second time, and knows all cautions. */
+static bool survey(struct td_call *call)
 {
-    for (uint32_t i = 0; i < timeline->count; i++) {
-        const struct td_datum *datum = td_timeline_step(timeline, i);
-        enum td_caution caution = datum->caution;
-        if (!caution || datum->health != TD_FINE)
-            continue;
-        const char *name = datum->series->name;
-        uintptr_t key[] = { (uintptr_t)name, caution };
-        if (!td_map_at(seen, key, sizeof key)->number++ && !(exclude && td_pattern_matches(exclude, name)))
-            TD_PUSH(check->cautions[caution], timeline->by_time[i]);
-    }
-}
-
-/* Measures in full first, so that the diagnosis reads nothing a second time. */
-static bool survey(struct td_call *call, const struct td_pattern *exclude, struct check *check)
-{
-    struct td_map seen = { 0 };
     bool ok = true;
     for (uint32_t i = 0; ok && i < td_dump_timeline_count(call->dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
         ok = timeline && td_survey(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
-        if (ok)
-            note_cautions(timeline, exclude, &seen, check);
         td_timeline_unref(timeline);
     }
-    td_map_free(&seen, NULL);
     return ok;
 }
 
@@ -111,7 +91,7 @@ static bool run(struct td_call *call, void *result)
          waits = td_dump_follows(call->dump) && !call->context->layout.screen;
     td_buffer_free(&any);
     struct td_question question = { .about = TD_NO_ID, .exclude = exclude };
-    ok = ok && (!waits || watch(call, question)) && survey(call, exclude, check);
+    ok = ok && (!waits || watch(call, question)) && survey(call);
     question.whole = question.quiet = true;
     question.only_finished = td_dump_follows(call->dump);
     ok = ok && td_diagnose(call->dump, &question, &check->diagnosis, call->err) &&
@@ -165,7 +145,7 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         diagnosis->tensors, td_plural(diagnosis->tensors), diagnosis->bad, diagnosis->unknown, check->damaged);
     td_text_harmless(out, answer->dump, diagnosis);
     for (int kind = 0; kind < TD_CAUTIONS; kind++)
-        add_cautions(out, answer->dump, &check->cautions[kind], kind);
+        add_cautions(out, answer->dump, &diagnosis->cautions[kind], kind);
     return out;
 }
 
@@ -182,10 +162,10 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     td_json_string(out, "cause", *check->evidence.cause ? check->evidence.cause : NULL);
     return td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
            td_json_datum(out, "origin", answer->dump, diagnosis->origin.id, true, err) &&
-           td_json_datums(out, "near_overflow", answer->dump, check->cautions[TD_NEAR_OVERFLOW].items,
-                          check->cautions[TD_NEAR_OVERFLOW].count, false, err) &&
-           td_json_datums(out, "all_zero", answer->dump, check->cautions[TD_ALL_ZERO].items,
-                          check->cautions[TD_ALL_ZERO].count, false, err);
+           td_json_datums(out, "near_overflow", answer->dump, diagnosis->cautions[TD_NEAR_OVERFLOW].items,
+                          diagnosis->cautions[TD_NEAR_OVERFLOW].count, false, err) &&
+           td_json_datums(out, "all_zero", answer->dump, diagnosis->cautions[TD_ALL_ZERO].items,
+                          diagnosis->cautions[TD_ALL_ZERO].count, false, err);
 }
 
 static void release(void *result)
@@ -193,8 +173,6 @@ static void release(void *result)
     struct check *check = result;
     td_diagnosis_free(&check->diagnosis);
     td_evidence_free(&check->evidence);
-    for (int kind = 0; kind < TD_CAUTIONS; kind++)
-        free(check->cautions[kind].items);
 }
 
 const struct td_command td_cmd_check = {

@@ -38,17 +38,10 @@ static bool stored_checksum_is(const uint8_t *stored, uint32_t checksum)
     return stored && memcmp(stored, &checksum, sizeof checksum) == 0;
 }
 
-static uint64_t length_in(const uint8_t *head)
-{
-    uint64_t length;
-    memcpy(&length, head, sizeof length);
-    return length;
-}
-
 /* No event is empty, and saying so makes the search through zeros quick. */
 bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest)
 {
-    return size >= TD_RECORD_HEAD && length_in(bytes) && length_in(bytes) <= longest &&
+    return size >= TD_RECORD_HEAD && td_record_length(bytes) && td_record_length(bytes) <= longest &&
            stored_checksum_is(bytes + sizeof(uint64_t), td_record_checksum(bytes, sizeof(uint64_t)));
 }
 
@@ -70,7 +63,7 @@ size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough)
         struct td_piece heads[BATCH], payloads[BATCH];
         size_t count = 0;
         for (; count < BATCH && at < enough && size - at > FRAME_SIZE; count++) {
-            uint64_t length = length_in(bytes + at);
+            uint64_t length = td_record_length(bytes + at);
             if (!length || length > size - at - FRAME_SIZE)
                 break;
             heads[count] = (struct td_piece){ bytes + at, sizeof length };
@@ -88,7 +81,7 @@ static bool head_at(struct td_records *records, uint64_t at, uint64_t *length)
     const uint8_t *head = records->end - at >= TD_RECORD_HEAD ? view(records, at, TD_RECORD_HEAD) : NULL;
     if (!head)
         return false;
-    *length = length_in(head);
+    *length = td_record_length(head);
     return td_record_starts(head, TD_RECORD_HEAD, UINT64_MAX);
 }
 

@@ -37,6 +37,27 @@ enum td_framing {
 enum td_framing td_records_next(struct td_records *records, struct td_wire *payload);
 void td_records_close(struct td_records *records);
 
+/* Of the payload. */
+static inline uint64_t td_record_length(const uint8_t *head)
+{
+    uint64_t length;
+    memcpy(&length, head, sizeof length);
+    return length;
+}
+
+/* Verified records in memory: those at [at, end) of the file. */
+struct td_records_row {
+    const uint8_t *bytes;
+    uint64_t at, end;
+};
+
+static inline void td_records_row_step(struct td_records_row *row)
+{
+    uint64_t size = TD_RECORD_HEAD + td_record_length(row->bytes) + TD_RECORD_TAIL;
+    row->bytes += size;
+    row->at += size;
+}
+
 /* Whether `bytes` begin with the sound head of a record whose payload is at most `longest`. */
 bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest);
 /* The length of the row of whole, sound records that `bytes` begin with. It ends once it reaches `enough`. */

@@ -118,8 +118,17 @@ struct reading {
     struct tf2_pass *pass;
     enum tf2_file_kind kind;
     struct td_records *records;
-    unsigned count;
+    size_t since_pause;
 };
+
+static bool pause_after(struct reading *reading, size_t records)
+{
+    reading->since_pause += records;
+    if (reading->since_pause < RECORDS_PER_PAUSE)
+        return true;
+    reading->since_pause = 0;
+    return td_scan_pause(reading->pass->scan, reading->records->window.err);
+}
 
 static bool read_record(void *context, enum td_framing outcome, const struct td_wire *payload)
 {
@@ -137,7 +146,18 @@ static bool read_record(void *context, enum td_framing outcome, const struct td_
     else
         note_record(pass, reading->kind, outcome, err);
     file->mark = records->mark;
-    return ++reading->count % RECORDS_PER_PAUSE || td_scan_pause(pass->scan, err);
+    return pause_after(reading, 1);
+}
+
+static bool skim_traces(void *context, struct td_records_row *row)
+{
+    struct reading *reading = context;
+    struct tf2_file *file = &reading->pass->set->files[TF2_TRACES_FILE];
+    size_t taken = td_tf2_read_repeats(reading->pass, row);
+    file->records += taken;
+    file->mark = reading->records->mark;
+    file->mark.offset = row->at;
+    return pause_after(reading, taken);
 }
 
 /* Returns the outcome that ended the walk. After a stop, the file's mark is at the first record not taken in. */
@@ -146,8 +166,9 @@ static enum td_framing read_records(struct tf2_pass *pass, enum tf2_file_kind ki
     struct tf2_file *file = &pass->set->files[kind];
     struct reading reading = { pass, kind, records };
     uint64_t start = file->mark.offset;
-    enum td_framing outcome =
-        td_records_walk(&(struct td_records_walk){ records, read_record, &reading, pass->bytes_done, pass->bytes_due });
+    struct td_records_walk walk = { records,  read_record,      kind == TF2_TRACES_FILE ? skim_traces : NULL,
+                                    &reading, pass->bytes_done, pass->bytes_due };
+    enum td_framing outcome = td_records_walk(&walk);
     if (outcome != TD_RECORDS_STOPPED)
         file->mark = records->mark;
     pass->bytes_done += file->mark.offset - start;

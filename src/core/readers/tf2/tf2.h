@@ -247,6 +247,8 @@ void td_tf2_free_tensors(struct tf2 *tf2);
 tf2_event_reader td_tf2_read_trace;
 /* The same without parsing. False, with no fault, unless the trace is the one that was expected. */
 bool td_tf2_read_expected_trace(struct tf2_pass *pass, const struct td_wire *payload);
+/* Quicker still, for expected traces that repeat a summary: takes some from the row's start, and returns how many. */
+size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_row *row);
 
 /* executions.c */
 tf2_event_reader td_tf2_read_execution;

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { TIME_TAG = 1 << 3 | TD_FIXED64, TIME_FIELD = 1 + sizeof(double), LONGEST_PATTERN = 1024 };
+enum { TIME_TAG = 1 << 3 | TD_FIXED64, TIME_FIELD = 1 + sizeof(double), LONGEST_PATTERN = 1024, MOST_REPEATS = 128 };
 
 /* Where the traced tensor is kept, once it is known. NULL after a fault. */
 static struct td_entry *entry_of(struct tf2_pass *pass, const struct tf2_message *trace)
@@ -36,7 +36,7 @@ static struct tf2_tensor *new_tensor(struct tf2_pass *pass, const struct tf2_mes
 }
 
 /* The threads take turns at this, so a tensor is written to only if it changes, and stays in all their caches. */
-static void count_trace(struct tf2_set *set, struct tf2_tensor *tensor, int64_t time)
+static inline void count_trace(struct tf2_set *set, struct tf2_tensor *tensor, int64_t time)
 {
     if (tensor->traces < 2)
         tensor->traces++;
@@ -103,15 +103,24 @@ static bool ends_alike(const struct tf2_pattern *pattern, const uint8_t *bytes)
     return memcmp(bytes + pattern->values_end, tail, pattern->length - pattern->values_end) == 0;
 }
 
-static bool add_repeat(struct tf2_pass *pass, struct tf2_tensor *tensor, const uint8_t *bytes, int64_t time)
+/* Whether the payload has the pattern's length and all that follows its values, and if so its time. */
+static inline bool fits_loosely(const struct tf2_pattern *pattern, const uint8_t *bytes, uint64_t length, int64_t *time)
 {
-    const struct tf2_pattern *pattern = &tensor->pattern;
-    struct td_repeat repeat = { time, pass->record_start, pass->set->index, pattern->has_signs };
-    if (repeat.has_signs && !td_tf2_read_signs(bytes + pattern->steady_end, pattern->finite, &repeat))
+    double seconds;
+    if (length != pattern->length || *bytes != TIME_TAG || !ends_alike(pattern, bytes))
         return false;
-    count_trace(pass->set, tensor, time);
-    td_scan_add_repeat(pass->scan, &pattern->model, &repeat);
-    return true;
+    memcpy(&seconds, bytes + 1, sizeof seconds);
+    return td_tf2_microseconds(seconds, time);
+}
+
+/* For a payload that fits loosely. If it repeats the pattern's model, this fills in the model and the signs. */
+static inline bool repeats_model(const struct tf2_pattern *pattern, const uint8_t *bytes, struct td_repeat *repeat)
+{
+    repeat->model = &pattern->model;
+    repeat->zero = pattern->model.zero;
+    repeat->negative = pattern->model.negative;
+    return pattern->repeatable && starts_alike(pattern, bytes, pattern->steady_end) &&
+           (!pattern->has_signs || td_tf2_read_signs(bytes + pattern->steady_end, pattern->finite, repeat));
 }
 
 static bool add_with_new_values(struct tf2_pass *pass, struct tf2_tensor *tensor, const uint8_t *bytes, int64_t time)
@@ -130,22 +139,45 @@ static bool read_by_pattern(struct tf2_pass *pass, struct tf2_tensor *tensor, co
 {
     const struct tf2_pattern *pattern = &tensor->pattern;
     const uint8_t *bytes = td_wire_in_view(payload);
-    double seconds;
-    int64_t time;
-    if (!bytes || tf2_length(*payload) != pattern->length || *bytes != TIME_TAG || !ends_alike(pattern, bytes))
+    struct td_repeat repeat = { .offset = pass->record_start };
+    if (!bytes || !fits_loosely(pattern, bytes, tf2_length(*payload), &repeat.time))
         return false;
-    memcpy(&seconds, bytes + 1, sizeof seconds);
-    if (!td_tf2_microseconds(seconds, &time))
-        return false;
-    if (pattern->repeatable && starts_alike(pattern, bytes, pattern->steady_end))
-        return add_repeat(pass, tensor, bytes, time);
-    return starts_alike(pattern, bytes, pattern->values_at) && add_with_new_values(pass, tensor, bytes, time);
+    if (!repeats_model(pattern, bytes, &repeat))
+        return starts_alike(pattern, bytes, pattern->values_at) &&
+               add_with_new_values(pass, tensor, bytes, repeat.time);
+    count_trace(pass->set, tensor, repeat.time);
+    td_scan_add_repeats(pass->scan, pass->set->index, &repeat, 1);
+    return true;
+}
+
+static struct tf2_tensor *expected_tensor(const struct tf2_set *set)
+{
+    return set->last_traced ? set->last_traced->successor : NULL;
 }
 
 bool td_tf2_read_expected_trace(struct tf2_pass *pass, const struct td_wire *payload)
 {
-    struct tf2_tensor *tensor = pass->set->last_traced ? pass->set->last_traced->successor : NULL;
+    struct tf2_tensor *tensor = expected_tensor(pass->set);
     return tensor && read_by_pattern(pass, tensor, payload);
+}
+
+size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_row *row)
+{
+    struct td_repeat repeats[MOST_REPEATS];
+    size_t count = 0;
+    for (struct tf2_tensor *tensor; count < MOST_REPEATS && row->at < row->end && (tensor = expected_tensor(pass->set));
+         count++) {
+        struct td_repeat *repeat = &repeats[count];
+        const uint8_t *payload = row->bytes + TD_RECORD_HEAD;
+        if (!fits_loosely(&tensor->pattern, payload, td_record_length(row->bytes), &repeat->time) ||
+            !repeats_model(&tensor->pattern, payload, repeat))
+            break;
+        repeat->offset = row->at;
+        count_trace(pass->set, tensor, repeat->time);
+        td_records_row_step(row);
+    }
+    td_scan_add_repeats(pass->scan, pass->set->index, repeats, count);
+    return count;
 }
 
 bool td_tf2_read_trace(struct tf2_pass *pass, const struct tf2_event *event)

@@ -9,14 +9,14 @@
 #include "core/relay.h"
 
 enum {
-    PART_SIZE = 128 << 10,
+    PART_SIZE = 256 << 10,
     OVERLAP = 4 << 10, /* read past a part for its last record, and searched for its first */
-    PARTS_IN_ROUND = 512,
+    PARTS_IN_ROUND = 256,
 };
 
 struct part {
-    uint64_t start, length; /* of `bytes` in the file */
-    uint64_t row, row_end;  /* the verified records that have not been walked */
+    uint64_t start, length;    /* of `bytes` in the file */
+    struct td_records_row row; /* what has not been walked of it */
     uint8_t bytes[PART_SIZE + OVERLAP];
 };
 
@@ -34,7 +34,8 @@ static void prepare(void *context, size_t index, void *room)
     const struct td_records *records = round->walk->records;
     struct part *part = room;
     struct td_error ignored;
-    part->row = part->row_end = part->start = round->start + index * PART_SIZE;
+    part->row = (struct td_records_row){ 0 };
+    part->start = round->start + index * PART_SIZE;
     part->length = TD_MIN(sizeof part->bytes, records->end - part->start);
     size_t searched = TD_MIN(OVERLAP, part->length), first = 0;
     if (round->reached >= part->start + PART_SIZE ||
@@ -45,40 +46,54 @@ static void prepare(void *context, size_t index, void *room)
     if (first == searched || !td_bytes_read(records->window.bytes, part->start + searched, part->bytes + searched,
                                             part->length - searched, &ignored))
         return;
-    part->row += first;
-    part->row_end = part->row + td_records_sound_length(part->bytes + first, part->length - first, PART_SIZE - first);
+    size_t sound = td_records_sound_length(part->bytes + first, part->length - first, PART_SIZE - first);
+    part->row = (struct td_records_row){ part->bytes + first, part->start + first, part->start + first + sound };
 }
 
-static struct td_wire take_from_row(struct td_records *records, struct part *part)
+static bool visit_in_row(const struct td_records_walk *walk, struct part *part)
 {
-    uint64_t length, payload = part->row + TD_RECORD_HEAD;
-    memcpy(&length, part->bytes + (part->row - part->start), sizeof length);
-    records->start = part->row;
-    records->mark.offset = part->row = payload + length + TD_RECORD_TAIL;
-    records->mark.lost = records->window.failed = false;
+    struct td_records *records = walk->records;
+    records->start = part->row.at;
+    td_records_row_step(&part->row);
+    records->mark.offset = part->row.at;
+    records->window.failed = false;
     records->window.data = part->bytes;
     records->window.start = part->start;
     records->window.length = part->length;
-    return (struct td_wire){ &records->window, payload, payload + length };
+    struct td_wire payload = { &records->window, records->start + TD_RECORD_HEAD, part->row.at - TD_RECORD_TAIL };
+    return walk->visit(walk->context, TD_RECORD_GOOD, &payload);
+}
+
+static enum td_framing walk_row(const struct td_records_walk *walk, struct part *part)
+{
+    walk->records->mark.lost = false;
+    while (part->row.at < part->row.end) {
+        uint64_t before = part->row.at;
+        if (walk->skim && !walk->skim(walk->context, &part->row))
+            return TD_RECORDS_STOPPED;
+        if (part->row.at == before && !visit_in_row(walk, part))
+            return TD_RECORDS_STOPPED;
+    }
+    walk->records->mark.offset = part->row.end;
+    return TD_RECORD_GOOD;
+}
+
+static enum td_framing walk_one(const struct td_records_walk *walk)
+{
+    struct td_wire payload;
+    enum td_framing outcome = td_records_next(walk->records, &payload);
+    return outcome >= TD_RECORDS_END || walk->visit(walk->context, outcome, &payload) ? outcome : TD_RECORDS_STOPPED;
 }
 
 static bool finish(void *context, size_t index, void *room)
 {
     struct round *round = context;
-    const struct td_records_walk *walk = round->walk;
-    struct td_records *records = walk->records;
+    struct td_records *records = round->walk->records;
     struct part *part = room;
     enum td_framing outcome = TD_RECORD_GOOD;
     while (outcome < TD_RECORDS_END && records->mark.offset < part->start + PART_SIZE) {
-        struct td_wire payload;
-        if (records->mark.offset == part->row && part->row < part->row_end) {
-            payload = take_from_row(records, part);
-            outcome = TD_RECORD_GOOD;
-        } else {
-            outcome = td_records_next(records, &payload);
-        }
-        if (outcome < TD_RECORDS_END && !walk->visit(walk->context, outcome, &payload))
-            outcome = TD_RECORDS_STOPPED;
+        bool at_row = records->mark.offset == part->row.at && part->row.at < part->row.end;
+        outcome = at_row ? walk_row(round->walk, part) : walk_one(round->walk);
     }
     records->window.length = 0; /* it may show the part, which is about to be reused */
     round->reached = records->mark.offset;
