@@ -4,6 +4,7 @@
 #include "support/support.h"
 
 #include <limits.h>
+#include <sched.h>
 
 static void put(const char *folder, const char *name, const char *text)
 {
@@ -48,12 +49,36 @@ static void missing_or_garbled_files_set_no_limit(void **state)
     assert_int_equal(td_cgroup_cpus("", *state), INT_MAX);
 }
 
+static void *wait_for_lock(void *lock)
+{
+    pthread_mutex_lock(lock);
+    pthread_mutex_unlock(lock);
+    return NULL;
+}
+
+static void a_thread_that_is_sent_elsewhere_keeps_all_its_cpus(void **state)
+{
+    pthread_t thread;
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    cpu_set_t before, own, its;
+    assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
+    pthread_mutex_lock(&lock);
+    assert_int_equal(pthread_create(&thread, NULL, wait_for_lock, &lock), 0);
+    td_cpu_send_elsewhere(thread);
+    assert_int_equal(pthread_getaffinity_np(thread, sizeof its, &its), 0);
+    assert_int_equal(sched_getaffinity(0, sizeof own, &own), 0);
+    pthread_mutex_unlock(&lock);
+    pthread_join(thread, NULL);
+    assert_true(CPU_EQUAL(&its, &before) && CPU_EQUAL(&own, &before));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(the_tightest_quota_on_the_way_up_counts_rounded_up),
         scratch_test(version_1_is_read_from_the_cpu_controller_alone),
         scratch_test(missing_or_garbled_files_set_no_limit),
+        cmocka_unit_test(a_thread_that_is_sent_elsewhere_keeps_all_its_cpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

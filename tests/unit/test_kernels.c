@@ -148,6 +148,10 @@ static void the_checksum_is_crc32c_in_any_pieces(void **state)
                 plain = plain >> 1 ^ (plain & 1) * 0x82f63b78;
         }
         assert_int_equal(td_kernels()->crc32c(td_kernels()->crc32c(0, bytes, cut), bytes + cut, length - cut), ~plain);
+        uint32_t each[2];
+        td_kernels()->crc32c_each((struct td_piece[]){ { bytes, cut }, { bytes, length } }, 2, each);
+        assert_int_equal(each[0], td_kernels()->crc32c(0, bytes, cut));
+        assert_int_equal(each[1], ~plain);
         free(bytes);
     }
 }
