@@ -5,7 +5,6 @@
 enum {
     MOST_RUNNERS = 4,    /* more would only queue for their turn */
     PARTS_A_RUNNER = 16, /* fewer do not pay for a thread */
-
 };
 
 struct race {

@@ -1,5 +1,4 @@
 /* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
-
 #include "core/base/text.h"
 #include "core/dump_private.h"
 #include "core/job.h"
@@ -210,7 +209,6 @@ static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *er
     dump->shelves.items[shelf].settled = ok && finished;
     pthread_mutex_unlock(&dump->lock);
     td_timeline_unref(scan.before);
-
     free(scan.breaks.items);
     free(scan.graphs.items);
     free(scan.facts.items);

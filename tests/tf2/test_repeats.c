@@ -2,7 +2,7 @@
 #include "core/survey.h"
 #include "dumps.h"
 
-enum { FLOAT32 = 1, STEPS = 400 };
+enum { FLOAT32 = 1, STEPS = 1000 };
 
 static void write_signs(struct writer *writer, const char *op, double size, double negative, double zero)
 {

@@ -38,8 +38,7 @@ static void note_caution(struct inquiry *inquiry, td_id id, enum td_caution caut
         TD_PUSH(inquiry->out->cautions[caution], id);
 }
 
-/* One pass finds the positions of the bad datums, notes cautions, and counts all that the question covers into `out`.
- */
+/* One pass finds the positions of the bad datums, notes cautions, and adds to the counts in `out`. */
 static td_ids take_census(struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
 {
     td_ids bad = { 0 };
@@ -294,7 +293,6 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     if (ok && traced != TD_NO_ID) {
         trace_back(inquiry, &spread, &origins, td_flow_best(timeline, traced));
     } else if (ok) {
-
         judge(inquiry, &spread, &origins);
         if (inquiry->out->settled_timelines == index && inquiry->out->origin.id == TD_NO_ID &&
             inquiry->out->unwritten == unwritten && timeline->finished_runs == timeline->run_count &&

@@ -107,8 +107,8 @@ struct tf2_graph {
 /* What a tensor's next trace is expected to have in common with an earlier one. */
 struct tf2_pattern {
     struct td_buffer bytes; /* of the payload, from after the time to `steady_end`, and from `values_end` on */
-    uint32_t values_at, steady_end, values_end,
-        length; /* in the whole payload; a summary is steady but for its signs */
+    uint32_t values_at, values_end, length; /* in the whole payload */
+    uint32_t steady_end;                    /* the same; a summary is steady up to its counts of signs */
     uint64_t mode, finite;
     bool repeatable, has_signs;
     struct td_datum model; /* if it is repeatable */

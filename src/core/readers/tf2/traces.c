@@ -1,7 +1,7 @@
 /* From a trace to a datum: the hot path of a scan.
  *
  * Steps repeat. So most traces are of the tensor that followed the previous one last time, and differ from its last
- * record only in their time and their values.  Comparing the other bytes then takes the place of parsing them. Of a
+ * record only in their time and their values. Comparing the other bytes then takes the place of parsing them. Of a
  * summary mostly just the counts of signs change, and then the datums share the rest. */
 #include "core/proto/tensor_proto.h"
 #include "core/readers/tf2/tf2.h"

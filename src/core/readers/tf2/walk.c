@@ -102,17 +102,40 @@ static bool finish(void *context, size_t index, void *room)
     return outcome < TD_RECORDS_END;
 }
 
+/* These two return TD_RECORD_GOOD if the walk goes on. */
+static enum td_framing walk_round(const struct td_records_walk *walk)
+{
+    struct td_records *records = walk->records;
+    struct round round = { walk, records->mark.offset, records->mark.offset, TD_RECORD_GOOD };
+    size_t parts = TD_MIN(TD_CEIL_DIV(records->end - round.start, PART_SIZE), PARTS_IN_ROUND);
+    struct td_relay relay = { parts, &round, sizeof(struct part), prepare, finish };
+    return td_relay_run(&relay, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
+}
+
+/* Walks a part's worth on this thread. Long records form no rows, so for them a round would only read twice. */
+static enum td_framing walk_sample(const struct td_records_walk *walk, bool *records_are_short)
+{
+    uint64_t start = walk->records->mark.offset, count = 0;
+    for (; walk->records->mark.offset < start + PART_SIZE; count++) {
+        enum td_framing outcome = walk_one(walk);
+        if (outcome >= TD_RECORDS_END)
+            return outcome;
+    }
+    *records_are_short = walk->records->mark.offset - start <= count * (OVERLAP / 2);
+    return TD_RECORD_GOOD;
+}
+
 enum td_framing td_records_walk(const struct td_records_walk *walk)
 {
     struct td_records *records = walk->records;
-    uint64_t begun_at = records->mark.offset;
-    enum td_framing ending = TD_RECORD_GOOD;
-    while (ending == TD_RECORD_GOOD && records->mark.offset < records->end) {
-        struct round round = { walk, records->mark.offset, records->mark.offset, TD_RECORD_GOOD };
-        size_t parts = TD_MIN(TD_CEIL_DIV(records->end - round.start, PART_SIZE), PARTS_IN_ROUND);
-        struct td_relay relay = { parts, &round, sizeof(struct part), prepare, finish };
-        ending = td_relay_run(&relay, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
-        td_job_progress(walk->bytes_done + (records->mark.offset - begun_at), walk->bytes_due);
+    uint64_t start = records->mark.offset;
+    bool round_is_next = records->end <= start + PART_SIZE;
+    enum td_framing outcome = TD_RECORD_GOOD;
+    while (outcome == TD_RECORD_GOOD && records->mark.offset < records->end) {
+        bool is_round = round_is_next;
+        round_is_next = false;
+        outcome = is_round ? walk_round(walk) : walk_sample(walk, &round_is_next);
+        td_job_progress(walk->bytes_done + (records->mark.offset - start), walk->bytes_due);
     }
-    return ending == TD_RECORD_GOOD ? TD_RECORDS_END : ending;
+    return outcome == TD_RECORD_GOOD ? TD_RECORDS_END : outcome;
 }

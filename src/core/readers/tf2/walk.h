@@ -8,7 +8,7 @@ struct td_records_walk {
     /* Gets what td_records_next() would return, short of the end: one call at a time, on any thread. `payload` is set
      * for a good record, and valid during the call. False stops the walk. */
     bool (*visit)(void *context, enum td_framing outcome, const struct td_wire *payload);
-    /* If set, it is first offered the good records that come next, and steps the row past those that it takes. */
+    /* If set, it may first be offered the records that come next. It steps the row past those that it takes. */
     bool (*skim)(void *context, struct td_records_row *row);
     void *context;
     uint64_t bytes_done, bytes_due; /* the job's progress before this file */
