@@ -5,7 +5,7 @@
 
 enum td_cpu_level {
     TD_CPU_PORTABLE, /* plain C, which the compiler may vectorise */
-    TD_CPU_AVX2,     /* with F16C and SSE 4.2 */
+    TD_CPU_EXTENDED, /* on x86-64 AVX2, with F16C and SSE 4.2; on Arm the CRC-32 instructions */
 };
 
 enum td_cpu_level td_cpu_level(void);

@@ -49,7 +49,7 @@ core_dependencies = [
 ]
 
 # The kernels are worth full vectorisation in every build.
-kernels = static_library('kernels', 'kernels/avx2.c', 'kernels/kernels.c', 'kernels/portable.c',
+kernels = static_library('kernels', 'kernels/arm.c', 'kernels/avx2.c', 'kernels/kernels.c', 'kernels/portable.c',
   include_directories: includes,
   c_args: '-fno-trapping-math',
   override_options: 'optimization=3',

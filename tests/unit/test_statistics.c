@@ -31,7 +31,7 @@ static void answers_are_bit_identical_for_any_threads_and_cpu(void **state)
     struct td_comparison first_comparison, comparison;
     for (int threads = 1; threads <= 7; threads += 2) {
         td_set_threads(threads);
-        td_cpu_limit(threads == 3 ? TD_CPU_PORTABLE : TD_CPU_AVX2);
+        td_cpu_limit(threads == 3 ? TD_CPU_PORTABLE : TD_CPU_EXTENDED);
         struct td_stats stats = stats_of(views[0], TD_DEPTH_FULL), health = stats_of(views[0], TD_DEPTH_HEALTH);
         assert_ok(td_compare(views[0], views[1], (struct td_tolerance){ 0.1, 1 }, &comparison, &err), &err);
         if (threads == 1) {

@@ -6,9 +6,12 @@
 
 const struct td_kernels *td_kernels(void)
 {
-#ifdef __x86_64__
-    if (td_cpu_level() == TD_CPU_AVX2)
+#if defined __x86_64__
+    if (td_cpu_level() == TD_CPU_EXTENDED)
         return &td_avx2_kernels;
+#elif defined __aarch64__
+    if (td_cpu_level() == TD_CPU_EXTENDED)
+        return td_arm_kernels();
 #endif
     return &td_portable_kernels;
 }

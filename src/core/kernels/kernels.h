@@ -43,6 +43,7 @@ struct td_kernels {
 /* Those for td_cpu_level(). */
 const struct td_kernels *td_kernels(void);
 extern const struct td_kernels td_portable_kernels, td_avx2_kernels;
+const struct td_kernels *td_arm_kernels(void);
 
 /* These take any numeric dtype, and pick the kernel. td_widen() takes no complex one. */
 bool td_all_finite(const struct td_dtype *dtype, const void *elements, size_t count);

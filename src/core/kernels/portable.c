@@ -117,15 +117,18 @@ static void compare(const double *a, const double *b, size_t count, double rtol,
     *out = l;
 }
 
-static uint32_t crc_table[256];
+/* What a byte adds to the checksum when 0 to 7 more follow it. */
+static uint32_t crc_table[8][256];
 
 static void fill_crc_table(void)
 {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
-        crc_table[byte] = crc;
+        for (int following = 0; following < 8; following++) {
+            for (int bit = 0; bit < 8; bit++)
+                crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+            crc_table[following][byte] = crc;
+        }
     }
 }
 
@@ -133,9 +136,17 @@ static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_crc_table);
+    const uint8_t *at = bytes;
     crc = ~crc;
-    for (const uint8_t *at = bytes; length--; at++)
-        crc = crc >> 8 ^ crc_table[(crc ^ *at) & 0xff];
+    for (uint64_t word; length >= sizeof word; length -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word ^= crc;
+        crc = 0;
+        for (int byte = 0; byte < 8; byte++)
+            crc ^= crc_table[7 - byte][word >> 8 * byte & 0xff];
+    }
+    for (; length; length--, at++)
+        crc = crc >> 8 ^ crc_table[0][(crc ^ *at) & 0xff];
     return ~crc;
 }
 
