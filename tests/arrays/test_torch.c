@@ -1,4 +1,5 @@
 #include "arrays/files.h"
+#include "core/readers/arrays/pickle.h"
 
 #include <unistd.h>
 #include <zip.h>
@@ -127,6 +128,17 @@ static void nesting_sharing_and_size_have_limits(void **state)
     assert_contains(describe_repeated(*state, "", "]]]]]]]]", 1 << 20), "error: a.pt: the pickle's objects are past");
 }
 
+/* 100 MiB of empty lists fit the limit of 128 MiB, but not beside 48 MiB of bytes. */
+static void the_bytes_of_a_pickle_count_towards_its_memory(void **state)
+{
+    size_t lists = (100 << 20) / (sizeof(struct td_py_value) + sizeof(td_py));
+    struct td_buffer bytes = { 0 };
+    td_buffer_puts(&bytes, "B\1\1\1\3");
+    td_buffer_fill(&bytes, 'x', 0x03010101);
+    assert_contains(describe_repeated(*state, bytes.data, "]", lists), "error: a.pt: the pickle's objects are past");
+    td_buffer_free(&bytes);
+}
+
 static void a_malformed_pickle_is_an_error(void **state)
 {
     assert_contains(DESCRIBE("\x8d\xff\xff\xff\xff\xff\xff\xff\x7f"), "malformed at its byte 2: it ends early");
@@ -167,6 +179,7 @@ int main(void)
         scratch_test(equal_names_are_made_distinct),
         scratch_test(a_container_that_holds_itself_is_walked_once),
         scratch_test(nesting_sharing_and_size_have_limits),
+        scratch_test(the_bytes_of_a_pickle_count_towards_its_memory),
         scratch_test(a_malformed_pickle_is_an_error),
         scratch_test(a_cut_checkpoint_keeps_the_tensors_before_the_cut),
         scratch_test(no_cut_goes_unreported),
