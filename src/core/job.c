@@ -239,15 +239,13 @@ static bool recruit(struct loop *loop, pthread_t *helper)
 {
     if (spare_threads <= 0)
         return false;
-    if (spare_threads-- > 0 && spawn(helper, help, loop)) {
-        td_cpu_send_elsewhere(*helper);
+    if (spare_threads-- > 0 && spawn(helper, help, loop))
         return true;
-    }
     spare_threads++;
     return false;
 }
 
-bool td_parallel(size_t count, td_task *task, void *context, struct td_error *err)
+static bool run_loop(size_t count, td_task *task, void *context, bool spread_out, struct td_error *err)
 {
     if (count == 1)
         return td_job_poll(err) && task(context, 0, err);
@@ -256,8 +254,10 @@ bool td_parallel(size_t count, td_task *task, void *context, struct td_error *er
     size_t helping = 0;
     /* Asking again before each task lets an inner loop take over the threads that an outer one has finished with. */
     do {
-        while (helping < TD_MAX_THREADS && loop.next + helping + 1 < count && recruit(&loop, &helpers[helping]))
-            helping++;
+        for (; helping < TD_MAX_THREADS && loop.next + helping + 1 < count && recruit(&loop, &helpers[helping]);
+             helping++)
+            if (spread_out)
+                td_cpu_send_elsewhere(helpers[helping]);
     } while (run_next_task(&loop));
     spare_threads += helping > 0;
     for (size_t i = 0; i < helping; i++)
@@ -267,10 +267,25 @@ bool td_parallel(size_t count, td_task *task, void *context, struct td_error *er
     return loop.failed_at == SIZE_MAX;
 }
 
-bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err)
+bool td_parallel(size_t count, td_task *task, void *context, struct td_error *err)
+{
+    return run_loop(count, task, context, false, err);
+}
+
+static bool run_loop_quietly(size_t count, td_task *task, void *context, bool spread_out, struct td_error *err)
 {
     loop_depth++;
-    bool ok = td_parallel(count, task, context, err);
+    bool ok = run_loop(count, task, context, spread_out, err);
     loop_depth--;
     return ok;
+}
+
+bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err)
+{
+    return run_loop_quietly(count, task, context, false, err);
+}
+
+bool td_parallel_spread_out(size_t count, td_task *task, void *context, struct td_error *err)
+{
+    return run_loop_quietly(count, task, context, true, err);
 }

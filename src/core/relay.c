@@ -54,6 +54,6 @@ bool td_relay_run(const struct td_relay *relay, struct td_error *err)
 {
     struct td_error ignored;
     struct race race = { relay, .lock = PTHREAD_MUTEX_INITIALIZER, .turn_passed = PTHREAD_COND_INITIALIZER };
-    td_parallel_quietly(TD_MIN(TD_CEIL_DIV(relay->parts, PARTS_A_RUNNER), MOST_RUNNERS), run_parts, &race, &ignored);
+    td_parallel_spread_out(TD_MIN(TD_CEIL_DIV(relay->parts, PARTS_A_RUNNER), MOST_RUNNERS), run_parts, &race, &ignored);
     return race.ended || race.turn == relay->parts || td_job_poll(err);
 }
