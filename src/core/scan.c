@@ -68,6 +68,11 @@ void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_re
     }
 }
 
+void td_scan_expect(struct td_scan *scan, uint32_t datums)
+{
+    td_pile_expect(&scan->dump->datums, datums);
+}
+
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
 {
     if (!scan->before)

@@ -31,11 +31,14 @@ static void sorting_by_stretches_is_stable(void **state)
 
 static void a_pile_keeps_its_items_in_place_as_it_grows(void **state)
 {
-    enum { ITEMS = 600000 }; /* into the blocks that are aligned for huge pages */
+    enum { ITEMS = 100000 };
     struct td_pile pile = { .item_size = sizeof(uint64_t) };
     const uint64_t *first = td_pile_at(&pile, td_pile_add(&pile, NULL));
-    for (uint64_t i = 1; i < ITEMS; i++)
+    for (uint64_t i = 1; i < ITEMS; i++) {
         td_pile_add(&pile, &i);
+        if (i % 1000 == 0)
+            td_pile_expect(&pile, i % 3000 ? 700 : UINT32_MAX);
+    }
     assert_int_equal(pile.count, ITEMS);
     assert_ptr_equal(td_pile_at(&pile, 0), first);
     for (uint32_t i = 0; i < ITEMS; i++)

@@ -1,23 +1,16 @@
 #include "core/base/pile.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { POPULATE_WRITE = 23 }; /* Linux's MADV_POPULATE_WRITE, which kernels before 5.14 refuse */
 
-/* Filling a large block a small page at a time costs more in faults than the filling itself. */
 void td_pile_grow(struct td_pile *pile)
 {
-    uint64_t items = (uint64_t)pile->capacity + (1U << TD_PILE_FIRST_BITS), size = items * pile->item_size;
-    if (items > UINT32_MAX || size > SIZE_MAX - HUGE_PAGE)
+    uint64_t items = (uint64_t)pile->capacity + (1U << TD_PILE_FIRST_BITS);
+    if (items > UINT32_MAX)
         td_out_of_memory();
-    int index = __builtin_ctzll(items) - TD_PILE_FIRST_BITS;
-    bool large = size >= HUGE_PAGE;
-    char *block = pile->allocations[index] = td_calloc(size + (large ? HUGE_PAGE : 0), 1);
-    if (large) {
-        block += -(uintptr_t)block % HUGE_PAGE;
-        madvise(block, size, MADV_HUGEPAGE);
-    }
-    pile->blocks[index] = block;
+    pile->blocks[__builtin_ctzll(items) - TD_PILE_FIRST_BITS] = td_calloc(items, pile->item_size);
     pile->capacity += items;
 }
 
@@ -29,8 +22,22 @@ uint32_t td_pile_add(struct td_pile *pile, const void *item)
     return td_pile_commit(pile);
 }
 
+/* Huge pages would cost fewer faults, but a virtual machine may take twice as long to supply them. */
+void td_pile_expect(struct td_pile *pile, uint32_t items)
+{
+    uint32_t capacity = pile->capacity, count = pile->count, expected = pile->expected;
+    uint32_t first = TD_MAX(count, expected);
+    if (first >= capacity) /* else it lies in the last block, as `count` does */
+        return;
+    items = TD_MIN(items, capacity - first);
+    pile->expected = first + items;
+    char *start = td_pile_at(pile, first);
+    size_t into_page = (uintptr_t)start % sysconf(_SC_PAGESIZE);
+    madvise(start - into_page, into_page + items * pile->item_size, POPULATE_WRITE);
+}
+
 void td_pile_free(struct td_pile *pile)
 {
-    for (size_t i = 0; i < TD_COUNT(pile->allocations); i++)
-        free(pile->allocations[i]);
+    for (size_t i = 0; i < TD_COUNT(pile->blocks); i++)
+        free(pile->blocks[i]);
 }

@@ -7,10 +7,8 @@ enum { TD_PILE_FIRST_BITS = 8 };
 
 struct td_pile {
     size_t item_size;
-    _Atomic uint32_t count;
-    uint32_t capacity;
-    char *blocks[32 - TD_PILE_FIRST_BITS];      /* each twice the size of the one before */
-    void *allocations[32 - TD_PILE_FIRST_BITS]; /* which the blocks lie in */
+    _Atomic uint32_t count, capacity, expected;
+    char *blocks[32 - TD_PILE_FIRST_BITS]; /* each twice the size of the one before */
 };
 
 static inline void *td_pile_at(const struct td_pile *pile, uint32_t index)
@@ -39,4 +37,6 @@ static inline uint32_t td_pile_commit(struct td_pile *pile)
 
 /* Copies `item` and returns its index. A NULL item is zeros, which cost no memory until they are written. */
 uint32_t td_pile_add(struct td_pile *pile, const void *item);
+/* A hint, from any thread, that so many more items will come: it takes their page faults off the thread that adds. */
+void td_pile_expect(struct td_pile *pile, uint32_t items);
 void td_pile_free(struct td_pile *pile);

@@ -78,6 +78,8 @@ struct td_repeat {
 };
 /* The quick way to add such records. It takes no lock, so it is only for a scan that runs on one thread at a time. */
 void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count);
+/* Makes memory ready for so many more datums, which spares that work to the thread that will add them. */
+void td_scan_expect(struct td_scan *scan, uint32_t datums);
 
 /* Whether an earlier scan added the datum with this series, time and offset. */
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum);

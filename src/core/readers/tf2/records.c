@@ -57,8 +57,9 @@ static size_t count_sound(const struct td_piece *pieces, size_t count)
 }
 
 /* The lengths are followed first, as far as they stay inside, and verified afterwards with the payloads. */
-size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough)
+size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records)
 {
+    *records = 0;
     for (size_t at = 0;;) {
         struct td_piece heads[BATCH], payloads[BATCH];
         size_t count = 0;
@@ -71,6 +72,7 @@ size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough)
             at += FRAME_SIZE + length;
         }
         size_t sound = count ? count_sound(payloads, count_sound(heads, count)) : 0;
+        *records += sound;
         if (sound < BATCH)
             return sound < count ? (size_t)(heads[sound].bytes - bytes) : at;
     }

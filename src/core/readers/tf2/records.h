@@ -61,6 +61,6 @@ static inline void td_records_row_step(struct td_records_row *row)
 /* Whether `bytes` begin with the sound head of a record whose payload is at most `longest`. */
 bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest);
 /* The length of the row of whole, sound records that `bytes` begin with. It ends once it reaches `enough`. */
-size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough);
+size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records);
 /* The checksum as it is stored. */
 uint32_t td_record_checksum(const void *bytes, size_t length);

@@ -149,6 +149,11 @@ static bool read_record(void *context, enum td_framing outcome, const struct td_
     return pause_after(reading, 1);
 }
 
+static void expect_traces(void *context, uint32_t records)
+{
+    td_scan_expect(((const struct reading *)context)->pass->scan, records);
+}
+
 static bool skim_traces(void *context, struct td_records_row *row)
 {
     struct reading *reading = context;
@@ -166,8 +171,12 @@ static enum td_framing read_records(struct tf2_pass *pass, enum tf2_file_kind ki
     struct tf2_file *file = &pass->set->files[kind];
     struct reading reading = { pass, kind, records };
     uint64_t start = file->mark.offset;
-    struct td_records_walk walk = { records,  read_record,      kind == TF2_TRACES_FILE ? skim_traces : NULL,
-                                    &reading, pass->bytes_done, pass->bytes_due };
+    struct td_records_walk walk = { records, read_record, .context = &reading, .bytes_done = pass->bytes_done,
+                                    .bytes_due = pass->bytes_due };
+    if (kind == TF2_TRACES_FILE) {
+        walk.skim = skim_traces;
+        walk.expect = expect_traces;
+    }
     enum td_framing outcome = td_records_walk(&walk);
     if (outcome != TD_RECORDS_STOPPED)
         file->mark = records->mark;

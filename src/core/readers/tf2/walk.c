@@ -46,7 +46,10 @@ static void prepare(void *context, size_t index, void *room)
     if (first == searched || !td_bytes_read(records->window.bytes, part->start + searched, part->bytes + searched,
                                             part->length - searched, &ignored))
         return;
-    size_t sound = td_records_sound_length(part->bytes + first, part->length - first, PART_SIZE - first);
+    uint32_t count;
+    size_t sound = td_records_sound_length(part->bytes + first, part->length - first, PART_SIZE - first, &count);
+    if (round->walk->expect)
+        round->walk->expect(round->walk->context, count);
     part->row = (struct td_records_row){ part->bytes + first, part->start + first, part->start + first + sound };
 }
 

@@ -11,6 +11,8 @@ struct td_records_walk {
     /* If set, it may first be offered the records that come next. It steps the row past those that it takes. */
     bool (*skim)(void *context, struct td_records_row *row);
     void *context;
+    /* If set, it is told of records that will probably come soon, while others are being visited. */
+    void (*expect)(void *context, uint32_t records);
     uint64_t bytes_done, bytes_due; /* the job's progress before this file */
 };
 
