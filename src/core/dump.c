@@ -31,7 +31,7 @@ struct td_dump *td_dump_open(const char *path, bool follow, struct td_error *err
         length--;
     struct td_dump *dump = TD_NEW(struct td_dump, .path = td_strndup(path, length), .follow = follow);
     dump->datums.item_size = sizeof(struct td_datum);
-    dump->stats.item_size = sizeof(struct td_stats);
+    dump->stats.item_size = sizeof(struct td_kept_stats);
     dump->series.item_size = sizeof(struct td_series);
     dump->places.item_size = sizeof(struct td_place);
     pthread_mutex_init(&dump->scanning, NULL);

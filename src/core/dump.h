@@ -61,7 +61,7 @@ struct td_datum {
     uint32_t file, stack;
     _Atomic uint32_t run, number;
     uint32_t stats;          /* where the dump keeps them; datums that differ only in the next two may share them */
-    uint32_t zero, negative; /* counts to add to those kept there */
+    uint32_t zero, negative; /* the low halves of those counts; ask survey.h for the whole */
     _Atomic uint8_t health, depth; /* enum td_health, and the enum td_depth to which it was measured */
     _Atomic uint8_t caution;       /* enum td_caution, once it is measured in full */
 };

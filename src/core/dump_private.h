@@ -15,6 +15,17 @@ struct td_shelf {
     bool settled; /* scanned for the last time: the writer had moved on */
 };
 
+/* A datum's statistics but for the low halves of two counts, which it holds itself. */
+struct td_kept_stats {
+    const struct td_dtype *dtype;
+    const uint64_t *dims;
+    uint64_t size, nan, neg_inf, pos_inf;
+    uint32_t zero_high, negative_high;
+    double min, max, mean, std;
+    uint8_t rank, known;
+    bool bad;
+};
+
 struct td_dump {
     struct td_pile datums;       /* first, for td_datum(); only the scan adds to it */
     _Atomic uint32_t unmeasured; /* how many of them are short of TD_DEPTH_FULL */

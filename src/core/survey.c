@@ -21,9 +21,24 @@ static enum td_caution caution_of(const struct td_stats *stats)
     return td_stats_all_zero(stats) && stats->size > 1 ? TD_ALL_ZERO : TD_NO_CAUTION;
 }
 
-static struct td_stats *stats_of(struct td_dump *dump, const struct td_datum *datum)
+/* The caller of these two holds the datum's lock, unless nobody else can change it. */
+static void store_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *s, const uint64_t *dims)
 {
-    return td_pile_at(&dump->stats, datum->stats);
+    struct td_kept_stats *kept = td_pile_at(&dump->stats, datum->stats);
+    *kept = (struct td_kept_stats){ s->dtype,   dims,          s->size,           s->nan,   s->neg_inf,
+                                    s->pos_inf, s->zero >> 32, s->negative >> 32, s->min,   s->max,
+                                    s->mean,    s->std,        s->rank,           s->known, s->bad };
+    datum->zero = (uint32_t)s->zero;
+    datum->negative = (uint32_t)s->negative;
+}
+
+static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
+{
+    const struct td_kept_stats *k = td_pile_at(&dump->stats, datum->stats);
+    uint64_t zero = (uint64_t)k->zero_high << 32 | datum->zero,
+             negative = (uint64_t)k->negative_high << 32 | datum->negative;
+    return (struct td_stats){ k->dtype, k->dims, k->size, k->nan, k->neg_inf, k->pos_inf, zero,  negative,
+                              k->min,   k->max,  k->mean, k->std, k->rank,    k->known,   k->bad };
 }
 
 /* A copy of the shape that lives as long as the dump. The caller holds the lock. */
@@ -44,25 +59,13 @@ static void note_findings(struct td_datum *datum, const struct td_stats *stats, 
 
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary)
 {
-    datum->stats = td_pile_add(&dump->stats, summary);
+    datum->stats = td_pile_add(&dump->stats, NULL);
     if (!summary) {
         dump->unmeasured++;
         return;
     }
-    struct td_stats *kept = stats_of(dump, datum);
-    kept->dims = keep_dims(dump, summary);
-    kept->zero -= datum->zero = (uint32_t)summary->zero;
-    kept->negative -= datum->negative = (uint32_t)summary->negative;
+    store_stats(dump, datum, summary, keep_dims(dump, summary));
     note_findings(datum, summary, TD_DEPTH_FULL);
-}
-
-/* The caller holds the datum's lock, unless it is measured in full. */
-static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
-{
-    struct td_stats stats = *stats_of(dump, datum);
-    stats.zero += datum->zero;
-    stats.negative += datum->negative;
-    return stats;
 }
 
 void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum)
@@ -73,14 +76,13 @@ void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum)
 
 static void remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
 {
-    struct td_stats kept = *stats;
     struct td_datum *datum = td_datum(dump, id);
     pthread_mutex_lock(&dump->lock);
-    kept.dims = keep_dims(dump, stats);
+    const uint64_t *dims = keep_dims(dump, stats);
     pthread_mutex_unlock(&dump->lock);
     pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
     if (depth > datum->depth) {
-        *stats_of(dump, datum) = kept;
+        store_stats(dump, datum, stats, dims);
         note_findings(datum, stats, depth);
         dump->unmeasured -= depth == TD_DEPTH_FULL;
     }
