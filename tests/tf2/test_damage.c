@@ -133,6 +133,18 @@ static size_t frames_of_log(const char *folder, td_frames *frames)
     return in_script;
 }
 
+static void a_malformed_source_file_is_damage_though_its_checksum_is_sound(void **state)
+{
+    struct writer writer = start_set(*state, "1.host", "aa");
+    struct td_buffer body = { 0 };
+    put_text(&body, 1, "train.py");
+    put_text(&body, 3, "a sound line");
+    put_text(&body, 3, "a line that is cut");
+    td_buffer_truncate(&body, body.length - 1);
+    write_event(&writer, "source_files", 4, &body);
+    assert_one_damage(*state, 0, "source_files: ");
+}
+
 static void a_damaged_source_file_does_not_shift_the_others(void **state)
 {
     td_frames frames = { 0 };
@@ -276,6 +288,7 @@ int main(void)
         scratch_test(a_lost_file_is_damage_only_if_it_holds_tensors),
         scratch_test(a_set_without_metadata_is_still_read),
         scratch_test(a_file_that_shrinks_is_damage),
+        scratch_test(a_malformed_source_file_is_damage_though_its_checksum_is_sound),
         scratch_test(a_damaged_source_file_does_not_shift_the_others),
         scratch_test(a_record_that_makes_no_sense_adds_no_datum),
         scratch_test(a_record_larger_than_the_buffer_is_verified_and_read),

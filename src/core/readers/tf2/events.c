@@ -44,8 +44,7 @@ bool td_tf2_parse_event(struct td_wire payload, struct tf2_event *event)
     }
     if (!td_tf2_microseconds(seconds, &event->time))
         td_window_fail(payload.window, "corrupt: an event's time is out of range");
-    event->body.whole = body;
-    return event->kind == TF2_SOURCE_FILE ? !payload.window->failed : td_tf2_parse_message(body, &event->body);
+    return td_tf2_parse_message(body, &event->body);
 }
 
 bool td_tf2_next_text(struct td_wire *wire, uint32_t number, struct td_wire *text)

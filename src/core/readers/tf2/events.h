@@ -48,7 +48,7 @@ struct tf2_message {
 struct tf2_event {
     int64_t time; /* microseconds */
     uint32_t kind;
-    struct tf2_message body; /* of a source file only `whole` is set, to spare a walk over its lines */
+    struct tf2_message body;
 };
 
 typedef TD_LIST(uint64_t) tf2_numbers;

@@ -35,15 +35,13 @@ static bool is_library(const char *path)
 bool td_tf2_read_source(struct tf2_pass *pass, const struct tf2_event *event)
 {
     struct tf2 *tf2 = pass->tf2;
-    struct td_wire body = event->body.whole, path_text = { body.window }, first_line;
-    td_wire_find(body, SOURCE_PATH, &path_text);
-    bool has_text = td_wire_find(body, SOURCE_LINES, &first_line);
+    const struct tf2_message *body = &event->body;
     char path[TD_MAX_NAME + 1];
-    if (!td_wire_name(path_text, path))
+    if (!td_wire_name(body->text[SOURCE_PATH], path))
         return false;
-    struct tf2_source found = { td_dump_intern(tf2->dump, path), pass->set->index, body.at, body.end };
+    struct tf2_source found = { td_dump_intern(tf2->dump, path), pass->set->index, body->whole.at, body->whole.end };
     found.library = is_library(path);
-    found.has_text = has_text;
+    found.has_text = body->text[SOURCE_LINES].end > body->whole.at;
     pthread_mutex_lock(&tf2->lock);
     struct tf2_source *source = td_map_get(&tf2->sources_by_path, path);
     if (!source) {
