@@ -169,9 +169,9 @@ uint8_t td_window_miss(struct td_window *window, uint64_t at)
 
 bool td_window_read(struct td_window *window, uint64_t at, void *out, size_t length)
 {
-    uint64_t inside = at - window->start;
-    if (inside < window->length && length <= window->length - inside)
-        memcpy(out, window->data + inside, length);
+    const uint8_t *held = td_window_view(window, at, length);
+    if (held)
+        memcpy(out, held, length);
     else if (!window->failed)
         window->failed = !td_bytes_read(window->bytes, at, out, length, window->err);
     return !window->failed;

@@ -47,6 +47,13 @@ static inline uint8_t td_window_byte(struct td_window *window, uint64_t at)
     return at - window->start < window->length ? window->data[at - window->start] : td_window_miss(window, at);
 }
 
+/* The bytes [at, at + length), or NULL unless the window holds them all. They last until a read outside it. */
+static inline const uint8_t *td_window_view(const struct td_window *window, uint64_t at, uint64_t length)
+{
+    uint64_t inside = at - window->start;
+    return inside < window->length && length <= window->length - inside ? window->data + inside : NULL;
+}
+
 bool td_window_read(struct td_window *window, uint64_t at, void *out, size_t length);
 /* Records "path: cause" unless there is a fault already. Returns false. */
 TD_PRINTF(2) bool td_window_fail(struct td_window *window, const char *format, ...);

@@ -30,12 +30,9 @@ static inline uint64_t td_wire_varint(struct td_wire *wire)
     return byte;
 }
 
-/* The message's bytes, or NULL unless the window holds them all. They last until a read outside the window. */
 static inline const uint8_t *td_wire_in_view(const struct td_wire *wire)
 {
-    const struct td_window *window = wire->window;
-    bool inside = window->length && wire->at >= window->start && wire->end <= window->start + window->length;
-    return inside ? window->data + (wire->at - window->start) : NULL;
+    return td_window_view(wire->window, wire->at, wire->end - wire->at);
 }
 
 /* False at the end of the message, and on a fault. */
