@@ -1,42 +1,11 @@
-core_sources = files(
-  'arrange.c',
-  'base/alloc.c',
-  'base/buffer.c',
-  'base/error.c',
-  'base/folder.c',
-  'base/map.c',
-  'base/output.c',
-  'base/pattern.c',
-  'base/pile.c',
-  'base/sort.c',
-  'base/text.c',
-  'bytes.c',
-  'cpu.c',
-  'datum.c',
-  'dtype.c',
-  'dump.c',
-  'gather.c',
-  'graph.c',
-  'inflate.c',
-  'job.c',
-  'lookup.c',
-  'problems.c',
-  'relay.c',
-  'scan.c',
-  'seek.c',
-  'shape.c',
-  'slice.c',
-  'source.c',
-  'stats.c',
-  'survey.c',
-  'sweep.c',
-  'tensor.c',
-  'timeline.c',
-)
-subdir('analysis')
+core_sources = []
+subdir('base')
+subdir('io')
+subdir('tensor')
 subdir('expr')
-subdir('proto')
+subdir('dump')
 subdir('readers')
+subdir('analysis')
 
 core_dependencies = [
   dependency('threads'),
@@ -48,12 +17,6 @@ core_dependencies = [
   cc.find_library('m', required: false),
 ]
 
-# The kernels are worth full vectorisation in every build.
-kernels = static_library('kernels', 'kernels/arm.c', 'kernels/avx2.c', 'kernels/kernels.c', 'kernels/portable.c',
-  include_directories: includes,
-  c_args: '-fno-trapping-math',
-  override_options: 'optimization=3',
-)
 core = declare_dependency(
   sources: generated[1],
   link_with: static_library('core', core_sources,

@@ -1,7 +1,7 @@
 #include "format/attributes.h"
 
 #include "core/base/text.h"
-#include "core/proto/graph_def.h"
+#include "core/readers/tensorflow/graph_def.h"
 #include "format/numbers.h"
 
 #include <inttypes.h>

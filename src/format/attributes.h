@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/graph.h"
+#include "core/dump/graph.h"
 
 struct td_attribute {
     char *key, *value;

@@ -1,6 +1,6 @@
 #include "format/cells.h"
 
-#include "core/sweep.h"
+#include "core/tensor/chunks.h"
 
 #include <math.h>
 

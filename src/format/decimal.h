@@ -1,7 +1,7 @@
 /* Binary floats as decimal digits, without printf. */
 #pragma once
 
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 
 /* The magnitude d.ddd x 10^exponent, with no trailing zeros. Zero is the one digit 0. */
 struct td_decimal {

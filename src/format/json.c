@@ -1,8 +1,8 @@
 #include "format/json.h"
 
 #include "core/base/text.h"
-#include "core/survey.h"
-#include "core/sweep.h"
+#include "core/dump/datum_stats.h"
+#include "core/tensor/chunks.h"
 #include "format/numbers.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Writing JSON as a stream, with exact 64-bit integers and doubles. Each `key` is NULL inside an array. */
 #pragma once
 
-#include "core/base/output.h"
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
+#include "core/io/output.h"
 
 struct td_json {
     struct td_output *output;

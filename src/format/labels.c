@@ -1,8 +1,8 @@
 #include "format/labels.h"
 
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
+#include "core/dump/names.h"
 #include "format/numbers.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The short forms in which datums, nodes and statistics appear in every listing, and the links behind them. */
 #pragma once
 
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 #include "format/rich_text.h"
 
 /* Appends `word` so that the command parser reads it back as one word that is no option. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "core/dump.h"
+#include "core/dump/dump.h"
 
 /* A role, which the front end turns into a colour, plus flags. */
 enum td_style {

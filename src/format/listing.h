@@ -1,7 +1,7 @@
 /* The list of tensors as the screen shows it: columns that fit the pane, live health, and groups that fold. */
 #pragma once
 
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 #include "format/rich_text.h"
 
 enum td_sort_key { TD_BY_TIME, TD_BY_DUMP_SIZE, TD_BY_OP, TD_BY_TENSOR_NAME, TD_BY_ELEMENTS, TD_BY_HEALTH };

@@ -1,5 +1,5 @@
 /* From an element to its place in a text, and back. The text's layout gives the row; making that row gives the rest. */
-#include "core/slice.h"
+#include "core/tensor/slice.h"
 #include "format/rich_text.h"
 
 static bool shows_a_tensor(const RichTextLines *text, struct td_error *err)

@@ -1,6 +1,6 @@
 #include "format/outline.h"
 
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 
 #include <inttypes.h>
 

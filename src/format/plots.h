@@ -1,7 +1,7 @@
 /* Plots made of characters. Each reads without colour, and without Unicode if the layout says so. */
 #pragma once
 
-#include "core/analysis/pooling.h"
+#include "core/analysis/binning.h"
 #include "format/rich_text.h"
 
 /* The whole tensor as rows and columns. Leading axes are joined into the rows, and a vector is wrapped. */

@@ -1,9 +1,9 @@
 #include "format/search.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/kernels/kernels.h"
-#include "core/sweep.h"
+#include "core/tensor/chunks.h"
+#include "core/tensor/kernels/kernels.h"
 #include "format/numbers.h"
 #include "format/tensor_format.h"
 

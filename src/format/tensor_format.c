@@ -1,8 +1,8 @@
 /* Which row holds what: by arithmetic where cells have one width, and by a sparse index where they are ragged. */
 #include "format/tensor_format.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 #include "format/tensor_rows.h"
 
 enum { MOST_MARKS = 1 << 17 };

@@ -1,7 +1,7 @@
 /* The inputs or the recipients of a node, as a tree. */
 #pragma once
 
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 #include "format/rich_text.h"
 
 struct td_tree {

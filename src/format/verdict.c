@@ -1,7 +1,7 @@
 #include "format/verdict.h"
 
 #include "core/base/text.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 

@@ -1,7 +1,7 @@
 /* A diagnosis in words. */
 #pragma once
 
-#include "core/analysis/evidence.h"
+#include "core/analysis/diagnosis/evidence.h"
 #include "format/rich_text.h"
 
 /* "NaN from norm/unit:0 (RealDiv)" */

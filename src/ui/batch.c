@@ -1,8 +1,8 @@
 #include "ui/batch.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "ui/history.h"
+#include "ui/engine/history.h"
 
 #include <errno.h>
 #include <inttypes.h>

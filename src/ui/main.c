@@ -1,9 +1,9 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 #include "ui/batch.h"
 #include "ui/commands/help.h"
 #include "ui/curses/screen.h"
-#include "ui/options.h"
+#include "ui/engine/options.h"
 
 #include <langinfo.h>
 #include <locale.h>

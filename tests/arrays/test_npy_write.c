@@ -1,5 +1,5 @@
 #include "arrays/files.h"
-#include "core/readers/arrays/npy_write.h"
+#include "core/tensor/npy_write.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 #include "arrays/files.h"
-#include "core/readers/arrays/pickle.h"
+#include "core/readers/arrays/formats/pickle.h"
 
 #include <unistd.h>
 #include <zip.h>

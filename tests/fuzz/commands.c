@@ -1,8 +1,8 @@
 /* A few command lines, run after a tensor's page, and laid out as plain text, for the screen and as JSON.
  * They run on the demo, or on a TensorFlow 2 fixture if the input starts with a plus sign. */
-#include "core/job.h"
+#include "core/base/job.h"
 #include "fuzz.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,6 @@
 /* An expression, given to eval with a few small tensors, and parsed and tested as a condition. */
+#include "core/base/job.h"
 #include "core/expr/expr.h"
-#include "core/job.h"
 #include "fuzz.h"
 
 enum { MEMORY_LIMIT = 1 << 20 };

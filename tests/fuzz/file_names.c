@@ -1,5 +1,5 @@
 /* The names of a tfdbg dump's files and device folders. */
-#include "core/readers/tf1/names.h"
+#include "core/readers/tensorflow/v1/names.h"
 #include "fuzz.h"
 
 #include <inttypes.h>

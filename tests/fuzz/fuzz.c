@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
-#include "core/job.h"
-#include "core/timeline.h"
+#include "core/base/job.h"
+#include "core/dump/timeline.h"
 #include "format/tensor_format.h"
 
 #include <stdio.h>

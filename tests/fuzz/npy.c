@@ -1,5 +1,5 @@
 /* An .npy file, or an .npz archive of them. */
-#include "core/readers/arrays/npy.h"
+#include "core/readers/arrays/formats/npy.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* The pickle of a PyTorch checkpoint, with its own bytes as every storage; or else a whole checkpoint. */
-#include "core/readers/arrays/torch.h"
+#include "core/readers/arrays/formats/torch.h"
 #include "fuzz.h"
 
 static void walk_pickle(struct td_bytes *file)

@@ -1,7 +1,7 @@
 /* TensorFlow 2's file set. The input is a row of pieces: a byte that picks the file, two of length, and a payload.
  * A piece is framed with true checksums, so that its payload is parsed, unless its first byte has RAW set. */
-#include "core/readers/tf2/records.h"
-#include "core/readers/tf2/tf2.h"
+#include "core/readers/tensorflow/v2/records.h"
+#include "core/readers/tensorflow/v2/tf2.h"
 #include "fuzz.h"
 
 enum { PIECE_HEAD = 3, RAW = 0x80, HEAD_ONLY = 0x40, FILE_MASK = 0x0f };

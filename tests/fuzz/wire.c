@@ -1,6 +1,6 @@
 /* Protobuf's wire format. The input is read as a tfdbg tensor's Event, and as a GraphDef with attributes. */
-#include "core/proto/graph_def.h"
-#include "core/readers/tf1/tf1.h"
+#include "core/readers/tensorflow/graph_def.h"
+#include "core/readers/tensorflow/v1/tf1.h"
 #include "format/attributes.h"
 #include "fuzz.h"
 

@@ -1,7 +1,7 @@
 /* Tensors and tfdbg files for the unit tests. */
 #pragma once
 
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "support/support.h"
 
 /* Mostly ordinary numbers; if `special`, also NaN, infinities, signed zeros and subnormals. */

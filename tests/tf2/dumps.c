@@ -1,9 +1,9 @@
 #include "dumps.h"
 
-#include "core/base/folder.h"
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "core/readers/tf2/records.h"
+#include "core/dump/names.h"
+#include "core/io/folder.h"
+#include "core/readers/tensorflow/v2/records.h"
 
 #include <sys/time.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 #include "support/support.h"
 
 #define TRACES "graph_execution_traces"

@@ -1,7 +1,7 @@
 /* Dumps that are damaged, and dumps that are still being written. */
 #include "core/base/text.h"
-#include "core/readers/tf2/records.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
+#include "core/readers/tensorflow/v2/records.h"
 #include "dumps.h"
 
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* Traces that a scan takes in by their likeness to earlier ones, without parsing them. */
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 #include "dumps.h"
 
 enum { FLOAT32 = 1, STEPS = 1000 };

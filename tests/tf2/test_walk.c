@@ -1,7 +1,7 @@
 /* A walk on several threads must find what one thread finds record by record. Workers only note what they saw. */
+#include "core/base/job.h"
 #include "core/base/map.h"
-#include "core/job.h"
-#include "core/readers/tf2/walk.h"
+#include "core/readers/tensorflow/v2/parallel_records.h"
 #include "dumps.h"
 
 enum { FILE_SIZE = 9 << 20, SEEDS = 4, LONG_RECORD = 600 << 10 };

@@ -1,6 +1,6 @@
 /* Small things that all else rests on. */
-#include "core/base/pile.h"
 #include "core/base/sort.h"
+#include "core/base/stable_array.h"
 #include "core/base/text.h"
 #include "support/support.h"
 

@@ -1,6 +1,6 @@
 /* The CPU quota, read from made-up cgroup folders. */
+#include "core/base/cpu.h"
 #include "core/base/text.h"
-#include "core/cpu.h"
 #include "support/support.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* cmocka's assertions belong to the main thread, so workers only note what they saw. */
-#include "core/job.h"
-#include "core/relay.h"
-#include "core/stats.h"
+#include "core/base/job.h"
+#include "core/base/pipeline.h"
+#include "core/tensor/stats.h"
 #include "support/samples.h"
 
 #include <limits.h>

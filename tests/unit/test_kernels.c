@@ -1,6 +1,6 @@
 /* Each kernel at each CPU level, against the portable one bit for bit and against plain loops. */
-#include "core/cpu.h"
-#include "core/kernels/kernels.h"
+#include "core/base/cpu.h"
+#include "core/tensor/kernels/kernels.h"
 #include "support/samples.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A link is a command, so a name inside one must stay a name, whatever it holds. */
 #include "core/base/text.h"
 #include "support/samples.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <math.h>
 

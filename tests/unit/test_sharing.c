@@ -1,8 +1,8 @@
 /* One dump that several jobs refresh, survey and diagnose while it is being written, as on the screen. */
-#include "core/analysis/diagnosis.h"
+#include "core/analysis/diagnosis/diagnosis.h"
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 #include "support/samples.h"
 
 #include <math.h>

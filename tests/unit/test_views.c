@@ -1,5 +1,5 @@
 /* Reading through slices, transposes and broadcasts. */
-#include "core/slice.h"
+#include "core/tensor/slice.h"
 #include "support/samples.h"
 
 static struct td_error err;

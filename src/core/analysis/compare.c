@@ -1,7 +1,7 @@
 #include "core/analysis/compare.h"
 
-#include "core/kernels/kernels.h"
-#include "core/sweep.h"
+#include "core/tensor/chunks.h"
+#include "core/tensor/kernels/kernels.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Comparing two tensors of one shape as values, a chunk at a time. */
 #pragma once
 
-#include "core/stats.h"
+#include "core/tensor/stats.h"
 
 /* A pair agrees where |a - b| <= atol + rtol * |b|. NaN equals NaN, and an infinity its like. */
 struct td_tolerance {

@@ -1,10 +1,10 @@
 #include "core/analysis/diff.h"
 
-#include "core/analysis/flow.h"
+#include "core/analysis/dataflow.h"
+#include "core/base/job.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/compare.h"
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 
 enum td_verdict {
     TD_AGREE,

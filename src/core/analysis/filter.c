@@ -1,8 +1,8 @@
 #include "core/analysis/filter.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 
 static bool has_inf_or_nan(const struct td_stats *stats)
 {

@@ -1,8 +1,8 @@
 /* Filters pick datums by their statistics: the built-in ones, and conditions in the expression language. */
 #pragma once
 
+#include "core/dump/timeline.h"
 #include "core/expr/expr.h"
-#include "core/timeline.h"
 
 struct td_builtin_filter {
     const char *name, *help;

@@ -1,14 +1,10 @@
 core_sources += files(
-  'blame.c',
-  'causes.c',
+  'binning.c',
   'compare.c',
-  'diagnosis.c',
+  'dataflow.c',
   'diff.c',
-  'evidence.c',
   'filter.c',
-  'flow.c',
-  'pooling.c',
   'source_map.c',
-  'spread.c',
   'trend.c',
 )
+subdir('diagnosis')

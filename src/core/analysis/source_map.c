@@ -1,8 +1,8 @@
 #include "core/analysis/source_map.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 
 struct mapping {
     const struct td_timeline *timeline;

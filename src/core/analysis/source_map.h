@@ -1,7 +1,7 @@
 /* Which ops were made at which lines of the recorded source. */
 #pragma once
 
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 
 /* One op at one line. An op is at every line of its stack, so a caller's line has its callees' ops too. */
 struct td_made {

@@ -1,8 +1,8 @@
 #include "core/analysis/trend.h"
 
-#include "core/analysis/flow.h"
+#include "core/analysis/dataflow.h"
 #include "core/base/text.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 
 #include <math.h>
 

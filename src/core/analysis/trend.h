@@ -1,7 +1,7 @@
 /* How tensors change over the runs, or over the turns of a loop. */
 #pragma once
 
-#include "core/timeline.h"
+#include "core/dump/timeline.h"
 
 /* Adds every dump of the series, run by run, and measures them. */
 bool td_trend_points(struct td_dump *dump, const struct td_series *series, td_ids *points, struct td_error *err);

@@ -1,6 +1,6 @@
 #include "core/base/sort.h"
 
-#include "core/job.h"
+#include "core/base/job.h"
 
 struct sorting {
     td_order *order;

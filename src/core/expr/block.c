@@ -1,6 +1,6 @@
 #include "core/expr/block.h"
 
-#include "core/kernels/kernels.h"
+#include "core/tensor/kernels/kernels.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * So an operation needs four loops, and not one for each dtype. */
 #pragma once
 
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 
 #include <complex.h>
 #include <math.h>

@@ -5,12 +5,12 @@
  * without checks or clean-up between them. */
 #pragma once
 
+#include "core/base/job.h"
 #include "core/expr/expr.h"
 #include "core/expr/loops.h"
 #include "core/expr/promote.h"
 #include "core/expr/syntax.h"
-#include "core/job.h"
-#include "core/slice.h"
+#include "core/tensor/slice.h"
 
 struct expr_eval {
     const struct td_eval_env *env;

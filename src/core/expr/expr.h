@@ -1,7 +1,7 @@
 /* A small NumPy-like language: over backquoted tensors for `eval`, and over one datum's figures for filters. */
 #pragma once
 
-#include "core/stats.h"
+#include "core/tensor/stats.h"
 
 struct td_eval_env {
     /* The tensor that the text between two backquotes names, as a new reference. */

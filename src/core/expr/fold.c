@@ -3,7 +3,7 @@
  * The result is cut into tiles by its shape alone. Each tile sweeps its part of the input with one running total for
  * each of its elements, so memory is bounded and the thread count does not change the answer. */
 #include "core/expr/eval.h"
-#include "core/sweep.h"
+#include "core/tensor/chunks.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Where the elements are that are not zero. */
 #include "core/expr/functions.h"
-#include "core/sweep.h"
+#include "core/tensor/chunks.h"
 
 #include <inttypes.h>
 

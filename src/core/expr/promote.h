@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 
 static inline bool expr_is_integer(const struct td_dtype *dtype)
 {

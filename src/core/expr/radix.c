@@ -1,6 +1,6 @@
 #include "core/expr/radix.h"
 
-#include "core/job.h"
+#include "core/base/job.h"
 
 enum { BUCKETS = 256, FEW = 48, BETWEEN_POLLS = 1 << 16 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 
 /* The comparisons come first, and the prefix operators last. */
 enum expr_operator {

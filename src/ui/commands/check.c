@@ -1,10 +1,10 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/verdict.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

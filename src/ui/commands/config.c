@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "ui/commands/stored.h"
+#include "ui/commands/shared/setting_change.h"
 
 enum { VERB, NAME, VALUE };
 

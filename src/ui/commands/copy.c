@@ -1,8 +1,8 @@
 #include "core/base/text.h"
-#include "core/lookup.h"
+#include "core/dump/names.h"
 #include "format/numbers.h"
 #include "format/tensor_format.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 enum { NAME, VALUE, PAGE };
 enum { LARGEST_COPY = 74000 }; /* in base64, the 100,000 bytes that terminals commonly accept */

@@ -1,8 +1,8 @@
 #include "ui/commands/diff.h"
 
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "ui/commands/operands.h"
+#include "core/dump/names.h"
+#include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>
 #include <math.h>

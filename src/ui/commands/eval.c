@@ -1,8 +1,8 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/dump/names.h"
 #include "core/expr/expr.h"
-#include "core/job.h"
-#include "core/lookup.h"
-#include "ui/commands/values.h"
+#include "ui/commands/shared/tensor_page.h"
 
 /* Between backquotes, "[2]" after the name is the dump's number. */
 static struct td_tensor *resolve(void *context, const char *name, struct td_error *err)

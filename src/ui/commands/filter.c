@@ -1,6 +1,6 @@
 #include "core/analysis/filter.h"
 #include "core/base/text.h"
-#include "ui/commands/stored.h"
+#include "ui/commands/shared/setting_change.h"
 
 enum { VERB, NAME, VALUE };
 

@@ -1,7 +1,7 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/slice.h"
-#include "ui/commands/spot.h"
+#include "core/tensor/slice.h"
+#include "ui/commands/shared/page_position.h"
 
 static bool seek_extreme(const struct td_tensor *tensor, bool highest, uint64_t *flat, struct td_error *err)
 {

@@ -1,6 +1,6 @@
-#include "core/slice.h"
+#include "core/tensor/slice.h"
 #include "format/plots.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 enum { TENSOR, AXES, AT };
 

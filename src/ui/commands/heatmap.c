@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "format/plots.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 /* The usage, description, parameters and example of a command, or of the program. */
 void td_text_command_help(RichTextLines *text, const struct td_command *command, size_t width);

@@ -1,5 +1,5 @@
 #include "format/plots.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 enum { TENSOR, BINS, LOG };
 enum { USUAL_BINS = 20, OTHER_ROWS = 8 };

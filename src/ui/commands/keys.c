@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 enum { HELP_COLUMN = 24 };
 

@@ -1,7 +1,7 @@
 /* list_inputs and list_outputs, which differ only in their direction. */
-#include "core/job.h"
+#include "core/base/job.h"
 #include "format/tree.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 enum { NODE, CONTROL, DEPTH, RECURSIVE, OP_TYPE };
 

@@ -3,7 +3,7 @@
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/table.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

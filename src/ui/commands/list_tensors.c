@@ -1,9 +1,9 @@
+#include "core/base/job.h"
 #include "core/base/sort.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
-#include "ui/commands/operands.h"
-#include "ui/commands/tensor_list.h"
+#include "core/dump/datum_stats.h"
+#include "ui/commands/shared/operands.h"
+#include "ui/commands/shared/tensor_list.h"
 
 enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL, RUN };
 

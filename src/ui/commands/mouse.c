@@ -1,4 +1,4 @@
-#include "ui/commands/stored.h"
+#include "ui/commands/shared/setting_change.h"
 
 static bool run(struct td_call *call, void *result)
 {

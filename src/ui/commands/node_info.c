@@ -1,9 +1,9 @@
 #include "core/base/text.h"
-#include "core/lookup.h"
+#include "core/dump/names.h"
 #include "format/attributes.h"
 #include "format/labels.h"
 #include "format/tree.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "ui/commands/values.h"
+#include "core/dump/names.h"
+#include "ui/commands/shared/tensor_page.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "core/analysis/source_map.h"
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
-#include "ui/commands/operands.h"
-#include "ui/commands/values.h"
+#include "ui/commands/shared/operands.h"
+#include "ui/commands/shared/tensor_page.h"
 
 static bool run(struct td_call *call, void *result)
 {

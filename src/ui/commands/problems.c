@@ -1,6 +1,6 @@
 #include "core/base/text.h"
-#include "core/survey.h"
-#include "ui/command.h"
+#include "core/dump/datum_stats.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

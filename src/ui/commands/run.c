@@ -1,8 +1,8 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 #include "format/labels.h"
-#include "ui/commands/operands.h"
-#include "ui/commands/tensor_list.h"
+#include "ui/commands/shared/operands.h"
+#include "ui/commands/shared/tensor_list.h"
 
 #include <inttypes.h>
 

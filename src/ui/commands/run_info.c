@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

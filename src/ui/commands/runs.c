@@ -1,8 +1,8 @@
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
 #include "format/table.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "ui/commands/spot.h"
+#include "ui/commands/shared/page_position.h"
 
 static bool run(struct td_call *call, void *result)
 {

@@ -1,6 +1,6 @@
 /* The table of commands, in the order of the help. */
 #include "core/base/text.h"
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 extern const struct td_command td_cmd_why, td_cmd_check, td_cmd_diff, td_cmd_trend, td_cmd_problems,
     td_cmd_list_tensors, td_cmd_print_tensor, td_cmd_eval, td_cmd_search, td_cmd_match, td_cmd_go_to, td_cmd_grid,

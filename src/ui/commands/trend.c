@@ -1,14 +1,14 @@
 #include "core/analysis/trend.h"
 
-#include "core/analysis/diagnosis.h"
+#include "core/analysis/diagnosis/diagnosis.h"
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
+#include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/plots.h"
 #include "format/table.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "ui/options.h"
+#include "ui/engine/options.h"
 
 static bool run(struct td_call *call, void *result)
 {

@@ -1,10 +1,10 @@
-#include "core/analysis/flow.h"
+#include "core/analysis/dataflow.h"
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
+#include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/tensor_format.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
-#include "core/analysis/flow.h"
+#include "core/analysis/dataflow.h"
 #include "core/base/text.h"
-#include "core/lookup.h"
-#include "core/survey.h"
+#include "core/dump/datum_stats.h"
+#include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/table.h"
 #include "format/verdict.h"
-#include "ui/commands/operands.h"
+#include "ui/commands/shared/operands.h"
 
 enum { NAME, OP, HEALTH, WHEN };
 

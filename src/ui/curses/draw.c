@@ -1,6 +1,6 @@
 /* One frame: the title, the menu, the panes, the status line and the command bar. */
 #include "core/base/text.h"
-#include "core/lookup.h"
+#include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/listing.h"
 #include "format/numbers.h"

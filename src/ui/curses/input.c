@@ -1,8 +1,8 @@
 #include "ui/curses/input.h"
 
+#include "core/base/job.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/job.h"
 
 #include <errno.h>
 #include <stdio.h>

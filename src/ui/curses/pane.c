@@ -1,5 +1,5 @@
 /* Moving in a pane. */
-#include "ui/curses/pane_rows.h"
+#include "ui/curses/pane_private.h"
 
 enum { LONGEST_GAP = 2 * TD_MAX_RANK }; /* rows between two with values */
 

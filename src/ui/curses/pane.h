@@ -2,8 +2,8 @@
  * A stop is a link or an element. Only visible rows are rendered, and never by waiting for the disk. */
 #pragma once
 
-#include "ui/command.h"
-#include "ui/curses/paint.h"
+#include "ui/curses/draw_line.h"
+#include "ui/engine/command.h"
 
 enum { TD_NO_STOP = -1, TD_NEAREST_STOP = -2, TD_LIST_MARGIN = 2 };
 

@@ -1,4 +1,4 @@
-#include "ui/curses/pane_rows.h"
+#include "ui/curses/pane_private.h"
 
 enum { MOST_OVERLAYS = 256 };
 

@@ -1,7 +1,7 @@
-#include "ui/curses/pane_rows.h"
+#include "ui/curses/pane_private.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 
 enum td_view td_pane_view(const struct td_pane *pane)
 {

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/fuzzy.h"
+#include "ui/engine/fuzzy.h"
 
 enum { MOST_ROWS = 14 };
 

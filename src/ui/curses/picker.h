@@ -1,9 +1,9 @@
 /* A scrolling list over the panes from which one entry is picked: completions, the finder, or the history. */
 #pragma once
 
-#include "ui/complete.h"
-#include "ui/curses/bar.h"
+#include "ui/curses/command_bar.h"
 #include "ui/curses/input.h"
+#include "ui/engine/complete.h"
 
 struct td_picker {
     enum { TD_PICK_NOTHING, TD_PICK_COMPLETION, TD_PICK_NAME, TD_PICK_HISTORY } kind;

@@ -3,7 +3,7 @@
 
 #include "ui/curses/state.h"
 #include "ui/curses/terminal.h"
-#include "ui/history.h"
+#include "ui/engine/history.h"
 
 #include <curses.h>
 #include <signal.h>

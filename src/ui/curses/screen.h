@@ -1,7 +1,7 @@
 /* The full-screen front end. */
 #pragma once
 
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 enum { TD_NO_SCREEN = -1 };
 

@@ -1,9 +1,9 @@
 /* All that the screen knows, shared by the files of this folder. Only the terminal's thread touches it. */
 #pragma once
 
-#include "ui/curses/errand.h"
 #include "ui/curses/pane.h"
 #include "ui/curses/picker.h"
+#include "ui/curses/task.h"
 
 enum { TD_TITLE, TD_MENU, TD_STATUS, TD_STRIPS };
 

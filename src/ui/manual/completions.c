@@ -1,7 +1,7 @@
 /* Completion of the program's own command line for bash, zsh and fish. */
 #include "core/base/text.h"
+#include "ui/engine/options.h"
 #include "ui/manual/manual.h"
-#include "ui/options.h"
 
 #include <ctype.h>
 #include <stdio.h>

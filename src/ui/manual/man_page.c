@@ -1,7 +1,7 @@
 /* tensordbg(1), in roff. */
+#include "ui/engine/options.h"
 #include "ui/manual/manual.h"
 #include "ui/manual/reference.h"
-#include "ui/options.h"
 
 #include <ctype.h>
 #include <stdio.h>

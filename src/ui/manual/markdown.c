@@ -1,7 +1,7 @@
 /* docs/commands.md and docs/keys.md. */
+#include "ui/engine/options.h"
 #include "ui/manual/manual.h"
 #include "ui/manual/reference.h"
-#include "ui/options.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The reference's contents, said once for the man page and for Markdown. */
 #pragma once
 
-#include "ui/command.h"
+#include "ui/engine/command.h"
 
 /* How one markup language prints each part. All text comes unescaped. */
 struct td_markup {

@@ -1,7 +1,7 @@
 #include "core/readers/arrays/array.h"
 
 #include "core/base/text.h"
-#include "core/readers/reader.h"
+#include "core/dump/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>

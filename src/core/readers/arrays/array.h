@@ -1,7 +1,7 @@
 /* One array as a file's index describes it, and the tensor that follows from that. */
 #pragma once
 
-#include "core/dump.h"
+#include "core/dump/dump.h"
 
 /* A stretch of a file. `size` differs from `packed_size` only if it is deflated. */
 struct td_extent {

@@ -3,8 +3,8 @@
 
 #include "core/base/text.h"
 #include "core/readers/arrays/file_formats.h"
+#include "core/readers/arrays/find_files.h"
 #include "core/readers/arrays/runs.h"
-#include "core/readers/arrays/search.h"
 
 static char *with_slash(const char *folder)
 {

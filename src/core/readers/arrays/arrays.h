@@ -1,9 +1,9 @@
 /* The state of td_arrays_reader. arrays.c finds the runs and loads tensors; index.c scans one run. */
 #pragma once
 
-#include "core/base/pile.h"
-#include "core/readers/arrays/listing.h"
-#include "core/readers/reader.h"
+#include "core/base/stable_array.h"
+#include "core/dump/reader.h"
+#include "core/readers/arrays/file_contents.h"
 
 struct td_arrays_run {
     char *folder; /* names are paths below it; it ends in a slash, or is empty */

@@ -1,11 +1,11 @@
 #include "core/readers/arrays/file_formats.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
-#include "core/readers/arrays/npy.h"
-#include "core/readers/arrays/safetensors.h"
+#include "core/readers/arrays/formats/npy.h"
+#include "core/readers/arrays/formats/safetensors.h"
+#include "core/readers/arrays/formats/torch.h"
 #include "core/readers/arrays/shards.h"
-#include "core/readers/arrays/torch.h"
 
 struct file_format {
     bool (*recognise)(const struct td_file_head *head);

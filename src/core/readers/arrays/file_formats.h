@@ -1,7 +1,7 @@
 /* The table of file formats. A new one is a function that recognises it, one that lists it, and a row. */
 #pragma once
 
-#include "core/readers/arrays/listing.h"
+#include "core/readers/arrays/file_contents.h"
 
 enum td_file_role { TD_CLUTTER, TD_TENSOR_FILE, TD_SHARD_INDEX };
 

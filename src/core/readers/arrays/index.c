@@ -1,9 +1,9 @@
 /* Scanning one run: listing its files, and naming what they hold. */
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 #include "core/readers/arrays/arrays.h"
 #include "core/readers/arrays/file_formats.h"
-#include "core/readers/arrays/search.h"
+#include "core/readers/arrays/find_files.h"
 #include "core/readers/arrays/shards.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "core/readers/arrays/runs.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/job.h"
 #include "core/readers/arrays/file_formats.h"
-#include "core/readers/arrays/search.h"
+#include "core/readers/arrays/find_files.h"
 #include "core/readers/arrays/shards.h"
 
 /* The name with a 0 for each number in it, or NULL if it cannot be a run's. */

@@ -1,7 +1,7 @@
 #include "core/readers/arrays/shards.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/json.h"
+#include "core/readers/arrays/formats/json.h"
 
 enum { MOST_SHARDS = 100000 };
 

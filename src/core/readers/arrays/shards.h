@@ -1,7 +1,7 @@
 /* A model that is split over several files, and the JSON index that names them. */
 #pragma once
 
-#include "core/readers/arrays/listing.h"
+#include "core/readers/arrays/file_contents.h"
 
 bool td_shard_index_recognise(const struct td_file_head *head);
 /* Fills the listing's `shards`, with paths below the index's folder. */

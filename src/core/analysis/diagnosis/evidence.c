@@ -1,0 +1,129 @@
+#include "core/analysis/diagnosis/evidence.h"
+
+#include "core/analysis/dataflow.h"
+#include "core/analysis/diagnosis/causes.h"
+#include "core/base/text.h"
+#include "core/dump/datum_stats.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+/* The datum's values; NULL if it has none or is damaged. */
+static struct td_tensor *values_of(struct td_dump *dump, td_id id)
+{
+    struct td_error ignored;
+    struct td_tensor *tensor = id == TD_NO_ID ? NULL : td_datum_tensor(dump, id, &ignored);
+    if (tensor && td_is_numeric(tensor->dtype))
+        return tensor;
+    td_tensor_unref(tensor);
+    return NULL;
+}
+
+static bool read_operand(struct td_dump *dump, const struct td_evidence *evidence, struct td_operand *operand,
+                         struct td_error *err)
+{
+    struct td_tensor *tensor = values_of(dump, operand->id);
+    struct td_shape joint;
+    bool ok = true;
+    if (tensor && td_shape_broadcast(&tensor->shape, &evidence->shape, &joint) &&
+        td_shape_equal(&joint, &evidence->shape)) {
+        struct td_tensor *spread = td_tensor_broadcast(tensor, &joint);
+        ok = td_tensor_value(spread, evidence->flat, &operand->value, err);
+        operand->dtype = tensor->dtype;
+        td_tensor_unref(spread);
+    }
+    td_tensor_unref(tensor);
+    return ok;
+}
+
+/* A softmax's input holds nothing but -inf along the last axis, in the row of the first NaN. */
+static bool name_masked_row(struct td_dump *dump, struct td_evidence *evidence, struct td_error *err)
+{
+    struct td_tensor *input = evidence->inputs.count ? values_of(dump, evidence->inputs.items->id) : NULL;
+    bool ok = true;
+    if (input && evidence->shape.rank && td_shape_equal(&input->shape, &evidence->shape)) {
+        uint64_t length = input->shape.dims[input->shape.rank - 1], row = evidence->flat / length;
+        struct td_tensor *rows = td_tensor_reshape(input, &(struct td_shape){ 1, { input->count } });
+        struct td_stats stats;
+        rows->offset += (int64_t)(row * length);
+        rows->count = rows->shape.dims[0] = length;
+        ok = td_tensor_stats(rows, TD_DEPTH_HEALTH, &stats, err);
+        if (ok && stats.neg_inf == length)
+            snprintf(evidence->cause, sizeof evidence->cause,
+                     "a softmax row is masked whole: all its %" PRIu64 " inputs are -inf, which gives 0/0", length);
+        td_tensor_unref(rows);
+    }
+    td_tensor_unref(input);
+    return ok;
+}
+
+static bool read_values(struct td_dump *dump, const char *op, struct td_evidence *evidence, struct td_error *err)
+{
+    struct td_tensor *output = values_of(dump, evidence->output.id);
+    if (!output)
+        return true;
+    /* Where a mask turned, its -inf is still about, and the NaN is the news. */
+    bool masked = false;
+    for (size_t i = 0; i < evidence->inputs.count; i++)
+        masked |=
+            evidence->inputs.items[i].id != TD_NO_ID && td_datum(dump, evidence->inputs.items[i].id)->health == TD_BAD;
+    struct td_seeking seeking = { masked ? TD_SEEK_NAN : TD_SEEK_BAD, .end = output->count };
+    evidence->shape = output->shape;
+    bool ok = td_tensor_seek(output, seeking, &evidence->flat, err);
+    td_tensor_unref(output);
+    if (!ok || evidence->flat == TD_NOWHERE)
+        return ok;
+    evidence->elementwise = td_op_is_elementwise(op);
+    for (size_t i = 0; ok && evidence->elementwise && i < evidence->inputs.count; i++)
+        ok = read_operand(dump, evidence, &evidence->inputs.items[i], err);
+    return ok && read_operand(dump, evidence, &evidence->output, err) &&
+           (!td_word_in(op, "Softmax LogSoftmax") || name_masked_row(dump, evidence, err));
+}
+
+static void name_cause(struct td_dump *dump, const char *op, const struct td_origin *origin,
+                       struct td_evidence *evidence)
+{
+    struct td_stats output = td_datum_known_stats(dump, evidence->output.id);
+    struct td_stats *inputs = td_calloc(evidence->inputs.count, sizeof *inputs);
+    for (size_t i = 0; i < evidence->inputs.count; i++)
+        if (evidence->inputs.items[i].id != TD_NO_ID)
+            inputs[i] = td_datum_known_stats(dump, evidence->inputs.items[i].id);
+    bool overflow = false;
+    const char *cause = evidence->elementwise ? td_cause_from_values(op, evidence, &overflow) : NULL;
+    cause = cause ? cause : td_cause_from_figures(op, inputs, evidence->inputs.count, &output, &overflow);
+    if (!cause && origin->mask != TD_NO_ID && td_word_in(op, "Softmax LogSoftmax"))
+        cause = "a softmax row is masked whole: given only -inf and finite values, nothing else makes a softmax NaN";
+    if (overflow && output.dtype)
+        snprintf(evidence->cause, sizeof evidence->cause, "%s the range of %s, which ends at %g", cause,
+                 output.dtype->name, td_dtype_highest(output.dtype));
+    else if (cause)
+        snprintf(evidence->cause, sizeof evidence->cause, "%s%s", cause, overflow ? " the dtype's range" : "");
+    free(inputs);
+}
+
+bool td_gather_evidence(struct td_dump *dump, const struct td_origin *origin, struct td_evidence *out,
+                        struct td_error *err)
+{
+    struct td_timeline *timeline = td_datum_timeline(dump, origin->id);
+    const char *op = td_plain_op(td_timeline_op(timeline, td_datum(dump, origin->id)->series));
+    td_ids inputs = { 0 };
+    *out = (struct td_evidence){ .output.id = origin->id, .flat = TD_NOWHERE };
+    td_flow_inputs(timeline, origin->id, &inputs);
+    bool ok = td_survey(dump, &origin->id, 1, TD_DEPTH_FULL, err);
+    for (size_t i = 0; ok && i < inputs.count; i++) {
+        TD_PUSH(out->inputs, (struct td_operand){ inputs.items[i] });
+        ok = inputs.items[i] == TD_NO_ID || td_survey(dump, &inputs.items[i], 1, TD_DEPTH_FULL, err);
+    }
+    ok = ok && read_values(dump, op, out, err);
+    if (ok && !*out->cause)
+        name_cause(dump, op, origin, out);
+    free(inputs.items);
+    td_timeline_unref(timeline);
+    return ok;
+}
+
+void td_evidence_free(struct td_evidence *evidence)
+{
+    free(evidence->inputs.items);
+}

@@ -1,0 +1,24 @@
+/* What the recorded values prove about how an origin came to be bad. */
+#pragma once
+
+#include "core/analysis/diagnosis/diagnosis.h"
+
+struct td_operand {
+    td_id id;                     /* TD_NO_ID if it was not recorded */
+    const struct td_dtype *dtype; /* NULL unless `value` is known */
+    struct td_value value;        /* at the evidence's index, after broadcasting */
+};
+
+struct td_evidence {
+    TD_LIST(struct td_operand) inputs;
+    struct td_operand output;
+    struct td_shape shape; /* of the output */
+    uint64_t flat;         /* its first bad element, or TD_NOWHERE if it has no values */
+    bool elementwise;      /* so the inputs have a value at that index */
+    char cause[200];       /* in plain words; empty if the records prove none */
+};
+
+/* Also measures the origin and its inputs in full. */
+bool td_gather_evidence(struct td_dump *dump, const struct td_origin *origin, struct td_evidence *out,
+                        struct td_error *err);
+void td_evidence_free(struct td_evidence *evidence);

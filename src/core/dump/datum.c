@@ -1,0 +1,121 @@
+/* What is asked of one datum, or of the source code behind it, and answered by the dump's reader. */
+#include "core/base/job.h"
+#include "core/dump/dump_private.h"
+
+#include <sys/stat.h>
+
+void td_datum_path(struct td_dump *dump, td_id id, struct td_buffer *out)
+{
+    td_buffer_truncate(out, 0);
+    dump->reader->path(dump->reader_state, td_datum(dump, id), out);
+}
+
+uint64_t td_datum_bytes(struct td_dump *dump, td_id id)
+{
+    struct td_datum *datum = td_datum(dump, id);
+    if (datum->bytes != TD_SIZE_OF_FILE)
+        return datum->bytes;
+    struct stat status;
+    struct td_buffer path = { 0 };
+    td_datum_path(dump, id, &path);
+    uint64_t bytes = stat(path.data, &status) == 0 ? status.st_size : 0;
+    td_buffer_free(&path);
+    if (!dump->follow) /* else the file may yet grow */
+        datum->bytes = bytes;
+    return bytes;
+}
+
+void td_record_describe(struct td_record *record, const struct td_dtype *dtype, const struct td_shape *shape)
+{
+    record->stats.dtype = dtype;
+    if (!shape || !td_shape_count(shape, &record->stats.size))
+        return;
+    record->shape.rank = record->stats.rank = shape->rank;
+    memmove(record->shape.dims, shape->dims, shape->rank * sizeof *shape->dims);
+    record->stats.dims = record->shape.dims;
+    record->stats.known |= TD_KNOW_SHAPE | TD_KNOW_SIZE;
+}
+
+void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err)
+{
+    if (td_error_is_stop(err))
+        return;
+    struct td_buffer text = { 0 };
+    td_datum_path(dump, id, &text);
+    bool awaited = td_dump_awaits(dump, text.data, err);
+    td_datum(dump, id)->health = awaited ? TD_UNWRITTEN : TD_DAMAGED;
+    td_buffer_truncate(&text, 0);
+    td_buffer_printf(&text, "datum %u", id);
+    if (!awaited)
+        td_dump_damage(dump, text.data, "%s", err->message);
+    td_buffer_free(&text);
+}
+
+bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err)
+{
+    *record = (struct td_record){ 0 };
+    if (!dump->reader->load(dump->reader_state, td_datum(dump, id), record, err)) {
+        td_tensor_unref(record->tensor);
+        record->tensor = NULL;
+        td_datum_failed(dump, id, err);
+        return false;
+    }
+    if (record->tensor)
+        td_record_describe(record, record->tensor->dtype, &record->tensor->shape);
+    return true;
+}
+
+struct td_tensor *td_datum_tensor(struct td_dump *dump, td_id id, struct td_error *err)
+{
+    struct td_record record;
+    if (td_datum_load(dump, id, &record, err) && !record.tensor)
+        td_error_set(err, TD_FAILED, "%s has no values: %s", td_datum(dump, id)->series->name, record.absent);
+    return record.tensor;
+}
+
+/* The reader's optional function of that name, or NULL. */
+#define OPTIONAL(dump, function) ((dump)->reader ? (dump)->reader->function : NULL)
+
+bool td_datum_eager_inputs(struct td_dump *dump, td_id id, td_ids *inputs)
+{
+    inputs->count = 0;
+    return OPTIONAL(dump, eager_inputs) && dump->reader->eager_inputs(dump->reader_state, td_datum(dump, id), inputs);
+}
+
+void td_dump_frames(struct td_dump *dump, uint32_t stack, td_frames *out)
+{
+    out->count = 0;
+    if (stack && OPTIONAL(dump, frames))
+        dump->reader->frames(dump->reader_state, stack, out);
+}
+
+bool td_dump_user_frame(struct td_dump *dump, uint32_t stack, struct td_frame *frame)
+{
+    td_frames frames = { 0 };
+    td_dump_frames(dump, stack, &frames);
+    for (size_t i = 0; i < frames.count; i++)
+        if (i == 0 || !frames.items[i].library || frame->library)
+            *frame = frames.items[i];
+    free(frames.items);
+    return frames.count > 0;
+}
+
+void td_dump_source_files(struct td_dump *dump, td_frames *out)
+{
+    out->count = 0;
+    if (OPTIONAL(dump, source_files))
+        dump->reader->source_files(dump->reader_state, out);
+}
+
+bool td_dump_source_lines(struct td_dump *dump, const char *file, td_strings *lines, struct td_error *err)
+{
+    if (!OPTIONAL(dump, source_lines))
+        return td_fail(err, "%s holds no source code", dump->path);
+    return dump->reader->source_lines(dump->reader_state, file, lines, err);
+}
+
+const struct td_timing *td_dump_profile(const struct td_dump *dump, size_t *count)
+{
+    *count = 0;
+    return OPTIONAL(dump, profile) ? dump->reader->profile(dump->reader_state, count) : NULL;
+}

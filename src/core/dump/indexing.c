@@ -1,0 +1,317 @@
+/* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
+#include "core/base/job.h"
+#include "core/base/text.h"
+#include "core/dump/dump_private.h"
+
+#include <inttypes.h>
+
+static const double FIRST_STAGE_SECONDS = 0.02;
+
+struct td_scan {
+    struct td_dump *dump;
+    uint32_t shelf;
+    struct td_timeline *before; /* as the scan found it, or NULL */
+    pthread_mutex_t publishing;
+    double started, next_stage;
+    /* Under the dump's lock: */
+    td_id first_fresh; /* the datums from this one on are in no snapshot yet; only one scan runs at a time */
+    td_ids breaks;     /* the fresh ones that may belong before their predecessor, and the first */
+    const struct td_datum *last_added; /* NULL if none is fresh */
+    TD_LIST(const struct td_graph *) graphs;
+    td_facts facts;
+    bool changed;
+};
+
+/* The order is checked here, while both datums are in the cache. */
+static inline td_id commit(struct td_scan *scan, const struct td_datum *added)
+{
+    const struct td_datum *last = scan->last_added;
+    td_id id = td_pile_commit(&scan->dump->datums);
+    if (!last || added->time < last->time || (added->time == last->time && added->offset <= last->offset))
+        TD_PUSH(scan->breaks, id);
+    scan->last_added = added;
+    scan->changed = true;
+    return id;
+}
+
+td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary)
+{
+    struct td_dump *dump = scan->dump;
+    pthread_mutex_lock(&dump->lock);
+    struct td_datum *added = td_pile_room(&dump->datums);
+    *added = *datum;
+    atomic_store_explicit(&added->run, scan->shelf, memory_order_relaxed);
+    td_datum_place_stats(dump, added, summary);
+    td_id id = commit(scan, added);
+    pthread_mutex_unlock(&dump->lock);
+    return id;
+}
+
+td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
+{
+    return td_scan_add_summarised(scan, datum, NULL);
+}
+
+void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count)
+{
+    for (const struct td_repeat *repeat = repeats; repeat < repeats + count; repeat++) {
+        struct td_datum *added = td_pile_room(&scan->dump->datums);
+        *added = *repeat->model;
+        added->time = repeat->time;
+        added->offset = repeat->offset;
+        added->file = file;
+        added->zero = repeat->zero;
+        added->negative = repeat->negative;
+        if (repeat->model->caution || (repeat->zero && !repeat->negative))
+            td_datum_review_caution(scan->dump, added);
+        commit(scan, added);
+    }
+}
+
+void td_scan_expect(struct td_scan *scan, uint32_t datums)
+{
+    td_pile_expect(&scan->dump->datums, datums);
+}
+
+bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
+{
+    if (!scan->before)
+        return false;
+    struct td_span_ids dumps = td_timeline_dumps(scan->before, datum->series);
+    for (uint32_t low = 0, high = dumps.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        const struct td_datum *known = td_datum(scan->dump, dumps.ids[middle]);
+        int order =
+            known->time == datum->time ? TD_ORDER(known->offset, datum->offset) : TD_ORDER(known->time, datum->time);
+        if (!order)
+            return true;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph)
+{
+    pthread_mutex_lock(&scan->dump->lock);
+    while (scan->graphs.count <= graph->place->id)
+        TD_PUSH(scan->graphs, NULL);
+    scan->graphs.items[graph->place->id] = graph;
+    scan->changed = true;
+    pthread_mutex_unlock(&scan->dump->lock);
+}
+
+bool td_scan_has_graph(struct td_scan *scan, const struct td_place *place)
+{
+    pthread_mutex_lock(&scan->dump->lock);
+    bool has = place->id < scan->graphs.count && scan->graphs.items[place->id];
+    pthread_mutex_unlock(&scan->dump->lock);
+    return has;
+}
+
+void td_scan_add_fact(struct td_scan *scan, struct td_fact fact)
+{
+    enum { MOST_FACTS = 10000 };
+    fact.key = td_dump_intern(scan->dump, fact.key);
+    fact.value = td_dump_intern(scan->dump, fact.value);
+    pthread_mutex_lock(&scan->dump->lock);
+    bool known = scan->facts.count == MOST_FACTS;
+    for (const struct td_fact *old = scan->facts.items; !known && old && old < &TD_LAST(scan->facts) + 1; old++)
+        known = old->kind == fact.kind && old->key == fact.key && old->value == fact.value;
+    if (!known)
+        TD_PUSH(scan->facts, fact);
+    scan->changed |= !known;
+    pthread_mutex_unlock(&scan->dump->lock);
+}
+
+static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
+{
+    pthread_mutex_lock(&dump->lock);
+    struct td_timeline *timeline = shelf < dump->shelves.count ? dump->shelves.items[shelf].latest : NULL;
+    td_timeline_ref(timeline);
+    pthread_mutex_unlock(&dump->lock);
+    return timeline;
+}
+
+#define COPY_LIST(to, from) \
+    for (size_t i = 0; i < (from).count; i++) \
+    TD_PUSH(to, (from).items[i])
+
+/* Lists the old snapshot's datums and then the fresh ones. Returns the positions where that may be out of order. */
+static td_ids take_fresh(struct td_scan *scan, const struct td_timeline *old, struct td_timeline *new)
+{
+    uint32_t kept = old ? old->count : 0, shift = scan->first_fresh - kept;
+    td_ids breaks = scan->breaks;
+    new->count = scan->dump->datums.count - shift;
+    new->by_time = td_calloc(new->count, sizeof(td_id));
+    for (uint32_t i = 0; i < new->count; i++)
+        new->by_time[i] = i < kept ? old->by_time[i] : i + shift;
+    breaks.count = 0;
+    for (size_t i = !kept; i < scan->breaks.count; i++)
+        breaks.items[breaks.count++] = breaks.items[i] - shift;
+    scan->first_fresh = scan->dump->datums.count;
+    scan->breaks = (td_ids){ 0 };
+    scan->last_added = NULL;
+    return breaks;
+}
+
+static void publish(struct td_scan *scan, bool whole, bool finished)
+{
+    struct td_dump *dump = scan->dump;
+    struct td_timeline *old = latest(dump, scan->shelf);
+    struct td_timeline *new = TD_NEW(struct td_timeline, .dump = dump, .whole = whole || (old && old->whole),
+                                     .first_run = scan->shelf, .run_count = 1, .finished_runs = finished);
+    pthread_mutex_lock(&dump->lock);
+    new->name = dump->shelves.items[scan->shelf].name;
+    td_ids breaks = take_fresh(scan, old, new);
+    COPY_LIST(new->graphs, scan->graphs);
+    COPY_LIST(new->facts, scan->facts);
+    pthread_mutex_unlock(&dump->lock);
+    td_timeline_arrange(new, breaks.items, breaks.count);
+    free(breaks.items);
+    if (whole && dump->reader->review)
+        dump->reader->review(dump->reader_state, new);
+    pthread_mutex_lock(&dump->lock);
+    dump->shelves.items[scan->shelf].latest = new;
+    dump->version++;
+    pthread_mutex_unlock(&dump->lock);
+    if (old)
+        td_refs_drop(&old->refs); /* the shelf's reference */
+    td_timeline_unref(old);
+}
+
+bool td_scan_pause(struct td_scan *scan, struct td_error *err)
+{
+    if (scan->dump->in_stages && pthread_mutex_trylock(&scan->publishing) == 0) {
+        /* Each stage takes three times as long as all before it, so the snapshots cost a constant share. */
+        if (td_now() >= scan->next_stage) {
+            publish(scan, false, false);
+            scan->next_stage = scan->started + 4 * (td_now() - scan->started);
+        }
+        pthread_mutex_unlock(&scan->publishing);
+    }
+    return td_job_poll(err);
+}
+
+/* The caller holds dump->scanning. */
+static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *err)
+{
+    struct td_scan scan = { dump, shelf, latest(dump, shelf), PTHREAD_MUTEX_INITIALIZER, td_now() };
+    scan.next_stage = scan.started + FIRST_STAGE_SECONDS;
+    scan.first_fresh = dump->datums.count;
+    if (scan.before) {
+        COPY_LIST(scan.graphs, scan.before->graphs);
+        COPY_LIST(scan.facts, scan.before->facts);
+    }
+    bool finished = shelf + 1 < td_dump_timeline_count(dump);
+    td_job_label("indexing");
+    bool ok = dump->reader->scan(dump->reader_state, shelf, &scan, err);
+    if (scan.changed || (ok && (!scan.before || !scan.before->whole || finished)))
+        publish(&scan, ok, ok && finished);
+    pthread_mutex_lock(&dump->lock);
+    dump->shelves.items[shelf].settled = ok && finished;
+    pthread_mutex_unlock(&dump->lock);
+    td_timeline_unref(scan.before);
+    free(scan.breaks.items);
+    free(scan.graphs.items);
+    free(scan.facts.items);
+    return ok;
+}
+
+uint32_t td_dump_timeline_count(struct td_dump *dump)
+{
+    pthread_mutex_lock(&dump->lock);
+    uint32_t count = dump->shelves.count;
+    pthread_mutex_unlock(&dump->lock);
+    return count;
+}
+
+static struct td_timeline *if_whole(struct td_timeline *timeline)
+{
+    if (timeline && timeline->whole)
+        return timeline;
+    td_timeline_unref(timeline);
+    return NULL;
+}
+
+struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struct td_error *err)
+{
+    if (index >= td_dump_timeline_count(dump)) /* a followed dump that is still empty */
+        return TD_NEW(struct td_timeline, .dump = dump, .whole = true, .first_run = index, .run_count = 1,
+                      .run_starts = td_calloc(2, sizeof(uint32_t)));
+    struct td_timeline *timeline = if_whole(latest(dump, index));
+    if (timeline || !td_job_lock(&dump->scanning, err))
+        return timeline;
+    timeline = if_whole(latest(dump, index));
+    if (!timeline && scan_shelf(dump, index, err))
+        timeline = latest(dump, index);
+    pthread_mutex_unlock(&dump->scanning);
+    return timeline;
+}
+
+static bool needs_rescan(struct td_dump *dump, uint32_t index)
+{
+    pthread_mutex_lock(&dump->lock);
+    bool needed = dump->shelves.items[index].latest && !dump->shelves.items[index].settled;
+    pthread_mutex_unlock(&dump->lock);
+    return needed;
+}
+
+bool td_dump_refresh(struct td_dump *dump, struct td_error *err)
+{
+    if (!td_job_lock(&dump->scanning, err))
+        return false;
+    bool ok = dump->reader ? dump->reader->discover(dump->reader_state, err) : td_dump_attach(dump, err);
+    for (uint32_t index = 0; ok && index < td_dump_timeline_count(dump); index++)
+        ok = !needs_rescan(dump, index) || scan_shelf(dump, index, err);
+    pthread_mutex_unlock(&dump->scanning);
+    return ok;
+}
+
+void td_dump_index_in_stages(struct td_dump *dump)
+{
+    dump->in_stages = true;
+}
+
+uint32_t td_dump_run_count(struct td_dump *dump)
+{
+    struct td_timeline *only = td_dump_format(dump)->single_clock ? latest(dump, 0) : NULL;
+    uint32_t count = only ? only->run_count : td_dump_timeline_count(dump);
+    td_timeline_unref(only);
+    return TD_MAX(count, 1);
+}
+
+static bool run_from(struct td_timeline *timeline, uint32_t number, struct td_run *run)
+{
+    *run = (struct td_run){ 0 };
+    if (!timeline || number - timeline->first_run >= timeline->run_count) {
+        td_timeline_unref(timeline);
+        return false;
+    }
+    struct td_span_ids ids = td_timeline_run(timeline, number);
+    *run = (struct td_run){ timeline, number, ids.ids, ids.count };
+    return true;
+}
+
+bool td_dump_run(struct td_dump *dump, uint32_t number, struct td_run *run, struct td_error *err)
+{
+    uint32_t shelf = td_dump_format(dump)->single_clock ? 0 : number;
+    struct td_timeline *timeline = NULL;
+    *run = (struct td_run){ 0 };
+    if (shelf < td_dump_run_count(dump) && !(timeline = td_dump_timeline(dump, shelf, err)))
+        return false;
+    return run_from(timeline, number, run) || td_fail(err, "no run %" PRIu32 " in %s: the last is %" PRIu32, number,
+                                                      dump->path, td_dump_run_count(dump) - 1);
+}
+
+bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run)
+{
+    return run_from(latest(dump, td_dump_format(dump)->single_clock ? 0 : number), number, run);
+}
+
+struct td_timeline *td_datum_timeline(struct td_dump *dump, td_id id)
+{
+    return latest(dump, td_dump_format(dump)->single_clock ? 0 : td_datum(dump, id)->run);
+}

@@ -1,0 +1,11 @@
+core_sources += files(
+  'datum.c',
+  'datum_stats.c',
+  'dump.c',
+  'graph.c',
+  'indexing.c',
+  'names.c',
+  'problems.c',
+  'timeline.c',
+  'timeline_order.c',
+)

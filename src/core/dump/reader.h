@@ -1,0 +1,94 @@
+/* The seam between the dump and its file formats. A new format is one reader and one row in readers.c. */
+#pragma once
+
+#include "core/dump/timeline.h"
+
+/* What is at the path that the user named. */
+struct td_probe {
+    const char *path;
+    struct td_bytes *file; /* NULL for a folder */
+};
+
+struct td_scan; /* collects what one pass finds for one timeline */
+
+/* `self` is what open() returned. discover() and scan() run on one thread at a time; the others may run on any
+ * thread at any time, during a scan too. Those after load() are optional. */
+struct td_reader {
+    struct td_format format;
+    bool (*recognise)(const struct td_probe *probe);
+    void *(*open)(struct td_dump *dump, const struct td_probe *probe, struct td_error *err);
+    void (*close)(void *self);
+    /* Calls td_dump_add_timeline() for each that is new. */
+    bool (*discover)(void *self, struct td_error *err);
+    /* Adds what is new in that timeline. It is called again after a cancel and while following, and must not add a
+     * datum twice. What it cannot read it reports with td_dump_damage(), and goes on. */
+    bool (*scan)(void *self, uint32_t timeline, struct td_scan *scan, struct td_error *err);
+    /* Appends the path of the datum's file. */
+    void (*path)(void *self, const struct td_datum *datum, struct td_buffer *out);
+    /* `record` comes zeroed. Set its tensor; or else `absent`, and what is known with td_record_describe(). */
+    bool (*load)(void *self, const struct td_datum *datum, struct td_record *record, struct td_error *err);
+    /* Sets each datum's run, and the timeline's run_count and finished_runs, from its `by_time`. */
+    void (*assign_runs)(void *self, struct td_timeline *timeline);
+    /* Looks over a timeline that has just been scanned, to give warnings. */
+    void (*review)(void *self, const struct td_timeline *timeline);
+    bool (*eager_inputs)(void *self, const struct td_datum *datum, td_ids *inputs);
+    void (*frames)(void *self, uint32_t stack, td_frames *out);
+    void (*source_files)(void *self, td_frames *out);
+    bool (*source_lines)(void *self, const char *file, td_strings *lines, struct td_error *err);
+    const struct td_timing *(*profile)(void *self, size_t *count);
+};
+
+extern const struct td_reader td_tf1_reader, td_tf2_reader, td_graph_file_reader, td_arrays_reader;
+
+/* NULL, with an error that says what the path seems to be, if no reader knows it. */
+const struct td_reader *td_choose_reader(const struct td_probe *probe, struct td_error *err);
+
+/* Readers may call all that follows from any thread. */
+
+/* A copy that lives as long as the dump. NULL stays NULL. */
+const char *td_dump_intern(struct td_dump *dump, const char *text);
+/* Timelines are numbered as they are added. `name` is copied, and may be NULL. */
+void td_dump_add_timeline(struct td_dump *dump, const char *name);
+/* Finds or adds the place with this key; a new one takes `label`, which may be NULL. */
+struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device);
+/* Finds or adds the series with this place, node, slot and debug op. Its name defaults to "node:slot". */
+const struct td_series *td_dump_add_series(struct td_dump *dump, const struct td_series *wanted);
+/* The dump owns the graph from here on. */
+const struct td_graph *td_dump_keep_graph(struct td_dump *dump, struct td_graph *graph);
+
+/* Note a problem, once for each `topic`; a later note on the topic replaces the text, which reads "file: cause". */
+TD_PRINTF(3) void td_dump_damage(struct td_dump *dump, const char *topic, const char *format, ...);
+TD_PRINTF(3) void td_dump_warn(struct td_dump *dump, const char *topic, const char *format, ...);
+void td_dump_retract(struct td_dump *dump, const char *topic);
+/* Whether `err` only means that the followed writer has not finished the file at `path`. */
+bool td_dump_awaits(const struct td_dump *dump, const char *path, const struct td_error *err);
+
+/* Set series, time, and what else the reader needs. A `bytes` of TD_SIZE_OF_FILE is looked up when asked for. */
+#define TD_SIZE_OF_FILE UINT64_MAX
+td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum);
+/* The same for a record without values. `summary` is all that it says, so it need not be read again; or NULL. */
+td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary);
+
+/* A record that has the size and the summary of an earlier one of its series, but for the counts of signs. */
+struct td_repeat {
+    const struct td_datum *model; /* a copy of the earlier datum, made when that was added */
+    int64_t time;
+    uint64_t offset;
+    uint32_t zero, negative; /* as in a datum, which holds the whole counts if they are below 2^32 */
+};
+/* The quick way to add such records. It takes no lock, so it is only for a scan that runs on one thread at a time. */
+void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count);
+/* Makes memory ready for so many more datums, which spares that work to the thread that will add them. */
+void td_scan_expect(struct td_scan *scan, uint32_t datums);
+
+/* Whether an earlier scan added the datum with this series, time and offset. */
+bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum);
+void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph);
+bool td_scan_has_graph(struct td_scan *scan, const struct td_place *place);
+/* The strings are copied, and a fact that is known already is ignored. */
+void td_scan_add_fact(struct td_scan *scan, struct td_fact fact);
+/* Call it now and then, with no lock held. It shows progress, and is false once the job is cancelled. */
+bool td_scan_pause(struct td_scan *scan, struct td_error *err);
+
+/* For a record without values. Either may be NULL if unknown. */
+void td_record_describe(struct td_record *record, const struct td_dtype *dtype, const struct td_shape *shape);

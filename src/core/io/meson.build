@@ -1,0 +1,6 @@
+core_sources += files(
+  'bytes.c',
+  'folder.c',
+  'inflate.c',
+  'output.c',
+)

@@ -1,0 +1,106 @@
+#include "core/readers/arrays/find_files.h"
+
+#include "core/base/job.h"
+#include "core/base/text.h"
+#include "core/dump/reader.h"
+#include "core/io/folder.h"
+#include "core/readers/arrays/file_formats.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static bool is_broken_link(const struct td_folder *folder)
+{
+    struct stat status;
+    return fstatat(dirfd(folder->stream), folder->name, &status, 0) != 0;
+}
+
+bool td_search_entries(const char *path, td_strings *names, struct td_error *err)
+{
+    struct td_folder folder;
+    if (!td_folder_open(&folder, path, err))
+        return false;
+    while (td_folder_next(&folder, false))
+        if (folder.kind != TD_OTHER_FILE || (td_name_promises_tensors(folder.name) && is_broken_link(&folder)))
+            TD_PUSH(*names, td_sprintf("%s%s", folder.name, folder.kind == TD_FOLDER ? "/" : ""));
+    td_folder_close(&folder);
+    td_strings_sort(names);
+    errno = folder.failure;
+    return !folder.failure || td_fail_errno(err, "%s", path);
+}
+
+static int compare_to_name(const void *name, const void *item)
+{
+    return td_natural_order(name, *(char *const *)item);
+}
+
+bool td_sorted_has(const td_strings *names, const char *name)
+{
+    return names && names->count && bsearch(name, names->items, names->count, sizeof *names->items, compare_to_name);
+}
+
+static bool first_visit(struct td_search *search, const char *path)
+{
+    struct td_folder folder;
+    struct td_error ignored;
+    if (!td_folder_open(&folder, path, &ignored))
+        return true; /* listing it will tell why */
+    bool first = td_folder_first_visit(&folder, &search->seen);
+    td_folder_close(&folder);
+    return first;
+}
+
+static void add_file(struct td_search *search, const char *path)
+{
+    enum td_file_role role = td_file_role(path);
+    if (role == TD_TENSOR_FILE)
+        TD_PUSH(search->files, td_strdup(path));
+    else if (role == TD_SHARD_INDEX)
+        TD_PUSH(search->shard_indexes, td_strdup(path));
+}
+
+static bool descend(struct td_search *search, const char *folder, int depth, struct td_error *err)
+{
+    td_strings names = { 0 };
+    if (!first_visit(search, folder))
+        return true;
+    bool listed = depth <= TD_MAX_FOLDER_DEPTH
+                      ? td_search_entries(folder, &names, err)
+                      : td_fail(err, "%s: folders are nested past the limit of %d", folder, TD_MAX_FOLDER_DEPTH);
+    if (!listed && search->dump)
+        td_dump_damage(search->dump, folder, "%s", err->message);
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count && !(search->first_only && search->files.count); i++) {
+        if (!depth && td_sorted_has(search->left_out, names.items[i]))
+            continue;
+        char *path = td_sprintf("%s%s", folder, names.items[i]);
+        if (td_ends(path, "/"))
+            ok = descend(search, path, depth + 1, err);
+        else
+            add_file(search, path);
+        free(path);
+        ok = ok && td_job_poll(err);
+    }
+    td_strings_free(&names);
+    return ok;
+}
+
+bool td_search_folder(struct td_search *search, const char *folder, struct td_error *err)
+{
+    if (search->above)
+        first_visit(search, search->above);
+    /* A link such as "latest" must not bring back a folder that is left out. */
+    for (size_t i = 0; search->left_out && i < search->left_out->count; i++) {
+        char *path = td_sprintf("%s%s", folder, search->left_out->items[i]);
+        first_visit(search, path);
+        free(path);
+    }
+    return descend(search, folder, 0, err);
+}
+
+void td_search_free(struct td_search *search)
+{
+    td_strings_free(&search->files);
+    td_strings_free(&search->shard_indexes);
+    td_map_free(&search->seen, NULL);
+}

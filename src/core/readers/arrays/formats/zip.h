@@ -1,0 +1,40 @@
+/* Where the members of a ZIP archive lie. */
+#pragma once
+
+#include "core/readers/arrays/file_contents.h"
+
+enum td_zip_fault { TD_ZIP_SOUND, TD_ZIP_CUT, TD_ZIP_MISPLACED, TD_ZIP_FOREIGN_METHOD };
+
+struct td_zip_member {
+    char *name;
+    struct td_extent extent;
+    enum td_zip_fault fault;
+};
+
+/* A zeroed one is empty. */
+struct td_zip {
+    TD_LIST(struct td_zip_member) members; /* in the archive's order */
+    bool salvaged;                         /* it has no directory, so members may be missing */
+};
+
+/* Whether the file is an archive with a member whose name ends so. Of a cut one only the first member counts. */
+bool td_zip_holds(const struct td_file_head *head, const char *suffix);
+/* An archive without a readable directory is salvaged, which is noted as damage in `listing`. */
+bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_listing *listing, struct td_error *err);
+/* Makes the member the array's storage. False, with the array marked, if it cannot be read. */
+bool td_zip_store(const struct td_zip_member *member, struct td_array *array);
+void td_zip_free(struct td_zip *zip);
+
+/* The header before each member, which is followed by the name and then by extra fields. */
+#define TD_ZIP_LOCAL_MAGIC "PK\3\4"
+struct __attribute__((packed)) td_zip_local_header {
+    char magic[4];
+    uint16_t version, flags, method, time, date;
+    uint32_t crc, packed_size, size;
+    uint16_t name_length, extra_length;
+};
+
+/* Adds a member whose extent is known, and takes `name`. `method` is ZIP's number for the compression. */
+void td_zip_add(struct td_zip *zip, char *name, struct td_extent extent, unsigned method, bool encrypted);
+/* Adds the members that their own headers lead to, from the start of the file. Fails only if reading does. */
+bool td_zip_salvage(struct td_bytes *file, struct td_zip *zip, struct td_error *err);

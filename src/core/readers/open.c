@@ -1,0 +1,21 @@
+/* The table of readers. */
+#include "core/base/text.h"
+#include "core/dump/reader.h"
+
+static const struct td_reader *const readers[] = {
+    &td_tf1_reader, &td_tf2_reader, &td_arrays_reader, &td_graph_file_reader, /* last: a protobuf has no magic number */
+};
+
+const struct td_reader *td_choose_reader(const struct td_probe *probe, struct td_error *err)
+{
+    for (size_t i = 0; i < TD_COUNT(readers); i++)
+        if (readers[i]->recognise(probe))
+            return readers[i];
+    if (!probe->file)
+        return td_fail_null(err, "%s: no dump and no tensor files in this folder", probe->path);
+    if (!probe->file->size)
+        return td_fail_null(err, "%s: the file is empty", probe->path);
+    if (td_starts(td_base_name(probe->path), "tfdbg_events."))
+        return td_fail_null(err, "%s: this is one file of a dump; open its folder", probe->path);
+    return td_fail_null(err, "%s: not a dump, a graph, or an npy, npz, safetensors or PyTorch file", probe->path);
+}

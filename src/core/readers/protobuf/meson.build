@@ -1,0 +1,4 @@
+core_sources += files(
+  'repeated_values.c',
+  'wire.c',
+)

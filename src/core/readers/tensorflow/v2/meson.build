@@ -1,0 +1,17 @@
+core_sources += files(
+  'events.c',
+  'executions.c',
+  'file_sets.c',
+  'graphs.c',
+  'modes.c',
+  'parallel_records.c',
+  'reader.c',
+  'records.c',
+  'runs.c',
+  'scan.c',
+  'series_cache.c',
+  'sources.c',
+  'steps.c',
+  'traces.c',
+  'warnings.c',
+)

@@ -1,0 +1,58 @@
+/* The inner loops. Each has a portable form, which is also the reference, and may have a faster one for the CPU.
+ * All forms add in the same order, so they give the same bits. Inputs need no alignment. */
+#pragma once
+
+#include "core/tensor/dtype.h"
+
+enum {
+    TD_BLOCK = 1024, /* elements that are widened at a time, so that they stay in the first-level cache */
+    TD_LANES = 16,   /* element i is added to running sum i % TD_LANES */
+};
+
+struct td_tally {
+    uint64_t finite, nan, neg_inf, pos_inf, zero, negative;
+    double min, max, mean, squares; /* of the finite values; `squares` sums their squared distances from the mean */
+};
+
+/* Over the pairs in which both values are finite. */
+struct td_likeness {
+    uint64_t different;                            /* |a - b| > atol + rtol * |b| */
+    double max_absolute, max_relative, max_excess; /* of |a - b|, |a - b| / |b|, and |a - b| - rtol * |b| */
+    double dot, square_a, square_b;
+};
+
+struct td_piece {
+    const uint8_t *bytes;
+    size_t length;
+};
+
+struct td_kernels {
+    /* Whether any element has all its exponent bits set; `exponents` repeats that mask over 64 bits. */
+    bool (*any_special)(const void *elements, size_t bytes, uint64_t exponents, size_t element_size);
+    void (*widen_float32)(const void *elements, size_t count, double *out);
+    void (*widen_float16)(const void *elements, size_t count, double *out);
+    void (*widen_bfloat16)(const void *elements, size_t count, double *out);
+    void (*tally)(const double *values, size_t count, struct td_tally *out);
+    /* All values must be finite. */
+    void (*compare)(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out);
+    uint32_t (*crc32c)(uint32_t crc, const void *bytes, size_t length);
+    /* Of each piece. For short ones that is much quicker, as the processor can work on several at once. */
+    void (*crc32c_each)(const struct td_piece *pieces, size_t count, uint32_t *out);
+};
+
+/* Those for td_cpu_level(). */
+const struct td_kernels *td_kernels(void);
+extern const struct td_kernels td_portable_kernels, td_avx2_kernels;
+const struct td_kernels *td_arm_kernels(void);
+
+/* These take any numeric dtype, and pick the kernel. td_widen() takes no complex one. */
+bool td_all_finite(const struct td_dtype *dtype, const void *elements, size_t count);
+void td_widen(const struct td_dtype *dtype, const void *elements, size_t count, double *out);
+
+static inline double td_sum_lanes(const double *lanes)
+{
+    double sum = 0;
+    for (int lane = 0; lane < TD_LANES; lane++)
+        sum += lanes[lane];
+    return sum;
+}

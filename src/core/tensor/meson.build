@@ -1,0 +1,13 @@
+core_sources += files(
+  'chunks.c',
+  'dtype.c',
+  'find.c',
+  'npy_write.c',
+  'shape.c',
+  'slice.c',
+  'source.c',
+  'stats.c',
+  'strided_read.c',
+  'tensor.c',
+)
+subdir('kernels')

@@ -1,0 +1,137 @@
+/* Making tensors and views of them. Reading is in gather.c. */
+#include "core/tensor/tensor.h"
+
+static void make_row_major(struct td_tensor *tensor, const struct td_shape *shape)
+{
+    uint64_t stride = 1;
+    tensor->shape.rank = shape->rank;
+    tensor->count = 1;
+    for (size_t axis = shape->rank; axis--;) {
+        tensor->shape.dims[axis] = shape->dims[axis];
+        tensor->strides[axis] = (int64_t)stride;
+        tensor->count *= shape->dims[axis];
+        stride *= TD_MAX(shape->dims[axis], 1);
+    }
+}
+
+struct td_tensor *td_tensor_new(const struct td_dtype *dtype, const struct td_shape *shape, struct td_source *source)
+{
+    struct td_tensor *tensor = TD_NEW(struct td_tensor, .dtype = dtype, .source = source);
+    make_row_major(tensor, shape);
+    return tensor;
+}
+
+struct td_tensor *td_tensor_adopt(const struct td_dtype *dtype, const struct td_shape *shape, void *elements)
+{
+    struct td_tensor *tensor = td_tensor_new(dtype, shape, NULL);
+    struct td_bytes *bytes = td_bytes_adopt("memory", elements, tensor->count * dtype->size);
+    tensor->source = td_source_packed(bytes, dtype, (struct td_packing){ 0 });
+    td_bytes_unref(bytes);
+    return tensor;
+}
+
+struct td_tensor *td_tensor_view(const struct td_tensor *tensor)
+{
+    struct td_tensor *view = TD_NEW(struct td_tensor, .dtype = tensor->dtype, .source = tensor->source,
+                                    .count = tensor->count, .offset = tensor->offset, .shape = tensor->shape);
+    memcpy(view->strides, tensor->strides, sizeof view->strides);
+    td_refs_add(&view->source->refs);
+    return view;
+}
+
+struct td_tensor *td_tensor_ref(const struct td_tensor *tensor)
+{
+    struct td_tensor *shared = (struct td_tensor *)tensor;
+    if (shared)
+        td_refs_add(&shared->refs);
+    return shared;
+}
+
+void td_tensor_unref(struct td_tensor *tensor)
+{
+    if (tensor && td_refs_drop(&tensor->refs)) {
+        td_source_unref(tensor->source);
+        free(tensor);
+    }
+}
+
+struct td_tensor *td_tensor_transpose(const struct td_tensor *tensor, const size_t *order)
+{
+    struct td_tensor *view = td_tensor_view(tensor);
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
+        view->shape.dims[axis] = tensor->shape.dims[order[axis]];
+        view->strides[axis] = tensor->strides[order[axis]];
+    }
+    return view;
+}
+
+struct td_tensor *td_tensor_broadcast(const struct td_tensor *tensor, const struct td_shape *shape)
+{
+    struct td_tensor *view = td_tensor_view(tensor);
+    size_t added = shape->rank - tensor->shape.rank;
+    make_row_major(view, shape);
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        view->strides[axis] = axis < added || tensor->shape.dims[axis - added] == 1 ? 0 : tensor->strides[axis - added];
+    return view;
+}
+
+static bool is_row_major(const struct td_tensor *tensor)
+{
+    int64_t expected = 1;
+    for (size_t axis = tensor->shape.rank; axis--; expected *= (int64_t)tensor->shape.dims[axis])
+        if (tensor->shape.dims[axis] != 1 && tensor->strides[axis] != expected)
+            return false;
+    return true;
+}
+
+/* A strided tensor as a source, so that another shape can be laid over its row-major order. */
+struct flattened {
+    struct td_source base;
+    struct td_tensor *tensor;
+};
+
+static bool read_flattened(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err)
+{
+    return td_tensor_read(((struct flattened *)source)->tensor, first, count, out, err);
+}
+
+static bool read_flattened_string(struct td_source *source, uint64_t index, size_t limit, struct td_buffer *out,
+                                  struct td_error *err)
+{
+    return td_tensor_string(((struct flattened *)source)->tensor, index, limit, out, err);
+}
+
+static void destroy_flattened(struct td_source *source)
+{
+    td_tensor_unref(((struct flattened *)source)->tensor);
+}
+
+struct td_tensor *td_tensor_reshape(const struct td_tensor *tensor, const struct td_shape *shape)
+{
+    if (is_row_major(tensor)) {
+        struct td_tensor *view = td_tensor_view(tensor);
+        make_row_major(view, shape);
+        return view;
+    }
+    struct flattened *source = TD_NEW(struct flattened, .tensor = td_tensor_ref(tensor));
+    source->base = (struct td_source){ .sequential = tensor->source->sequential,
+                                       .computed = true,
+                                       .read = read_flattened,
+                                       .read_string = read_flattened_string,
+                                       .destroy = destroy_flattened };
+    return td_tensor_new(tensor->dtype, shape, &source->base);
+}
+
+struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor)
+{
+    if (is_row_major(tensor))
+        return td_tensor_ref(tensor);
+    size_t order[TD_MAX_RANK] = { 0 };
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
+        size_t at = axis;
+        for (; at && llabs(tensor->strides[order[at - 1]]) < llabs(tensor->strides[axis]); at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+    return td_tensor_transpose(tensor, order);
+}

@@ -1,0 +1,101 @@
+#include "ui/commands/shared/operands.h"
+
+#include "core/base/text.h"
+#include "core/dump/names.h"
+#include "core/tensor/slice.h"
+
+#include <inttypes.h>
+
+int64_t td_call_number(const struct td_call *call)
+{
+    const struct td_arg *number = td_answer_arg(call->answer, "--number");
+    return number && number->text ? number->integer : TD_ANY_NUMBER;
+}
+
+const struct td_series *td_call_series(struct td_call *call, const char *name, const char **slice)
+{
+    *slice = td_find_subscript(call->dump, name);
+    char *bare = td_strndup(name, *slice ? (size_t)(*slice - name) : strlen(name));
+    const struct td_series *series = td_find_series(call->answer->run.timeline, bare, &call->choices, call->err);
+    free(bare);
+    return series;
+}
+
+bool td_call_tensor(struct td_call *call, const char *name)
+{
+    struct td_answer *answer = call->answer;
+    const struct td_answer *before = call->context->page.answer;
+    if (!name && before && before->tensor) {
+        answer->subject = before->subject;
+        answer->tensor = td_tensor_ref(before->tensor);
+        answer->label = td_strdup(before->label);
+        return true;
+    }
+    const char *slice = NULL;
+    const struct td_series *series = name ? td_call_series(call, name, &slice) : NULL;
+    answer->subject = call->context->selected;
+    if (name ? !series || !td_pick_dump(&answer->run, series, td_call_number(call), &answer->subject, call->err)
+             : answer->subject == TD_NO_ID && !td_fail(call->err, "%s needs a tensor, as in \"%s\"",
+                                                       answer->command->name, answer->command->example))
+        return false;
+    struct td_tensor *whole = td_datum_tensor(call->dump, answer->subject, call->err);
+    answer->tensor = whole && slice ? td_tensor_slice(whole, slice, call->err) : td_tensor_ref(whole);
+    td_tensor_unref(whole);
+    const struct td_datum *datum = td_datum(call->dump, answer->subject);
+    answer->label = td_sprintf(datum->number ? "%s%s (dump #%" PRIu32 ")" : "%s%s", datum->series->name,
+                               td_or(slice, ""), datum->number);
+    return answer->tensor;
+}
+
+bool td_call_numbers(struct td_call *call, const char *name)
+{
+    const struct td_answer *answer = call->answer;
+    return td_call_tensor(call, name) && ((answer->tensor->count && td_is_numeric(answer->tensor->dtype)) ||
+                                          td_fail(call->err, "%s holds no numbers", answer->label));
+}
+
+bool td_call_node(struct td_call *call, const char *name)
+{
+    struct td_answer *answer = call->answer;
+    answer->node = td_find_node(answer->run.timeline, name, &call->choices, call->err);
+    if (!answer->node)
+        return false;
+    td_id selected = call->context->selected;
+    bool stays = selected != TD_NO_ID &&
+                 td_timeline_node(answer->run.timeline, td_datum(call->dump, selected)->series) == answer->node;
+    answer->subject = stays ? selected : td_timeline_first_dump(answer->run.timeline, answer->node, answer->run.number);
+    return true;
+}
+
+bool td_call_filter(struct td_call *call, const char *name, struct td_filter *filter)
+{
+    *filter = (struct td_filter){ .builtin = td_builtin_filter(name) };
+    char *expression = filter->builtin ? NULL : td_settings_filter(call->context->settings, name);
+    if (expression) {
+        filter->condition = td_condition_parse(expression, call->err);
+        free(expression);
+        return filter->condition;
+    }
+    if (filter->builtin)
+        return true;
+    struct td_suggestion suggestion = { .typed = name };
+    for (const struct td_builtin_filter *builtin = td_builtin_filters; builtin->name; builtin++)
+        td_suggestion_offer(&suggestion, builtin->name);
+    td_error_set(call->err, TD_FAILED, "no filter \"%s\"%s", name, suggestion.best ? "" : "; \"filter\" lists them");
+    td_suggestion_append(&suggestion, call->err);
+    return false;
+}
+
+void td_filter_free(struct td_filter *filter)
+{
+    if (filter->condition)
+        td_condition_free(filter->condition);
+}
+
+bool td_call_page(struct td_call *call, struct td_page *page)
+{
+    if (!call->context->page.answer)
+        return td_fail(call->err, "%s acts on the answer before it, and there is none", call->answer->command->name);
+    *page = td_page_copy(&call->context->page);
+    return td_page_lay_out(page, call->err);
+}

@@ -1,0 +1,50 @@
+/* The page of a tensor's values, which print_tensor, print_feed and eval share. */
+#pragma once
+
+#include "ui/engine/command.h"
+
+#define TD_RANGES_PARAM \
+    { \
+        "--ranges", "-r", TD_ARG_TEXT, "RANGES", "Highlight the values in [LOW, HIGH] or [[LOW, HIGH], ...]" \
+    }
+#define TD_ALL_PARAM \
+    { \
+        "--all", "-a", TD_ARG_FLAG, NULL, "Leave no value out" \
+    }
+#define TD_SUMMARY_PARAM \
+    { \
+        "--numeric_summary", "-s", TD_ARG_FLAG, NULL, "Show counts, minimum, maximum, mean and spread" \
+    }
+#define TD_WRITE_PARAM \
+    { \
+        "--write_path", "-w", TD_ARG_PATH, "FILE", "Save the values as a .npy file" \
+    }
+
+#define TD_DATUM_VALUES_PARAMS \
+    TD_NUMBER_PARAM, TD_RANGES_PARAM, TD_ALL_PARAM, TD_SUMMARY_PARAM, TD_WRITE_PARAM, TD_RUN_PARAM
+
+struct td_values {
+    char *title;
+    struct td_record record; /* what a datum holds; its tensor is the answer's */
+    bool whole_datum;        /* the tensor is all of the subject, whose statistics the dump keeps */
+    bool summary;
+    struct td_stats stats;
+    TD_LIST(struct td_interval) marked;
+    uint64_t within;
+    char *written;
+    struct td_span_ids dumps; /* if no one of several dumps was chosen, these are listed instead */
+};
+
+/* Does what the four parameters above ask for, on the answer's tensor. */
+bool td_values_finish(struct td_call *call, struct td_values *values);
+/* Loads a datum, or lists the dumps of the series if the call does not say which. Then finishes. */
+bool td_values_of_series(struct td_call *call, const struct td_series *series, const char *slice,
+                         struct td_values *values);
+
+RichTextLines *td_values_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err);
+bool td_values_json(const struct td_answer *answer, struct td_json *json, struct td_error *err);
+void td_values_release(void *result);
+
+#define TD_VALUES_RESULT \
+    .needs_run = true, .result_size = sizeof(struct td_values), .text = td_values_text, .json = td_values_json, \
+    .release = td_values_release

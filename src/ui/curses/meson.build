@@ -1,0 +1,20 @@
+screen_sources = files(
+  'command_bar.c',
+  'draw.c',
+  'draw_line.c',
+  'events.c',
+  'geometry.c',
+  'input.c',
+  'page_history.c',
+  'pane.c',
+  'pane_draw.c',
+  'pane_rows.c',
+  'picker.c',
+  'screen.c',
+  'selection.c',
+  'task.c',
+  'task_results.c',
+  'task_schedule.c',
+  'terminal.c',
+)
+screen = static_library('screen', screen_sources, dependencies: [ui, dependency('ncursesw')])

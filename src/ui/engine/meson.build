@@ -1,0 +1,13 @@
+ui_sources += files(
+  'bindings.c',
+  'complete.c',
+  'execute.c',
+  'fuzzy.c',
+  'history.c',
+  'options.c',
+  'page.c',
+  'parse.c',
+  'settings.c',
+  'user_files.c',
+  'words.c',
+)

@@ -1,0 +1,25 @@
+#include "ui/engine/options.h"
+
+const char td_version[] = TD_VERSION;
+
+const struct td_command td_program = {
+    .name = "tensordbg",
+    .summary = "a terminal debugger for tensor dumps",
+    .details = "Opens a TensorFlow debug dump, a graph or profile, or npy, npz, safetensors and PyTorch files, and "
+               "finds the op that made a NaN or the tensor at which two runs part. Without a terminal, commands are "
+               "read from standard input. The exit status is 0 if all is well, 1 for a finding, and 2 for an error.",
+    .params = {
+        [TD_OPT_COMMAND] = { "--command", "-c", TD_ARG_COMMAND, "CMD", "Run CMD and print its answer; may be repeated" },
+        [TD_OPT_JSON] = { "--json", NULL, TD_ARG_FLAG, NULL, "Print each answer as one line of JSON" },
+        [TD_OPT_WIDTH] = { "--width", NULL, TD_ARG_COUNT, "N", "Lay text out for N columns" },
+        [TD_OPT_COLOR] = { "--color", NULL, TD_ARG_CHOICE, "auto always never", "When to use colour" },
+        [TD_OPT_THREADS] = { "--threads", NULL, TD_ARG_COUNT, "N", "Work on at most N threads" },
+        [TD_OPT_FOLLOW] = { "--follow", NULL, TD_ARG_FLAG, NULL, "Keep reading a dump that is being written" },
+        [TD_OPT_DEMO] = { "--demo", NULL, TD_ARG_FLAG, NULL, "Open the bundled dump" },
+        [TD_OPT_DUMP_DIR] = { "--dump_dir", NULL, TD_ARG_PATH, "PATH", "PATH, as tfdbg spells it" },
+        [TD_OPT_UI_TYPE] = { "--ui_type", NULL, TD_ARG_CHOICE, "curses readline", "The full screen, or a prompt" },
+        [TD_OPT_HELP] = { "--help", "-h", TD_ARG_FLAG, NULL, "Print this help" },
+        [TD_OPT_VERSION] = { "--version", NULL, TD_ARG_FLAG, NULL, "Print the version" },
+        [TD_OPT_PATH] = { "PATH", NULL, TD_ARG_PATH, NULL, "The folder or file to open", .optional = true },
+    },
+};
