@@ -11,7 +11,7 @@ enum { CELL_COLUMNS = 2, HEAD_ROWS = 4, MOST_CELLS_ACROSS = 200, MOST_CELLS_DOWN
 struct heatmap {
     struct td_region region;
     uint64_t step[2], cells[2];
-    struct td_pool *pools;
+    struct td_bin *pools;
     double low, high;
     int margin;
     bool unicode;
@@ -69,7 +69,7 @@ static void make_row(const void *context, uint64_t row, struct td_line *line)
     const struct heatmap *map = context;
     td_line_printf(line, TD_DIM, "%*" PRIu64 " ", map->margin - 1, map->region.first[0] + row * map->step[0]);
     for (uint64_t column = 0; column < map->cells[1]; column++) {
-        const struct td_pool *pool = &map->pools[row * map->cells[1] + column];
+        const struct td_bin *pool = &map->pools[row * map->cells[1] + column];
         if (!pool->any && !pool->nan && !pool->neg_inf && !pool->pos_inf)
             break; /* past the end of a wrapped vector */
         double share = map->high > map->low ? (pool->extreme / 2 - map->low / 2) / (map->high / 2 - map->low / 2) : 0;
@@ -132,7 +132,7 @@ RichTextLines *td_heatmap(const struct td_tensor *tensor, const char *label, con
                            .unicode = layout->unicode,
                            .shape = tensor->shape };
     td_heatmap_steps(region, layout, map.step);
-    struct td_pool *pools = td_pool_region(tensor, region, map.step, err);
+    struct td_bin *pools = td_bin_region(tensor, region, map.step, err);
     if (!pools)
         return NULL;
     for (int axis = 0; axis < 2; axis++)

@@ -180,8 +180,8 @@ bool td_json_values(struct td_json *json, const char *key, const struct td_tenso
     }
     struct streaming stream = { json, tensor };
     td_json_open(json, key, '[');
-    bool ok =
-        td_sweep(&(struct td_sweep){ .tensor = tensor, .in_order = true, .visit = add_chunk, .context = &stream }, err);
+    bool ok = td_for_each_chunk(
+        &(struct td_chunk_pass){ .tensor = tensor, .in_order = true, .visit = add_chunk, .context = &stream }, err);
     td_json_close(json, ']');
     return ok;
 }
@@ -260,7 +260,8 @@ bool td_json_datum(struct td_json *json, const char *key, struct td_dump *dump, 
 bool td_json_datums(struct td_json *json, const char *key, struct td_dump *dump, const td_id *ids, size_t count,
                     bool with_stats, struct td_error *err)
 {
-    bool ok = with_stats ? td_survey(dump, ids, count, TD_DEPTH_FULL, err) : td_survey_sizes(dump, ids, count, err);
+    bool ok = with_stats ? td_measure_datums(dump, ids, count, TD_DEPTH_FULL, err)
+                         : td_measure_datum_sizes(dump, ids, count, err);
     td_json_open(json, key, '[');
     for (size_t i = 0; ok && i < count; i++)
         ok = td_json_datum(json, NULL, dump, ids[i], with_stats, err);

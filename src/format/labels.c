@@ -113,12 +113,9 @@ void td_line_health(struct td_line *line, struct td_dump *dump, td_id id)
         const char *word;
         unsigned style;
     } plain[] = {
-        [TD_UNCHECKED] = { "", TD_DIM },
-        [TD_FINE] = { "ok", TD_GOOD },
-        [TD_EXACT] = { "ok", TD_DIM },
-        [TD_UNKNOWN] = { "?", TD_DIM },
-        [TD_DAMAGED] = { "damaged", TD_WARNING },
-        [TD_UNWRITTEN] = { "writing", TD_DIM },
+        [TD_UNCHECKED] = { "", TD_DIM },          [TD_FINE] = { "ok", TD_GOOD },
+        [TD_NOT_FLOAT] = { "ok", TD_DIM },        [TD_UNKNOWN] = { "?", TD_DIM },
+        [TD_DAMAGED] = { "damaged", TD_WARNING }, [TD_UNWRITTEN] = { "writing", TD_DIM },
     };
     enum td_health health = td_datum(dump, id)->health;
     if (health != TD_BAD) {

@@ -163,7 +163,7 @@ static bool search_elided(struct search *search, struct td_hit *hit, struct td_e
     const RichTextLines *text = search->text;
     struct td_hit low = search->backward ? *hit : search->from, high = search->backward ? search->from : *hit;
     uint64_t after = 0;
-    struct td_sweep sweep = {
+    struct td_chunk_pass sweep = {
         .tensor = text->tensor, .backward = search->backward, .visit = search_chunk, .context = search
     };
     sweep.first = low.found ? elements_before(text, low) + (low.flat != TD_NOWHERE) : 0;
@@ -173,7 +173,7 @@ static bool search_elided(struct search *search, struct td_hit *hit, struct td_e
     sweep.total = &after;
     search->only_special =
         td_is_inexact(text->tensor->dtype) && td_word_in(search->regex, "nan inf -inf nan|inf inf|nan");
-    if (sweep.first < sweep.end && !td_sweep(&sweep, err))
+    if (sweep.first < sweep.end && !td_for_each_chunk(&sweep, err))
         return false;
     if (after)
         *hit = (struct td_hit){ .found = true, .flat = after - 1 };

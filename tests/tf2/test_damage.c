@@ -263,7 +263,8 @@ static void scrambled_events_are_read_or_reported(void **state)
             td_buffer_free(&file);
         }
         struct view view = open_view(*state, false);
-        assert_ok(td_survey(view.dump, view.timeline->by_time, view.timeline->count, TD_DEPTH_FULL, &err), &err);
+        assert_ok(td_measure_datums(view.dump, view.timeline->by_time, view.timeline->count, TD_DEPTH_FULL, &err),
+                  &err);
         for (td_id id = 0; id < view.timeline->count; id++) {
             assert_int_not_equal(td_datum(view.dump, id)->health, TD_UNCHECKED);
             assert_true(td_datum(view.dump, id)->run < view.timeline->run_count);

@@ -90,14 +90,15 @@ static bool finish_part(void *context, size_t part, void *room)
     return part != baton->last;
 }
 
-static void a_relay_finishes_parts_in_order_until_one_ends_it(void **state)
+static void a_pipeline_finishes_parts_in_order_until_one_ends_it(void **state)
 {
     for (int threads = 1; threads <= 8; threads++) {
         struct td_error err;
         struct baton baton = { .last = threads % 2 ? 300 : SIZE_MAX };
         td_set_threads(threads);
-        assert_ok(td_relay_run(&(struct td_relay){ 1000, &baton, sizeof(size_t), prepare_part, finish_part }, &err),
-                  &err);
+        assert_ok(
+            td_pipeline_run(&(struct td_pipeline){ 1000, &baton, sizeof(size_t), prepare_part, finish_part }, &err),
+            &err);
         assert_int_equal(baton.finished, threads % 2 ? 301 : 1000);
         assert_int_equal(baton.out_of_turn, 0);
     }
@@ -118,13 +119,13 @@ static void measure_without_end(void *argument)
     td_tensor_unref(tensor);
 }
 
-static void relay_without_end(void *argument)
+static void pipeline_without_end(void *argument)
 {
     struct outcome *outcome = argument;
     struct baton baton = { .last = SIZE_MAX };
     td_job_label("relaying");
-    outcome->ok = td_relay_run(&(struct td_relay){ SIZE_MAX / 2, &baton, sizeof(size_t), prepare_part, finish_part },
-                               &outcome->err);
+    outcome->ok = td_pipeline_run(
+        &(struct td_pipeline){ SIZE_MAX / 2, &baton, sizeof(size_t), prepare_part, finish_part }, &outcome->err);
 }
 
 static void sleep_without_end(void *argument)
@@ -143,7 +144,7 @@ static void wait_for_the_lock(void *argument)
 
 static void a_cancel_stops_its_own_job_and_no_other(void **state)
 {
-    void (*const works[])(void *) = { relay_without_end, measure_without_end, sleep_without_end, wait_for_the_lock };
+    void (*const works[])(void *) = { pipeline_without_end, measure_without_end, sleep_without_end, wait_for_the_lock };
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct outcome outcomes[TD_COUNT(works)];
     struct td_job *jobs[TD_COUNT(works)];
@@ -195,7 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nested_loops_run_each_task_once_within_the_thread_limit),
         cmocka_unit_test(the_error_is_that_of_the_lowest_task_and_the_rest_are_not_started),
-        cmocka_unit_test(a_relay_finishes_parts_in_order_until_one_ends_it),
+        cmocka_unit_test(a_pipeline_finishes_parts_in_order_until_one_ends_it),
         cmocka_unit_test(a_cancel_stops_its_own_job_and_no_other),
         cmocka_unit_test(a_job_reports_its_progress_and_wakes_its_owner),
     };

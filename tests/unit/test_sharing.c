@@ -25,7 +25,8 @@ static bool survey_last_run(struct td_dump *dump, struct td_error *err)
     struct td_run run;
     td_problems problems = { 0 };
     bool ok = td_dump_run(dump, td_dump_run_count(dump) - 1, &run, err) &&
-              td_survey(dump, run.ids, run.count, TD_DEPTH_FULL, err) && td_survey_sizes(dump, run.ids, run.count, err);
+              td_measure_datums(dump, run.ids, run.count, TD_DEPTH_FULL, err) &&
+              td_measure_datum_sizes(dump, run.ids, run.count, err);
     td_timeline_unref(run.timeline);
     td_dump_problems(dump, &problems);
     td_problems_free(&problems);

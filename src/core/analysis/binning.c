@@ -11,10 +11,10 @@ struct pooling {
     const struct td_region *region;
     const uint64_t *step;
     uint64_t across;
-    struct td_pool *cells;
+    struct td_bin *cells;
 };
 
-static void pool_values(struct td_pool *cell, const double *values, size_t count)
+static void pool_values(struct td_bin *cell, const double *values, size_t count)
 {
     struct td_tally tally;
     size_t whole = count / TD_LANES * TD_LANES; /* which the fast kernel takes */
@@ -68,8 +68,8 @@ static bool pool_band(void *context, size_t band, struct td_error *err)
     return true;
 }
 
-struct td_pool *td_pool_region(const struct td_tensor *tensor, const struct td_region *region, const uint64_t step[2],
-                               struct td_error *err)
+struct td_bin *td_bin_region(const struct td_tensor *tensor, const struct td_region *region, const uint64_t step[2],
+                             struct td_error *err)
 {
     uint64_t bands = TD_CEIL_DIV(region->count[0], step[0]);
     struct pooling pooling = { tensor, region, step, TD_CEIL_DIV(region->count[1], step[1]) };
@@ -167,21 +167,21 @@ bool td_histogram_fill(const struct td_tensor *tensor, const struct td_stats *st
     struct binning how = { tensor->dtype, NULL };
     struct counts counts = { 0 };
     struct td_tensor *stored = td_tensor_as_stored(tensor);
-    struct td_sweep sweep = { .tensor = stored,
-                              .visit = bin_chunk,
-                              .context = &how,
-                              .result_size = sizeof counts,
-                              .merge = merge_counts,
-                              .total = &counts };
+    struct td_chunk_pass sweep = { .tensor = stored,
+                                   .visit = bin_chunk,
+                                   .context = &how,
+                                   .result_size = sizeof counts,
+                                   .merge = merge_counts,
+                                   .total = &counts };
     *out = (struct td_histogram){ .logarithmic = logarithmic };
     td_job_label("counting");
-    bool ok = !logarithmic || td_sweep(&sweep, err);
+    bool ok = !logarithmic || td_for_each_chunk(&sweep, err);
     if (ok && td_stats_have_range(stats) && (!logarithmic || counts.least > 0)) {
         out->bins = bins;
         place_edges(out, logarithmic ? counts.least : stats->min, logarithmic ? td_stats_magnitude(stats) : stats->max,
                     !logarithmic && !td_is_inexact(tensor->dtype));
         how.histogram = out;
-        ok = td_sweep(&sweep, err);
+        ok = td_for_each_chunk(&sweep, err);
         memcpy(out->counts, counts.bins, sizeof out->counts);
     }
     td_tensor_unref(stored);

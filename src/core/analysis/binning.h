@@ -9,14 +9,14 @@ struct td_region {
     uint64_t first[2], count[2]; /* rows, then columns */
 };
 
-struct td_pool {
+struct td_bin {
     double extreme; /* the finite value of greatest magnitude */
     bool any, nan, neg_inf, pos_inf;
 };
 
 /* Pools the region into cells of step[0] x step[1] elements, row by row. The caller frees them. */
-struct td_pool *td_pool_region(const struct td_tensor *tensor, const struct td_region *region, const uint64_t step[2],
-                               struct td_error *err);
+struct td_bin *td_bin_region(const struct td_tensor *tensor, const struct td_region *region, const uint64_t step[2],
+                             struct td_error *err);
 
 enum { TD_MOST_BINS = 200 };
 

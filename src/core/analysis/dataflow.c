@@ -59,7 +59,7 @@ static td_id match_merge(const struct td_timeline *timeline, const struct td_nod
 }
 
 /* Counts settle it where they can, as clocks may be wrong and a producer may run turns ahead. */
-td_id td_flow_match(const struct td_timeline *timeline, const struct td_series *producer, td_id consumer)
+td_id td_dataflow_match(const struct td_timeline *timeline, const struct td_series *producer, td_id consumer)
 {
     const struct td_datum *datum = td_datum(timeline->dump, consumer);
     struct td_span_ids dumps = dumps_beside(timeline, producer, consumer),
@@ -96,7 +96,7 @@ static const struct td_series *recorded(const struct td_timeline *timeline, cons
     return series && dumps_beside(timeline, series, beside).count ? series : NULL;
 }
 
-void td_flow_inputs(const struct td_timeline *timeline, td_id id, td_ids *inputs)
+void td_dataflow_inputs(const struct td_timeline *timeline, td_id id, td_ids *inputs)
 {
     const struct td_node *node = td_timeline_node(timeline, td_datum(timeline->dump, id)->series);
     if (td_datum_eager_inputs(timeline->dump, id, inputs) || !node)
@@ -109,11 +109,11 @@ void td_flow_inputs(const struct td_timeline *timeline, td_id id, td_ids *inputs
                                inputs_of(timeline, edge->node)->count && steps < LONGEST_CHAIN;
              steps++)
             edge = inputs_of(timeline, edge->node)->items;
-        TD_PUSH(*inputs, series ? td_flow_match(timeline, series, id) : TD_NO_ID);
+        TD_PUSH(*inputs, series ? td_dataflow_match(timeline, series, id) : TD_NO_ID);
     }
 }
 
-void td_flow_sources(const struct td_timeline *timeline, td_id id, td_ids *sources)
+void td_dataflow_sources(const struct td_timeline *timeline, td_id id, td_ids *sources)
 {
     const struct td_node *start = td_timeline_node(timeline, td_datum(timeline->dump, id)->series);
     TD_LIST(const struct td_node *) stack = { 0 };
@@ -127,7 +127,7 @@ void td_flow_sources(const struct td_timeline *timeline, td_id id, td_ids *sourc
             const struct td_node *node = edges->items[i].node;
             const struct td_series *series = recorded(timeline, &edges->items[i], id);
             if (series)
-                TD_PUSH(*sources, td_flow_match(timeline, series, id));
+                TD_PUSH(*sources, td_dataflow_match(timeline, series, id));
             else if (!td_map_at(&seen, &node, sizeof node)->number++)
                 TD_PUSH(stack, node);
         }
@@ -136,7 +136,7 @@ void td_flow_sources(const struct td_timeline *timeline, td_id id, td_ids *sourc
     free(stack.items);
 }
 
-bool td_flow_waits_for(const struct td_node *node, const struct td_node *earlier)
+bool td_dataflow_waits_for(const struct td_node *node, const struct td_node *earlier)
 {
     TD_LIST(const struct td_node *) queue = { 0 };
     struct td_map seen = { 0 };
@@ -158,7 +158,7 @@ bool td_flow_waits_for(const struct td_node *node, const struct td_node *earlier
     return found;
 }
 
-td_id td_flow_best(const struct td_timeline *timeline, td_id id)
+td_id td_dataflow_best(const struct td_timeline *timeline, td_id id)
 {
     const struct td_datum *datum = td_datum(timeline->dump, id);
     const struct td_series *own = datum->series;

@@ -84,7 +84,7 @@ static spans spans_of(const struct td_run *run)
     uint8_t *seen = td_calloc(td_dump_series_count(dump), 1);
     for (uint32_t i = 0; i < run->count; i++) {
         const struct td_series *series = td_datum(dump, run->ids[i])->series;
-        if (!seen[series->id] && td_flow_best(run->timeline, run->ids[i]) == run->ids[i])
+        if (!seen[series->id] && td_dataflow_best(run->timeline, run->ids[i]) == run->ids[i])
             TD_PUSH(all, td_timeline_dumps_in_run(run->timeline, series, run->number));
         seen[series->id] = 1;
     }
@@ -260,7 +260,7 @@ static size_t first_with_agreeing_inputs(const struct td_timeline *timeline, con
         td_map_at(&differing, &diff->differences.items[i].a, sizeof(td_id));
     for (; first < diff->differences.count; first++) {
         size_t k = 0;
-        td_flow_sources(timeline, diff->differences.items[first].a, &sources);
+        td_dataflow_sources(timeline, diff->differences.items[first].a, &sources);
         while (k < sources.count && !td_map_find(&differing, &sources.items[k], sizeof(td_id)))
             k++;
         if (k == sources.count)

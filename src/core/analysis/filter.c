@@ -56,7 +56,7 @@ bool td_filter_apply(const struct td_filter *filter, const struct td_timeline *t
                      struct td_error *err)
 {
     enum td_depth depth = filter->builtin ? filter->builtin->depth : td_condition_depth(filter->condition);
-    if (depth && !td_survey(timeline->dump, ids->items, ids->count, depth, err))
+    if (depth && !td_measure_datums(timeline->dump, ids->items, ids->count, depth, err))
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < ids->count && !td_job_cancelled(); i++)

@@ -88,7 +88,7 @@ static int by_place(const void *left, const void *right)
 bool td_source_map(const struct td_timeline *timeline, const char *file, td_made_list *out, struct td_error *err)
 {
     struct mapping mapping = { timeline, file, out };
-    if (file && !td_survey(timeline->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err))
+    if (file && !td_measure_datums(timeline->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err))
         return false;
     for (size_t i = 0; i < timeline->graphs.count; i++)
         collect_nodes(&mapping, timeline->graphs.items[i]);

@@ -17,7 +17,7 @@ bool td_trend_points(struct td_dump *dump, const struct td_series *series, td_id
             TD_PUSH(*points, dumps.ids[k]);
         td_timeline_unref(timeline);
     }
-    return td_survey(dump, points->items, points->count, TD_DEPTH_FULL, err);
+    return td_measure_datums(dump, points->items, points->count, TD_DEPTH_FULL, err);
 }
 
 static double magnitude_of(struct td_dump *dump, td_id id)
@@ -43,7 +43,7 @@ static bool note_dumps(const struct td_timeline *timeline, td_id fault, td_growt
         while (out->count <= series)
             TD_PUSH(*out, (struct td_growth){ TD_NO_ID, TD_NO_ID });
         struct td_growth *growth = &out->items[series];
-        if (!(magnitude_of(timeline->dump, id) > 0) || td_flow_best(timeline, id) != id)
+        if (!(magnitude_of(timeline->dump, id) > 0) || td_dataflow_best(timeline, id) != id)
             continue;
         growth->steps += growth->first != TD_NO_ID;
         growth->first = growth->first == TD_NO_ID ? id : growth->first;
@@ -57,7 +57,7 @@ bool td_rank_growth(struct td_dump *dump, td_id fault, td_growths *out, struct t
     bool ok = true, before_fault = true;
     for (uint32_t i = 0; ok && before_fault && i < td_dump_timeline_count(dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(dump, i, err);
-        ok = timeline && td_survey(dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, err);
+        ok = timeline && td_measure_datums(dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, err);
         before_fault = ok && note_dumps(timeline, fault, out);
         td_timeline_unref(timeline);
     }

@@ -7,7 +7,7 @@ enum td_error_kind {
     TD_FAILED,
     TD_CUT,       /* the file ends early, which is no fault while it is being written */
     TD_CANCELLED, /* see td_job_poll() */
-    TD_NOT_READY, /* see td_job_hurry() */
+    TD_NOT_READY, /* see td_set_nonblocking_reads() */
 };
 
 struct td_error {

@@ -177,12 +177,12 @@ bool td_job_lock(pthread_mutex_t *mutex, struct td_error *err)
     return false;
 }
 
-void td_job_hurry(bool now_hurried)
+void td_set_nonblocking_reads(bool now_hurried)
 {
     hurried = now_hurried;
 }
 
-bool td_job_hurried(void)
+bool td_reads_are_nonblocking(void)
 {
     return hurried;
 }

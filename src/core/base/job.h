@@ -33,8 +33,8 @@ bool td_job_sleep(int milliseconds, struct td_error *err);
 bool td_job_lock(pthread_mutex_t *mutex, struct td_error *err);
 
 /* While a thread is hurried, a read that would wait for the disk fails with TD_NOT_READY. */
-void td_job_hurry(bool hurried);
-bool td_job_hurried(void);
+void td_set_nonblocking_reads(bool hurried);
+bool td_reads_are_nonblocking(void);
 
 typedef bool td_task(void *context, size_t index, struct td_error *err);
 

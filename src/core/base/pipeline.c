@@ -7,8 +7,8 @@ enum {
     PARTS_A_RUNNER = 16, /* fewer do not pay for a thread */
 };
 
-struct race {
-    const struct td_relay *relay;
+struct pipeline_state {
+    const struct td_pipeline *relay;
     atomic_size_t next_part;
     atomic_bool ended;
     pthread_mutex_t lock;
@@ -17,7 +17,7 @@ struct race {
 };
 
 /* Spinning on sched_yield() instead gains nothing, and takes ten times as long beside a job that fills the CPUs. */
-static void await_turn(struct race *race, size_t part)
+static void await_turn(struct pipeline_state *race, size_t part)
 {
     pthread_mutex_lock(&race->lock);
     while (race->turn != part)
@@ -25,7 +25,7 @@ static void await_turn(struct race *race, size_t part)
     pthread_mutex_unlock(&race->lock);
 }
 
-static void pass_turn(struct race *race)
+static void pass_turn(struct pipeline_state *race)
 {
     pthread_mutex_lock(&race->lock);
     race->turn++;
@@ -36,8 +36,8 @@ static void pass_turn(struct race *race)
 /* A runner that has taken a part always passes its turn on, so that no other waits for ever. */
 static bool run_parts(void *context, size_t runner, struct td_error *err)
 {
-    struct race *race = context;
-    const struct td_relay *relay = race->relay;
+    struct pipeline_state *race = context;
+    const struct td_pipeline *relay = race->relay;
     void *room = td_malloc(relay->room_size);
     for (size_t part; !race->ended && !td_job_cancelled() && (part = race->next_part++) < relay->parts;) {
         relay->prepare(relay->context, part, room);
@@ -50,10 +50,10 @@ static bool run_parts(void *context, size_t runner, struct td_error *err)
     return true;
 }
 
-bool td_relay_run(const struct td_relay *relay, struct td_error *err)
+bool td_pipeline_run(const struct td_pipeline *relay, struct td_error *err)
 {
     struct td_error ignored;
-    struct race race = { relay, .lock = PTHREAD_MUTEX_INITIALIZER, .turn_passed = PTHREAD_COND_INITIALIZER };
+    struct pipeline_state race = { relay, .lock = PTHREAD_MUTEX_INITIALIZER, .turn_passed = PTHREAD_COND_INITIALIZER };
     td_parallel_spread_out(TD_MIN(TD_CEIL_DIV(relay->parts, PARTS_A_RUNNER), MOST_RUNNERS), run_parts, &race, &ignored);
     return race.ended || race.turn == relay->parts || td_job_poll(err);
 }

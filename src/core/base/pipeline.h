@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 
-struct td_relay {
+struct td_pipeline {
     size_t parts;
     void *context;
     size_t room_size; /* of the memory that carries a part from `prepare` to `finish`; it is not cleared */
@@ -16,4 +16,4 @@ struct td_relay {
 };
 
 /* Uses as many threads as are free, and reports no progress. False only if a cancel kept a part from being finished. */
-bool td_relay_run(const struct td_relay *relay, struct td_error *err);
+bool td_pipeline_run(const struct td_pipeline *relay, struct td_error *err);

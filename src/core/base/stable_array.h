@@ -3,40 +3,40 @@
 
 #include "core/base/alloc.h"
 
-enum { TD_PILE_FIRST_BITS = 8 };
+enum { TD_FIRST_BLOCK_BITS = 8 };
 
-struct td_pile {
+struct td_stable_array {
     size_t item_size;
     _Atomic uint32_t count, capacity, expected;
-    char *blocks[32 - TD_PILE_FIRST_BITS]; /* each twice the size of the one before */
+    char *blocks[32 - TD_FIRST_BLOCK_BITS]; /* each twice the size of the one before */
 };
 
-static inline void *td_pile_at(const struct td_pile *pile, uint32_t index)
+static inline void *td_stable_array_at(const struct td_stable_array *array, uint32_t index)
 {
-    uint64_t shifted = (uint64_t)index + (1U << TD_PILE_FIRST_BITS);
+    uint64_t shifted = (uint64_t)index + (1U << TD_FIRST_BLOCK_BITS);
     int top = 63 - __builtin_clzll(shifted);
-    return pile->blocks[top - TD_PILE_FIRST_BITS] + (shifted - (1ULL << top)) * pile->item_size;
+    return array->blocks[top - TD_FIRST_BLOCK_BITS] + (shifted - (1ULL << top)) * array->item_size;
 }
 
-void td_pile_grow(struct td_pile *pile);
+void td_stable_array_grow(struct td_stable_array *array);
 
-/* The next item, all zeros. Fill it in, and td_pile_commit() adds it and returns its index. */
-static inline void *td_pile_room(struct td_pile *pile)
+/* The next item, all zeros. Fill it in, and td_stable_array_commit() adds it and returns its index. */
+static inline void *td_stable_array_room(struct td_stable_array *array)
 {
-    if (pile->count == pile->capacity)
-        td_pile_grow(pile);
-    return td_pile_at(pile, pile->count);
+    if (array->count == array->capacity)
+        td_stable_array_grow(array);
+    return td_stable_array_at(array, array->count);
 }
 
-static inline uint32_t td_pile_commit(struct td_pile *pile)
+static inline uint32_t td_stable_array_commit(struct td_stable_array *array)
 {
-    uint32_t index = pile->count;
-    atomic_store_explicit(&pile->count, index + 1, memory_order_release);
+    uint32_t index = array->count;
+    atomic_store_explicit(&array->count, index + 1, memory_order_release);
     return index;
 }
 
 /* Copies `item` and returns its index. A NULL item is zeros, which cost no memory until they are written. */
-uint32_t td_pile_add(struct td_pile *pile, const void *item);
+uint32_t td_stable_array_add(struct td_stable_array *array, const void *item);
 /* A hint, from any thread, that so many more items will come: it takes their page faults off the thread that adds. */
-void td_pile_expect(struct td_pile *pile, uint32_t items);
-void td_pile_free(struct td_pile *pile);
+void td_stable_array_expect(struct td_stable_array *array, uint32_t items);
+void td_stable_array_free(struct td_stable_array *array);

@@ -8,7 +8,7 @@ static enum td_health health_of(const struct td_stats *stats)
     if (stats->bad)
         return TD_BAD;
     if (stats->dtype && !td_is_inexact(stats->dtype))
-        return TD_EXACT;
+        return TD_NOT_FLOAT;
     return td_stats_know(stats, TD_KNOW_HEALTH) ? TD_FINE : TD_UNKNOWN;
 }
 
@@ -24,7 +24,7 @@ static enum td_caution caution_of(const struct td_stats *stats)
 /* The caller of these two holds the datum's lock, unless nobody else can change it. */
 static void store_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *s, const uint64_t *dims)
 {
-    struct td_kept_stats *kept = td_pile_at(&dump->stats, datum->stats);
+    struct td_kept_stats *kept = td_stable_array_at(&dump->stats, datum->stats);
     *kept = (struct td_kept_stats){ s->dtype,   dims,          s->size,           s->nan,   s->neg_inf,
                                     s->pos_inf, s->zero >> 32, s->negative >> 32, s->min,   s->max,
                                     s->mean,    s->std,        s->rank,           s->known, s->bad };
@@ -34,7 +34,7 @@ static void store_stats(struct td_dump *dump, struct td_datum *datum, const stru
 
 static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
 {
-    const struct td_kept_stats *k = td_pile_at(&dump->stats, datum->stats);
+    const struct td_kept_stats *k = td_stable_array_at(&dump->stats, datum->stats);
     uint64_t zero = (uint64_t)k->zero_high << 32 | datum->zero,
              negative = (uint64_t)k->negative_high << 32 | datum->negative;
     return (struct td_stats){ k->dtype, k->dims, k->size, k->nan, k->neg_inf, k->pos_inf, zero,  negative,
@@ -59,7 +59,7 @@ static void note_findings(struct td_datum *datum, const struct td_stats *stats, 
 
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary)
 {
-    datum->stats = td_pile_add(&dump->stats, NULL);
+    datum->stats = td_stable_array_add(&dump->stats, NULL);
     if (!summary) {
         dump->unmeasured++;
         return;
@@ -145,7 +145,7 @@ static bool survey_batch(void *context, size_t index, struct td_error *err)
     return true;
 }
 
-bool td_survey(struct td_dump *dump, const td_id *ids, size_t count, enum td_depth depth, struct td_error *err)
+bool td_measure_datums(struct td_dump *dump, const td_id *ids, size_t count, enum td_depth depth, struct td_error *err)
 {
     if (depth && !dump->unmeasured)
         return true;
@@ -157,16 +157,16 @@ bool td_survey(struct td_dump *dump, const td_id *ids, size_t count, enum td_dep
     return td_parallel(TD_CEIL_DIV(count, survey.batch), survey_batch, &survey, err);
 }
 
-bool td_survey_sizes(struct td_dump *dump, const td_id *ids, size_t count, struct td_error *err)
+bool td_measure_datum_sizes(struct td_dump *dump, const td_id *ids, size_t count, struct td_error *err)
 {
-    return td_survey(dump, ids, count, 0, err);
+    return td_measure_datums(dump, ids, count, 0, err);
 }
 
 int td_datum_severity(struct td_dump *dump, td_id id)
 {
     enum td_health health = td_datum(dump, id)->health;
     if (health != TD_BAD)
-        return health == TD_DAMAGED ? 3 : health != TD_FINE && health != TD_EXACT;
+        return health == TD_DAMAGED ? 3 : health != TD_FINE && health != TD_NOT_FLOAT;
     struct td_stats stats = td_datum_known_stats(dump, id);
     return stats.nan || !td_stats_know(&stats, TD_KNOW_NAN) ? TD_WORST_SEVERITY : 2;
 }

@@ -66,10 +66,10 @@ void td_dump_unref(struct td_dump *dump)
     td_map_free(&dump->strings, NULL);
     td_map_free(&dump->series_by_node, NULL);
     td_map_free(&dump->places_by_key, NULL);
-    td_pile_free(&dump->datums);
-    td_pile_free(&dump->stats);
-    td_pile_free(&dump->series);
-    td_pile_free(&dump->places);
+    td_stable_array_free(&dump->datums);
+    td_stable_array_free(&dump->stats);
+    td_stable_array_free(&dump->series);
+    td_stable_array_free(&dump->places);
     free(dump->path);
     free(dump);
 }
@@ -142,7 +142,7 @@ uint32_t td_dump_series_count(const struct td_dump *dump)
 
 const struct td_series *td_dump_series(const struct td_dump *dump, uint32_t id)
 {
-    return td_pile_at(&dump->series, id);
+    return td_stable_array_at(&dump->series, id);
 }
 
 uint32_t td_dump_place_count(const struct td_dump *dump)
@@ -174,7 +174,7 @@ const char *td_dump_intern(struct td_dump *dump, const char *text)
 void td_dump_add_timeline(struct td_dump *dump, const char *name)
 {
     pthread_mutex_lock(&dump->lock);
-    TD_PUSH(dump->shelves, (struct td_shelf){ .name = intern(dump, name) });
+    TD_PUSH(dump->shelves, (struct td_timeline_slot){ .name = intern(dump, name) });
     dump->version++;
     pthread_mutex_unlock(&dump->lock);
 }
@@ -185,7 +185,7 @@ struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const 
     struct td_entry *entry = td_map_at(&dump->places_by_key, key, strlen(key));
     if (!entry->pointer) {
         struct td_place place = { .id = dump->places.count, .label = intern(dump, label), .is_device = is_device };
-        entry->pointer = td_pile_at(&dump->places, td_pile_add(&dump->places, &place));
+        entry->pointer = td_stable_array_at(&dump->places, td_stable_array_add(&dump->places, &place));
     }
     struct td_place *place = entry->pointer;
     pthread_mutex_unlock(&dump->lock);
@@ -201,7 +201,7 @@ static struct td_series *new_series(struct td_dump *dump, const struct td_series
     series.device = intern(dump, wanted->device);
     series.op = intern(dump, wanted->op);
     free(name);
-    return td_pile_at(&dump->series, td_pile_add(&dump->series, &series));
+    return td_stable_array_at(&dump->series, td_stable_array_add(&dump->series, &series));
 }
 
 const struct td_series *td_dump_add_series(struct td_dump *dump, const struct td_series *wanted)

@@ -37,7 +37,7 @@ enum td_health {
     TD_UNCHECKED,
     TD_FINE,
     TD_BAD,       /* holds a NaN or an infinity */
-    TD_EXACT,     /* not of a dtype that could */
+    TD_NOT_FLOAT, /* not of a dtype that could */
     TD_UNKNOWN,   /* the dump does not say */
     TD_DAMAGED,   /* the record cannot be read */
     TD_UNWRITTEN, /* the record is incomplete, and its writer is being followed */
@@ -61,7 +61,7 @@ struct td_datum {
     uint32_t file, stack;
     _Atomic uint32_t run, number;
     uint32_t stats;          /* where the dump keeps them; datums that differ only in the next two may share them */
-    uint32_t zero, negative; /* the low halves of those counts; ask survey.h for the whole */
+    uint32_t zero, negative; /* the low halves of those counts; ask datum_stats.h for the whole */
     _Atomic uint8_t health, depth; /* enum td_health, and the enum td_depth to which it was measured */
     _Atomic uint8_t caution;       /* enum td_caution, once it is measured in full */
 };
@@ -103,7 +103,7 @@ const struct td_format *td_dump_format(const struct td_dump *dump);
 /* Inline, as every pass over the index calls it. A dump starts with its pile of datums. */
 static inline struct td_datum *td_datum(const struct td_dump *dump, td_id id)
 {
-    return td_pile_at((const struct td_pile *)dump, id);
+    return td_stable_array_at((const struct td_stable_array *)dump, id);
 }
 
 uint32_t td_dump_series_count(const struct td_dump *dump);

@@ -1,4 +1,4 @@
-/* The inside of a dump, shared by the files that implement dump.h, timeline.h, survey.h and reader.h. */
+/* The inside of a dump, shared by the files that implement dump.h, timeline.h, datum_stats.h and reader.h. */
 #pragma once
 
 #include "core/base/stable_array.h"
@@ -9,7 +9,7 @@
 enum { TD_STATS_LOCKS = 16 };
 
 /* Where a timeline's latest snapshot is kept. */
-struct td_shelf {
+struct td_timeline_slot {
     const char *name;
     struct td_timeline *latest;
     bool settled; /* scanned for the last time: the writer had moved on */
@@ -27,8 +27,8 @@ struct td_kept_stats {
 };
 
 struct td_dump {
-    struct td_pile datums;       /* first, for td_datum(); only the scan adds to it */
-    _Atomic uint32_t unmeasured; /* how many of them are short of TD_DEPTH_FULL */
+    struct td_stable_array datums; /* first, for td_datum(); only the scan adds to it */
+    _Atomic uint32_t unmeasured;   /* how many of them are short of TD_DEPTH_FULL */
     td_refs refs;
     char *path;
     bool follow;
@@ -40,9 +40,9 @@ struct td_dump {
     void *reader_state;
 
     pthread_mutex_t lock; /* guards what follows, but piles may be read without it */
-    struct td_pile stats, series, places;
+    struct td_stable_array stats, series, places;
     struct td_map strings, series_by_node, places_by_key;
-    TD_LIST(struct td_shelf) shelves;
+    TD_LIST(struct td_timeline_slot) shelves;
     TD_LIST(struct td_graph *) graphs;
     struct td_map problems; /* by topic */
     uint64_t problem_serial;

@@ -26,7 +26,7 @@ struct td_scan {
 static inline td_id commit(struct td_scan *scan, const struct td_datum *added)
 {
     const struct td_datum *last = scan->last_added;
-    td_id id = td_pile_commit(&scan->dump->datums);
+    td_id id = td_stable_array_commit(&scan->dump->datums);
     if (!last || added->time < last->time || (added->time == last->time && added->offset <= last->offset))
         TD_PUSH(scan->breaks, id);
     scan->last_added = added;
@@ -38,7 +38,7 @@ td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum,
 {
     struct td_dump *dump = scan->dump;
     pthread_mutex_lock(&dump->lock);
-    struct td_datum *added = td_pile_room(&dump->datums);
+    struct td_datum *added = td_stable_array_room(&dump->datums);
     *added = *datum;
     atomic_store_explicit(&added->run, scan->shelf, memory_order_relaxed);
     td_datum_place_stats(dump, added, summary);
@@ -55,7 +55,7 @@ td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
 void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count)
 {
     for (const struct td_repeat *repeat = repeats; repeat < repeats + count; repeat++) {
-        struct td_datum *added = td_pile_room(&scan->dump->datums);
+        struct td_datum *added = td_stable_array_room(&scan->dump->datums);
         *added = *repeat->model;
         added->time = repeat->time;
         added->offset = repeat->offset;
@@ -70,7 +70,7 @@ void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_re
 
 void td_scan_expect(struct td_scan *scan, uint32_t datums)
 {
-    td_pile_expect(&scan->dump->datums, datums);
+    td_stable_array_expect(&scan->dump->datums, datums);
 }
 
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)

@@ -1,4 +1,4 @@
-/* The seam between the dump and its file formats. A new format is one reader and one row in readers.c. */
+/* The seam between the dump and its file formats. A new format is one reader and one row in open.c. */
 #pragma once
 
 #include "core/dump/timeline.h"

@@ -225,14 +225,14 @@ static bool fold_tile(void *context, size_t number, struct td_error *err)
     struct tile tile = { .plan = plan };
     join_axes(&tile, &part->shape);
     tile.totals = td_calloc(tile.count, sizeof *tile.totals);
-    struct td_sweep sweep = { .tensor = part,
-                              .in_order = plan->tiles_in_parallel,
-                              .visit = fold_chunk,
-                              .context = &tile,
-                              .result_size = tile.count * sizeof *tile.totals,
-                              .merge = merge_part,
-                              .total = &tile };
-    bool ok = td_sweep(&sweep, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
+    struct td_chunk_pass sweep = { .tensor = part,
+                                   .in_order = plan->tiles_in_parallel,
+                                   .visit = fold_chunk,
+                                   .context = &tile,
+                                   .result_size = tile.count * sizeof *tile.totals,
+                                   .merge = merge_part,
+                                   .total = &tile };
+    bool ok = td_for_each_chunk(&sweep, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
     free(tile.totals);
     td_tensor_unref(part);
     return ok;

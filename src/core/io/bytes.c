@@ -34,11 +34,11 @@ static bool read_file(struct td_bytes *bytes, uint64_t offset, void *out, size_t
 {
     int fd = ((struct file *)bytes)->fd;
     for (char *at = out; length;) {
-        ssize_t got =
-            td_job_hurried() ? read_without_waiting(fd, at, length, offset) : pread(fd, at, length, (off_t)offset);
+        ssize_t got = td_reads_are_nonblocking() ? read_without_waiting(fd, at, length, offset)
+                                                 : pread(fd, at, length, (off_t)offset);
         if (got == 0)
             return td_fail_as(err, TD_CUT, "%s: the file shrank while it was being read", bytes->path);
-        if (got < 0 && errno == EAGAIN && td_job_hurried())
+        if (got < 0 && errno == EAGAIN && td_reads_are_nonblocking())
             return td_fail_as(err, TD_NOT_READY, "not ready");
         if (got < 0 && errno != EINTR)
             return td_fail_errno(err, "%s", bytes->path);

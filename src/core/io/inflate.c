@@ -73,7 +73,7 @@ static const uint8_t *block_at(struct inflated *self, uint64_t block, struct td_
     __typeof__(*self->cache) *wanted = &self->cache[block % CACHED_BLOCKS];
     if (wanted->valid && wanted->block == block)
         return wanted->data;
-    if (td_job_hurried()) {
+    if (td_reads_are_nonblocking()) {
         td_error_set(err, TD_NOT_READY, "not ready");
         return NULL;
     }

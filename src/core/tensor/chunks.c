@@ -5,7 +5,7 @@
 enum { CHUNK_BYTES = 128 << 10, CHUNKS_IN_PART = 8, MOST_PARTS = 1024, MOST_RESULT_BYTES = 8 << 20 };
 
 struct plan {
-    const struct td_sweep *sweep;
+    const struct td_chunk_pass *sweep;
     uint64_t end, chunk_size, chunks, chunks_in_part;
     char *results;
     atomic_size_t last_needed; /* the first part that had enough */
@@ -14,7 +14,7 @@ struct plan {
 static bool sweep_part(void *context, size_t part, struct td_error *err)
 {
     struct plan *plan = context;
-    const struct td_sweep *sweep = plan->sweep;
+    const struct td_chunk_pass *sweep = plan->sweep;
     size_t size = sweep->tensor->dtype->size;
     _Alignas(64) char elements[CHUNK_BYTES];
     struct td_chunk chunk = { .elements = size ? elements : NULL, .context = sweep->context };
@@ -35,7 +35,7 @@ static bool sweep_part(void *context, size_t part, struct td_error *err)
     return true;
 }
 
-bool td_sweep(const struct td_sweep *sweep, struct td_error *err)
+bool td_for_each_chunk(const struct td_chunk_pass *sweep, struct td_error *err)
 {
     struct plan plan = { .sweep = sweep, .end = sweep->end ? sweep->end : sweep->tensor->count };
     if (sweep->first >= plan.end)

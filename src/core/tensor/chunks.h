@@ -15,7 +15,7 @@ struct td_chunk {
     bool enough; /* the visitor sets it to skip everything after this chunk */
 };
 
-struct td_sweep {
+struct td_chunk_pass {
     const struct td_tensor *tensor;
     uint64_t first, end; /* an `end` of 0 is the tensor's */
     bool backward;       /* visit the last chunk first */
@@ -28,4 +28,4 @@ struct td_sweep {
     void *total;
 };
 
-bool td_sweep(const struct td_sweep *sweep, struct td_error *err);
+bool td_for_each_chunk(const struct td_chunk_pass *sweep, struct td_error *err);

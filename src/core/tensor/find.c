@@ -51,26 +51,26 @@ bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_inte
                             uint64_t *within, struct td_error *err)
 {
     struct counting how = { tensor->dtype, intervals, count };
-    struct td_sweep sweep = { .tensor = tensor, .visit = count_chunk, .context = &how, .merge = add_counts };
+    struct td_chunk_pass sweep = { .tensor = tensor, .visit = count_chunk, .context = &how, .merge = add_counts };
     sweep.result_size = sizeof *within;
     sweep.total = within;
     *within = 0;
-    return td_sweep(&sweep, err);
+    return td_for_each_chunk(&sweep, err);
 }
 
 struct search {
     const struct td_dtype *dtype;
-    struct td_seeking seeking;
+    struct td_find_query seeking;
 };
 
-static bool is_sought(const struct td_seeking *seeking, double value)
+static bool is_sought(const struct td_find_query *seeking, double value)
 {
     switch (seeking->what) {
-    case TD_SEEK_NAN:
+    case TD_FIND_NAN:
         return isnan(value);
-    case TD_SEEK_INF:
+    case TD_FIND_INF:
         return isinf(value);
-    case TD_SEEK_BAD:
+    case TD_FIND_BAD:
         return !isfinite(value);
     default:
         return value == seeking->value;
@@ -81,8 +81,8 @@ static bool is_sought(const struct td_seeking *seeking, double value)
 static bool seek_in_chunk(struct td_chunk *chunk, struct td_error *err)
 {
     const struct search *search = chunk->context;
-    const struct td_seeking *seeking = &search->seeking;
-    if (seeking->what != TD_SEEK_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
+    const struct td_find_query *seeking = &search->seeking;
+    if (seeking->what != TD_FIND_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
         return true;
     for (size_t done = 0; done < chunk->count && (seeking->backward || !chunk->enough); done += TD_BLOCK) {
         double values[TD_BLOCK];
@@ -97,17 +97,17 @@ static bool seek_in_chunk(struct td_chunk *chunk, struct td_error *err)
     return true;
 }
 
-bool td_tensor_seek(const struct td_tensor *tensor, struct td_seeking seeking, uint64_t *flat, struct td_error *err)
+bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query seeking, uint64_t *flat, struct td_error *err)
 {
     struct search search = { tensor->dtype, seeking };
     uint64_t after = 0;
-    struct td_sweep sweep = { .tensor = tensor, .first = seeking.first, .end = seeking.end, .context = &search };
+    struct td_chunk_pass sweep = { .tensor = tensor, .first = seeking.first, .end = seeking.end, .context = &search };
     sweep.backward = seeking.backward;
     sweep.visit = seek_in_chunk;
     sweep.result_size = sizeof after;
     sweep.merge = add_counts;
     sweep.total = &after;
-    bool ok = seeking.first >= seeking.end || !td_is_numeric(tensor->dtype) || td_sweep(&sweep, err);
+    bool ok = seeking.first >= seeking.end || !td_is_numeric(tensor->dtype) || td_for_each_chunk(&sweep, err);
     *flat = after ? after - 1 : TD_NOWHERE;
     return ok;
 }

@@ -74,13 +74,13 @@ static bool measure(const struct td_tensor *tensor, struct measuring how, struct
 {
     struct td_tensor *stored = td_tensor_as_stored(tensor);
     *tally = (struct td_tally){ 0 };
-    bool ok = td_sweep(&(struct td_sweep){ .tensor = stored,
-                                           .visit = measure_chunk,
-                                           .context = &how,
-                                           .result_size = sizeof *tally,
-                                           .merge = merge_tally,
-                                           .total = tally },
-                       err);
+    bool ok = td_for_each_chunk(&(struct td_chunk_pass){ .tensor = stored,
+                                                         .visit = measure_chunk,
+                                                         .context = &how,
+                                                         .result_size = sizeof *tally,
+                                                         .merge = merge_tally,
+                                                         .total = tally },
+                                err);
     td_tensor_unref(stored);
     return ok;
 }

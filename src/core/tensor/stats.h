@@ -61,14 +61,14 @@ bool td_intervals_hold(const struct td_interval *intervals, size_t count, double
 bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_interval *intervals, size_t count,
                             uint64_t *within, struct td_error *err);
 
-enum td_seek { TD_SEEK_NAN, TD_SEEK_INF, TD_SEEK_BAD, TD_SEEK_EQUAL };
+enum td_find_kind { TD_FIND_NAN, TD_FIND_INF, TD_FIND_BAD, TD_FIND_EQUAL };
 #define TD_NOWHERE UINT64_MAX
 
 /* The first element of [first, end) that is as asked, or the last if `backward`; TD_NOWHERE if none is. */
-struct td_seeking {
-    enum td_seek what;
-    double value; /* for TD_SEEK_EQUAL */
+struct td_find_query {
+    enum td_find_kind what;
+    double value; /* for TD_FIND_EQUAL */
     uint64_t first, end;
     bool backward;
 };
-bool td_tensor_seek(const struct td_tensor *tensor, struct td_seeking seeking, uint64_t *flat, struct td_error *err);
+bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query seeking, uint64_t *flat, struct td_error *err);

@@ -55,7 +55,7 @@ static bool survey(struct td_call *call)
     bool ok = true;
     for (uint32_t i = 0; ok && i < td_dump_timeline_count(call->dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
-        ok = timeline && td_survey(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
+        ok = timeline && td_measure_datums(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
         td_timeline_unref(timeline);
     }
     return ok;

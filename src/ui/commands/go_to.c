@@ -8,8 +8,8 @@ static bool seek_extreme(const struct td_tensor *tensor, bool highest, uint64_t 
     struct td_stats stats;
     return td_tensor_stats(tensor, TD_DEPTH_FULL, &stats, err) &&
            (!td_stats_have_range(&stats) ||
-            td_tensor_seek(tensor,
-                           (struct td_seeking){ TD_SEEK_EQUAL, highest ? stats.max : stats.min, 0, tensor->count },
+            td_tensor_find(tensor,
+                           (struct td_find_query){ TD_FIND_EQUAL, highest ? stats.max : stats.min, 0, tensor->count },
                            flat, err));
 }
 
@@ -17,7 +17,7 @@ static bool seek_special(const struct td_tensor *tensor, const char *where, uint
                          struct td_error *err)
 {
     const char *way = td_skip_blanks(where + strlen("nan"));
-    struct td_seeking seeking = { td_starts(where, "nan") ? TD_SEEK_NAN : TD_SEEK_INF, .end = tensor->count };
+    struct td_find_query seeking = { td_starts(where, "nan") ? TD_FIND_NAN : TD_FIND_INF, .end = tensor->count };
     seeking.backward = td_word_in(way, "prev previous");
     if (*way && !seeking.backward && !td_equal(way, "next"))
         return td_fail(err, "@%.3s takes next or prev, not \"%s\"", where, way);
@@ -25,7 +25,7 @@ static bool seek_special(const struct td_tensor *tensor, const char *where, uint
         seeking.end = cursor;
     else if (cursor != TD_NOWHERE && *way)
         seeking.first = cursor + 1;
-    return td_tensor_seek(tensor, seeking, flat, err);
+    return td_tensor_find(tensor, seeking, flat, err);
 }
 
 static bool point_at(struct td_call *call, struct td_spot *spot, uint64_t flat)

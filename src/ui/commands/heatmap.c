@@ -47,7 +47,7 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     const struct heatmap *map = answer->result;
     uint64_t step[2];
     td_heatmap_steps(&map->region, &map->layout, step);
-    struct td_pool *pools = td_pool_region(answer->tensor, &map->region, step, err);
+    struct td_bin *pools = td_bin_region(answer->tensor, &map->region, step, err);
     if (!pools)
         return false;
     uint64_t cells[] = { TD_CEIL_DIV(map->region.count[0], step[0]), TD_CEIL_DIV(map->region.count[1], step[1]) };
@@ -56,7 +56,7 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     td_json_uints(out, "step", step, 2);
     td_json_uints(out, "shape", cells, 2);
     td_json_open(out, "values", '[');
-    for (const struct td_pool *pool = pools; pool < pools + cells[0] * cells[1]; pool++)
+    for (const struct td_bin *pool = pools; pool < pools + cells[0] * cells[1]; pool++)
         td_json_real_if(out, NULL, pool->any || pool->nan || pool->neg_inf || pool->pos_inf,
                         pool->nan       ? NAN
                         : pool->pos_inf ? INFINITY

@@ -79,10 +79,10 @@ static bool sort(struct td_call *call, struct td_tensor_list *list)
     if (key == TD_BY_TIME && !list->listing.reverse)
         return true;
     if (!list->listing.graph && key == TD_BY_DUMP_SIZE &&
-        !td_survey_sizes(call->dump, ids->items, ids->count, call->err))
+        !td_measure_datum_sizes(call->dump, ids->items, ids->count, call->err))
         return false;
     if (!list->listing.graph && key >= TD_BY_ELEMENTS &&
-        !td_survey(call->dump, ids->items, ids->count, TD_DEPTH_HEALTH, call->err))
+        !td_measure_datums(call->dump, ids->items, ids->count, TD_DEPTH_HEALTH, call->err))
         return false;
     td_job_label("sorting");
     td_sort(ids->items, ids->count, compare, call->answer, true);
@@ -130,7 +130,7 @@ static bool run(struct td_call *call, void *result)
         TD_PUSH(list->notes, td_sprintf("Node name regex filter: \"%s\"", args[NODE].text));
     return keep_matching(call, list, NODE, true) && keep_matching(call, list, OP, true) && sort(call, list) &&
            (!list->long_form || list->listing.graph ||
-            td_survey(call->dump, list->ids.items, list->ids.count, TD_DEPTH_FULL, call->err));
+            td_measure_datums(call->dump, list->ids.items, list->ids.count, TD_DEPTH_FULL, call->err));
 }
 
 const struct td_command td_cmd_list_tensors = {

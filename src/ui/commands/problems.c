@@ -9,7 +9,8 @@ static bool run(struct td_call *call, void *result)
 {
     for (uint32_t i = 0; i < td_dump_timeline_count(call->dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
-        bool ok = timeline && td_survey(call->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, call->err);
+        bool ok =
+            timeline && td_measure_datums(call->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, call->err);
         td_timeline_unref(timeline);
         if (!ok)
             return false;

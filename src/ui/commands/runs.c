@@ -22,7 +22,8 @@ static bool run(struct td_call *call, void *result)
         if (!td_dump_run(call->dump, number, &each, call->err))
             return false;
         struct row row = { each.timeline->name, each.count, 0 };
-        bool ok = !call->args[0].text || td_survey(call->dump, each.ids, each.count, TD_DEPTH_HEALTH, call->err);
+        bool ok =
+            !call->args[0].text || td_measure_datums(call->dump, each.ids, each.count, TD_DEPTH_HEALTH, call->err);
         for (uint32_t i = 0; i < each.count; i++)
             row.bad += td_datum(call->dump, each.ids[i])->health == TD_BAD;
         TD_PUSH(*(rows *)result, row);

@@ -42,7 +42,8 @@ static td_id dump_of(const struct td_answer *answer, const struct td_edge *edge,
                                          ? td_timeline_output(timeline, node->graph->place, node->name, edge->slot)
                                      : first == TD_NO_ID ? NULL
                                                          : td_datum(answer->dump, first)->series;
-    td_id matched = series && answer->subject != TD_NO_ID ? td_flow_match(timeline, series, answer->subject) : TD_NO_ID;
+    td_id matched =
+        series && answer->subject != TD_NO_ID ? td_dataflow_match(timeline, series, answer->subject) : TD_NO_ID;
     return matched != TD_NO_ID ? matched : first;
 }
 
@@ -124,7 +125,7 @@ static bool run(struct td_call *call, void *result)
     bind_arrows(answer, walk);
     for (size_t i = 0; i < walk->stops.count; i++)
         if (walk->stops.items[i].id != TD_NO_ID &&
-            !td_survey(call->dump, &walk->stops.items[i].id, 1, TD_DEPTH_HEALTH, call->err))
+            !td_measure_datums(call->dump, &walk->stops.items[i].id, 1, TD_DEPTH_HEALTH, call->err))
             return false;
     td_id chosen = walk->stops.items[walk->chosen].id;
     struct td_error absent;

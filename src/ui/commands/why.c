@@ -29,7 +29,8 @@ static bool choose_dump(struct td_call *call, const struct td_series *series, td
     for (uint32_t number = run->timeline->first_run; number < td_dump_timeline_count(call->dump); number++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, number, call->err);
         dumps = timeline ? td_timeline_dumps(timeline, series) : dumps;
-        bool ok = timeline && td_survey(call->dump, dumps.ids, dumps.count, TD_DEPTH_HEALTH, call->err), found = false;
+        bool ok = timeline && td_measure_datums(call->dump, dumps.ids, dumps.count, TD_DEPTH_HEALTH, call->err),
+             found = false;
         for (uint32_t i = 0; ok && i < dumps.count && !(found && td_datum(call->dump, *id)->run >= run->number); i++)
             if (td_datum(call->dump, dumps.ids[i])->health == TD_BAD &&
                 (!found || td_datum(call->dump, dumps.ids[i])->run == run->number)) {

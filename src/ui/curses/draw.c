@@ -142,13 +142,13 @@ static void add_position(const struct td_screen *s, struct td_line *line)
     const struct td_page *page = &pane->at.page;
     struct td_error ignored;
     const char *zoom = td_pane_view(pane) == TD_VIEW_HEATMAP ? td_pane_link(s->focus) : NULL;
-    td_job_hurry(true);
+    td_set_nonblocking_reads(true);
     if (zoom)
         td_line_printf(line, TD_PLAIN, "Enter: %s", zoom);
     else if (!page->text || !page->text->tensor || page->cursor.flat == TD_NOWHERE ||
              !td_element_report(page->text->tensor, page->cursor.flat, s->shows_bits, line, &ignored))
         add_selection(s, line);
-    td_job_hurry(false);
+    td_set_nonblocking_reads(false);
     if (s->searched == pane && page->hit.found)
         td_line_printf(line, TD_PLAIN, s->match_number ? "   match %" PRIu64 : "   match", s->match_number);
     if (page->text && page->text->rows > (uint64_t)pane->box.height)

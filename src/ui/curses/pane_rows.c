@@ -28,9 +28,9 @@ int td_pane_margin(const struct td_pane *pane)
 bool td_pane_render(struct td_pane *pane, uint64_t row)
 {
     struct td_error err;
-    td_job_hurry(!pane->fed);
+    td_set_nonblocking_reads(!pane->fed);
     bool ok = rich_text_render(pane->at.page.text, row, &pane->line, &err);
-    td_job_hurry(false);
+    td_set_nonblocking_reads(false);
     if (!ok) {
         td_line_clear(&pane->line);
         td_line_put(&pane->line, err.kind == TD_NOT_READY ? TD_DIM : TD_WARNING,

@@ -44,7 +44,7 @@ static bool read_rows(struct td_errand *errand)
 
 static bool measure_rows(struct td_errand *errand)
 {
-    return td_survey(errand->context.dump, errand->ids.items, errand->ids.count, TD_DEPTH_HEALTH, &errand->err);
+    return td_measure_datums(errand->context.dump, errand->ids.items, errand->ids.count, TD_DEPTH_HEALTH, &errand->err);
 }
 
 static bool judge(struct td_errand *errand)

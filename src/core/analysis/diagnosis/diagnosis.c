@@ -112,7 +112,8 @@ static void link_waiting_reads(struct inquiry *inquiry, struct td_spread *spread
         char *key = variable_key(use);
         const struct poisoning *known = td_map_get(&inquiry->poisonings, key);
         if (known && !use->writer && known->timeline == index && carried_from(inquiry, id) == TD_NO_ID &&
-            td_flow_waits_for(td_timeline_node(spread->timeline, td_datum(inquiry->dump, id)->series), known->writer))
+            td_dataflow_waits_for(td_timeline_node(spread->timeline, td_datum(inquiry->dump, id)->series),
+                                  known->writer))
             td_spread_link(spread, known->vertex, use->vertex);
         free(key);
     }
@@ -275,7 +276,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     struct td_spread spread = { 0 };
     td_origins origins = { 0 };
     uint64_t unwritten = inquiry->out->unwritten;
-    bool ok = timeline && td_survey(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err);
+    bool ok = timeline && td_measure_datums(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err);
     if (ok) {
         struct td_diagnosis counted_before = { 0 };
         td_ids bad = take_census(inquiry, timeline, traced == TD_NO_ID ? inquiry->out : &counted_before);
@@ -291,7 +292,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
         td_blame(&spread, &origins);
     }
     if (ok && traced != TD_NO_ID) {
-        trace_back(inquiry, &spread, &origins, td_flow_best(timeline, traced));
+        trace_back(inquiry, &spread, &origins, td_dataflow_best(timeline, traced));
     } else if (ok) {
         judge(inquiry, &spread, &origins);
         if (inquiry->out->settled_timelines == index && inquiry->out->origin.id == TD_NO_ID &&

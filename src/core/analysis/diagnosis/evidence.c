@@ -68,9 +68,9 @@ static bool read_values(struct td_dump *dump, const char *op, struct td_evidence
     for (size_t i = 0; i < evidence->inputs.count; i++)
         masked |=
             evidence->inputs.items[i].id != TD_NO_ID && td_datum(dump, evidence->inputs.items[i].id)->health == TD_BAD;
-    struct td_seeking seeking = { masked ? TD_SEEK_NAN : TD_SEEK_BAD, .end = output->count };
+    struct td_find_query seeking = { masked ? TD_FIND_NAN : TD_FIND_BAD, .end = output->count };
     evidence->shape = output->shape;
-    bool ok = td_tensor_seek(output, seeking, &evidence->flat, err);
+    bool ok = td_tensor_find(output, seeking, &evidence->flat, err);
     td_tensor_unref(output);
     if (!ok || evidence->flat == TD_NOWHERE)
         return ok;
@@ -109,11 +109,11 @@ bool td_gather_evidence(struct td_dump *dump, const struct td_origin *origin, st
     const char *op = td_plain_op(td_timeline_op(timeline, td_datum(dump, origin->id)->series));
     td_ids inputs = { 0 };
     *out = (struct td_evidence){ .output.id = origin->id, .flat = TD_NOWHERE };
-    td_flow_inputs(timeline, origin->id, &inputs);
-    bool ok = td_survey(dump, &origin->id, 1, TD_DEPTH_FULL, err);
+    td_dataflow_inputs(timeline, origin->id, &inputs);
+    bool ok = td_measure_datums(dump, &origin->id, 1, TD_DEPTH_FULL, err);
     for (size_t i = 0; ok && i < inputs.count; i++) {
         TD_PUSH(out->inputs, (struct td_operand){ inputs.items[i] });
-        ok = inputs.items[i] == TD_NO_ID || td_survey(dump, &inputs.items[i], 1, TD_DEPTH_FULL, err);
+        ok = inputs.items[i] == TD_NO_ID || td_measure_datums(dump, &inputs.items[i], 1, TD_DEPTH_FULL, err);
     }
     ok = ok && read_values(dump, op, out, err);
     if (ok && !*out->cause)

@@ -23,7 +23,7 @@ static bool has_blind_input(const struct td_spread *spread, uint32_t vertex, td_
         return !td_datum_eager_inputs(timeline->dump, spread->vertices.items[vertex].id, scratch);
     if (!td_dump_format(timeline->dump)->single_clock || td_equal(node->op, "ReadVariableOp"))
         return false;
-    td_flow_inputs(timeline, spread->vertices.items[vertex].id, scratch);
+    td_dataflow_inputs(timeline, spread->vertices.items[vertex].id, scratch);
     for (size_t i = 0; i < scratch->count; i++) {
         const char *op = node->data[TD_INPUTS].items[i].node->op;
         if (scratch->items[i] == TD_NO_ID &&

@@ -127,7 +127,7 @@ static void consume(struct td_spread *spread, uint32_t vertex, td_id consumer, c
         return;
     else if (reads_only_shape(op))
         end_one(spread, vertex, TD_END_SHAPE, consumer, node);
-    else if (datum->health != TD_FINE && datum->health != TD_EXACT && !is_guard(op, node))
+    else if (datum->health != TD_FINE && datum->health != TD_NOT_FLOAT && !is_guard(op, node))
         end_one(spread, vertex, TD_END_UNSEEN, consumer, node);
     else if (!td_ends(td_or(op, ""), "Merge")) /* whose second output only says which input it took */
         end_one(spread, vertex, is_meant_to_drop(op, node) ? TD_END_DROPPED : TD_END_ABSORBED, consumer, node);
@@ -147,7 +147,7 @@ static bool reach_recorded(struct walk *walk, const struct use *use)
         struct td_span_ids dumps = td_timeline_dumps_in_run(timeline, s, walk->run);
         recorded |= dumps.count > 0;
         for (uint32_t i = 0; i < dumps.count; i++) {
-            uint32_t vertex = td_spread_vertex(walk->spread, td_flow_match(timeline, walk->series, dumps.ids[i]));
+            uint32_t vertex = td_spread_vertex(walk->spread, td_dataflow_match(timeline, walk->series, dumps.ids[i]));
             if (vertex == TD_NO_VERTEX)
                 continue;
             walk->reached[vertex] = walk->serial;
@@ -207,7 +207,7 @@ static bool queue_recipients(struct walk *walk, const struct td_node *node, int6
 }
 
 /* Walks that join in a long unrecorded stretch would each repeat it. The first few link what lies beyond. */
-static bool is_well_trodden(struct walk *walk, const struct td_node *node)
+static bool crossing_limit_reached(struct walk *walk, const struct td_node *node)
 {
     enum { MOST_CROSSINGS = 16 };
     uintptr_t key[] = { (uintptr_t)node, walk->run };
@@ -236,7 +236,7 @@ static void follow(struct walk *walk, struct use use)
         end_all(walk, TD_END_DROPPED, node);
         return;
     }
-    if (use.unseen && is_well_trodden(walk, node)) {
+    if (use.unseen && crossing_limit_reached(walk, node)) {
         end_all(walk, TD_END_UNSEEN, use.unseen);
         return;
     }
@@ -334,7 +334,7 @@ bool td_spread_build(struct td_spread *spread, const struct td_timeline *timelin
     *spread = (struct td_spread){ .timeline = timeline, .lowest_id = TD_NO_ID };
     for (size_t i = 0; i < bad->count; i++) {
         td_id id = timeline->by_time[bad->items[i]];
-        if (td_flow_best(timeline, id) != id)
+        if (td_dataflow_best(timeline, id) != id)
             continue;
         struct td_stats stats = td_datum_known_stats(timeline->dump, id);
         bool counted = td_stats_know(&stats, TD_KNOW_COUNTS);

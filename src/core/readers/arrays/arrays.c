@@ -47,7 +47,7 @@ static void close_arrays(void *state)
     td_strings_free(&self->run_names);
     td_map_free(&self->files, NULL);
     td_map_free(&self->layouts, NULL);
-    td_pile_free(&self->entries);
+    td_stable_array_free(&self->entries);
     free(self);
 }
 
@@ -132,7 +132,7 @@ static bool discover(void *state, struct td_error *err)
 
 static const struct td_arrays_entry *entry_of(const struct td_arrays *self, const struct td_datum *datum)
 {
-    return td_pile_at(&self->entries, datum->file);
+    return td_stable_array_at(&self->entries, datum->file);
 }
 
 static void path_of(void *self, const struct td_datum *datum, struct td_buffer *out)

@@ -28,7 +28,7 @@ struct td_arrays {
     struct td_listing *opened; /* of the file that is the dump, kept from open() for the first scan */
     struct td_map files;       /* the size of each that has been indexed, by path */
     struct td_map layouts;
-    struct td_pile entries;
+    struct td_stable_array entries;
 };
 
 /* Whether the file may still be being written. */

@@ -79,7 +79,7 @@ static void add_array(struct pass *pass, const struct td_entry *file, const stru
                               .time = pass->run->count++,
                               .offset = array->offset,
                               .bytes = array->bytes,
-                              .file = td_pile_add(&self->entries, &entry) };
+                              .file = td_stable_array_add(&self->entries, &entry) };
     td_id id = td_scan_add(pass->scan, &datum);
     struct td_record record;
     struct td_error ignored;

@@ -12,7 +12,7 @@ struct position {
 struct sequence {
     struct td_source base;
     struct td_bytes *bytes;
-    enum td_sequence layout;
+    enum td_repeated_values layout;
     size_t element_size;
     uint64_t end, spacing, strings_at;
     TD_LIST(struct position) marks; /* of every `spacing`th value */
@@ -79,8 +79,8 @@ static void destroy_sequence(struct td_source *source)
     free(self->marks.items);
 }
 
-struct td_source *td_source_sequence(struct td_wire range, enum td_sequence layout, const struct td_dtype *dtype,
-                                     uint64_t count)
+struct td_source *td_source_repeated_values(struct td_wire range, enum td_repeated_values layout,
+                                            const struct td_dtype *dtype, uint64_t count)
 {
     struct sequence *self = TD_NEW(struct sequence, .bytes = td_bytes_ref(range.window->bytes), .layout = layout,
                                    .element_size = dtype->size, .end = range.end);

@@ -63,8 +63,8 @@ static struct td_source *source_of(const struct td_tensor_proto *proto, uint64_t
     struct td_wire values = proto->values;
     struct td_field packed;
     if (dtype->kind == TD_STRING)
-        return values.end ? td_source_sequence(values, TD_STRING_FIELDS, dtype, count)
-                          : td_source_sequence(proto->content, TD_LENGTHS_THEN_STRINGS, dtype, count);
+        return values.end ? td_source_repeated_values(values, TD_STRING_FIELDS, dtype, count)
+                          : td_source_repeated_values(proto->content, TD_LENGTHS_THEN_STRINGS, dtype, count);
     if (proto->content.end > proto->content.at || !values.end)
         return raw_source(proto, proto->content, count);
     if (!td_wire_next(&values, &packed) || values.at != values.end) {
@@ -73,7 +73,7 @@ static struct td_source *source_of(const struct td_tensor_proto *proto, uint64_t
     }
     bool fixed_width = packed.number == FLOAT8_VALUES || (td_is_inexact(dtype) && dtype->size >= sizeof(float));
     return fixed_width ? raw_source(proto, packed.body, count)
-                       : td_source_sequence(packed.body, TD_VARINTS, dtype, count);
+                       : td_source_repeated_values(packed.body, TD_VARINTS, dtype, count);
 }
 
 bool td_tensor_proto_load(const struct td_tensor_proto *proto, struct td_record *record)

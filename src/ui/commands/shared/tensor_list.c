@@ -138,7 +138,7 @@ RichTextLines *td_tensor_list_text(const struct td_answer *answer, const struct 
         listing.base_line = list->base_line;
         return td_listing_new(&listing, layout->width);
     }
-    if (!list->listing.graph && !td_survey_sizes(answer->dump, list->ids.items, list->ids.count, err))
+    if (!list->listing.graph && !td_measure_datum_sizes(answer->dump, list->ids.items, list->ids.count, err))
         return NULL;
     RichTextLines *text = rich_text_new();
     if (answer->message)

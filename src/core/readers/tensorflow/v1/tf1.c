@@ -67,7 +67,7 @@ static void close_dump(void *state)
 {
     struct td_tf1 *self = state;
     td_strings_free(&self->runs);
-    td_pile_free(&self->devices);
+    td_stable_array_free(&self->devices);
     td_map_free(&self->devices_by_path, NULL);
     td_map_free(&self->runs_by_name, NULL);
     td_map_free(&self->graphs_by_hash, NULL);
@@ -103,7 +103,7 @@ static struct td_device_folder *device_at(struct td_tf1 *self, const char *path)
         char *folder = own_name(path), *name = td_device_from_folder(folder);
         struct td_device_folder device = { self->devices.count, entry->key };
         device.place = td_dump_add_place(self->dump, name, name, true);
-        entry->pointer = td_pile_at(&self->devices, td_pile_add(&self->devices, &device));
+        entry->pointer = td_stable_array_at(&self->devices, td_stable_array_add(&self->devices, &device));
         free(name);
         free(folder);
     }
@@ -152,7 +152,7 @@ static void add_number(struct td_buffer *out, char before, uint64_t number)
 
 static void datum_path(void *state, const struct td_datum *datum, struct td_buffer *out)
 {
-    const struct td_device_folder *device = td_pile_at(&((struct td_tf1 *)state)->devices, datum->file);
+    const struct td_device_folder *device = td_stable_array_at(&((struct td_tf1 *)state)->devices, datum->file);
     td_buffer_puts(out, device->path);
     td_buffer_putc(out, '/');
     td_buffer_puts(out, datum->series->node);

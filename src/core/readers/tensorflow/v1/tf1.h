@@ -16,7 +16,7 @@ struct td_tf1 {
     struct td_dump *dump;
     enum { TD_ONE_RUN, TD_MANY_RUNS, TD_ONE_DEVICE } layout;
     td_strings runs; /* their folders, by timeline */
-    struct td_pile devices;
+    struct td_stable_array devices;
     struct td_map devices_by_path, runs_by_name;
     struct td_map graphs_by_hash; /* so that the runs of one job share a graph */
 };

@@ -39,7 +39,7 @@ static void add_set(struct tf2 *tf2, const char *name)
     for (size_t kind = 0; kind < TF2_FILE_KINDS; kind++)
         set.files[kind].path =
             td_sprintf("%s/" PREFIX "%s.%s", td_dump_path(tf2->dump), name, td_tf2_file_types[kind].suffix);
-    td_pile_add(&tf2->sets, &set);
+    td_stable_array_add(&tf2->sets, &set);
 }
 
 bool td_tf2_discover(void *self, struct td_error *err)
@@ -109,7 +109,7 @@ void td_tf2_free_sets(struct tf2 *tf2)
         free(set->sources.items);
         free(set->products.items);
     }
-    td_pile_free(&tf2->sets);
+    td_stable_array_free(&tf2->sets);
     td_map_free(&tf2->sets_by_name, NULL);
     td_map_free(&tf2->programs_by_id, free_program);
     free(tf2->programs.items);

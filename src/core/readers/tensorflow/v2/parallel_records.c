@@ -111,8 +111,8 @@ static enum td_framing walk_round(const struct td_records_walk *walk)
     struct td_records *records = walk->records;
     struct round round = { walk, records->mark.offset, records->mark.offset, TD_RECORD_GOOD };
     size_t parts = TD_MIN(TD_CEIL_DIV(records->end - round.start, PART_SIZE), PARTS_IN_ROUND);
-    struct td_relay relay = { parts, &round, sizeof(struct part), prepare, finish };
-    return td_relay_run(&relay, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
+    struct td_pipeline relay = { parts, &round, sizeof(struct part), prepare, finish };
+    return td_pipeline_run(&relay, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
 }
 
 /* Walks a part's worth on this thread. Long records form no rows, so for them a round would only read twice. */

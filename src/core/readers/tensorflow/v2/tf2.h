@@ -143,7 +143,7 @@ enum { TF2_OPEN_FILES = 32 };
 
 struct tf2 {
     struct td_dump *dump;
-    struct td_pile sets; /* shared */
+    struct td_stable_array sets; /* shared */
     struct td_map sets_by_name, programs_by_id;
     TD_LIST(struct tf2_program *) programs;
     TD_LIST(struct tf2_graph *) graphs;
@@ -188,7 +188,7 @@ struct tf2_pass {
 
 static inline struct tf2_set *tf2_set_at(const struct tf2 *tf2, uint32_t index)
 {
-    return td_pile_at(&tf2->sets, index);
+    return td_stable_array_at(&tf2->sets, index);
 }
 
 /* Takes in one event. After a fault, which is recorded in the window, it has added nothing that a user can see. */
