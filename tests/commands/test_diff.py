@@ -78,6 +78,22 @@ class Diff(Case):
         errors = self.diff(a, b)["errors"]
         self.assertEqual([(error["node"], error["verdict"]) for error in errors], [("word", "values"), ("x", "shape")])
 
+    def test_summaries_differ_in_any_figure_and_never_prove_agreement(self) -> None:
+        changed = {
+            "nan": [1.0, nan, nan, inf, 3.0],
+            "inf": [1.0, 2.0, nan, -inf, 3.0],
+            "min": [0.5, 2.0, nan, inf, 3.0],
+            "max": [1.0, 2.0, nan, inf, 3.5],
+        }
+        usual = [1.0, 2.0, nan, inf, 3.0]
+        a = self.write(constants(same=usual, **dict.fromkeys(changed, usual)), summaries=True)
+        for summaries in (True, False):
+            b = self.write(constants(same=usual, **changed), summaries=summaries)
+            diff = self.answer(a, f"diff {b}", status=1)
+            verdicts = {error["node"]: error["verdict"] for error in diff["errors"]}
+            self.assertEqual(verdicts, dict.fromkeys(changed, "summary"))
+            self.assertEqual((diff["compared"], diff["not_compared"]), (4, 1))
+
     def test_pairs_go_by_name_and_number_whatever_the_device(self) -> None:
         a, b = constants(x=[1.0], mine=[1.0]), Run()
         a.record("x", [2.0])

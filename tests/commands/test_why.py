@@ -119,6 +119,17 @@ class Origins(Case):
         path = [(tensor["node"], tensor["run"]) for tensor in self.answer(dump, "why loss --run 3")["path"]]
         self.assertEqual(path, [("root", 1), ("gradient", 1), ("read", 3), ("loss", 3)])
 
+    def test_a_variable_that_was_restored_leads_back_to_its_latest_poisoning(self) -> None:
+        clean, poisoning, poisoned = training_step(1.0, 1.0), training_step(1.0, -1.0), training_step(nan, 1.0)
+        dump = write_runs(self.fresh(), [poisoning, poisoned, clean, poisoning, poisoned, poisoned])
+        for asked, blamed in [(1, 0), (4, 3), (5, 3)]:
+            path = self.answer(dump, f"why loss --run {asked}")["path"]
+            self.assertEqual([tensor["run"] for tensor in path], [blamed, blamed, asked, asked])
+
+    def test_eager_ops_are_followed_from_one_to_the_next(self) -> None:
+        why, _ = self.answers(FIXTURES / "tf2" / "eager_full", "why", "check", status=1)
+        self.assertEqual([(tensor["op"], tensor["number"]) for tensor in why["path"]], [("Mul", 5), ("Sub", 0)])
+
     def test_a_read_that_waits_for_the_update_leads_back_to_it(self) -> None:
         run = training_step(1.0, -1.0)
         run.node("train", "NoOp", ["^update"])
@@ -170,6 +181,21 @@ class Harm(Case):
         run.node("choose", "SelectV2", ["x", "log", "x"])
         run.node("out", "Neg", ["choose"], [0.0, 0.0])
         self.assertIn("choose (SelectV2) is not recorded", self.reason(run.fetch("out"), 1))
+
+    def test_a_guard_needs_no_record_of_its_bool(self) -> None:
+        for op in ("IsFinite", "Greater"):
+            run = log_of_zero()
+            run.node("usable", op, ["log"])
+            run.node("safe", "SelectV2", ["usable", "log", "x"], [0.0, 0.0])
+            self.assertIn("dropped by", self.reason(run.fetch("safe"), 0))
+
+    def test_a_softmax_that_is_spelled_out_drops_a_mask_but_a_bare_maximum_does_not(self) -> None:
+        for last, values, status, reason in [("Exp", [1.0, 0.0], 0, "dropped by"), ("Shape", [2.0], 1, "vanishes in")]:
+            run = constants(mask=[2.0, -inf])
+            run.node("most", "Max", ["mask"], [2.0])
+            run.node("shifted", "Sub", ["mask", "most"], [0.0, -inf])
+            run.node("out", last, ["shifted"], values)
+            self.assertIn(reason, self.reason(run.fetch("out"), status))
 
     def test_every_path_must_be_harmless(self) -> None:
         run = log_of_zero()
