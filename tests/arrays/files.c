@@ -1,6 +1,7 @@
 #include "arrays/files.h"
 
 #include "core/base/text.h"
+#include "core/readers/open.h"
 
 enum { MOST_VALUES = 12 };
 

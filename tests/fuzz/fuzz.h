@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "core/dump/dump.h"
 #include "core/readers/arrays/file_contents.h"
+#include "core/readers/open.h"
 #include "format/rich_text.h"
 #include "support/support.h"
 

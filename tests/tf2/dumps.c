@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "core/io/folder.h"
+#include "core/readers/open.h"
 #include "core/readers/tensorflow/v2/records.h"
 
 #include <sys/time.h>

@@ -1,5 +1,6 @@
 /* A link is a command, so a name inside one must stay a name, whatever it holds. */
 #include "core/base/text.h"
+#include "core/readers/open.h"
 #include "support/samples.h"
 #include "ui/engine/command.h"
 

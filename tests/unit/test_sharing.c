@@ -3,6 +3,7 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/readers/open.h"
 #include "support/samples.h"
 
 #include <math.h>

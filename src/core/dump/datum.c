@@ -1,4 +1,4 @@
-/* What is asked of one datum, or of the source code behind it, and answered by the dump's reader. */
+/* What is asked of one datum, and answered by the dump's reader. */
 #include "core/base/job.h"
 #include "core/dump/dump_private.h"
 
@@ -73,49 +73,9 @@ struct td_tensor *td_datum_tensor(struct td_dump *dump, td_id id, struct td_erro
     return record.tensor;
 }
 
-/* The reader's optional function of that name, or NULL. */
-#define OPTIONAL(dump, function) ((dump)->reader ? (dump)->reader->function : NULL)
-
 bool td_datum_eager_inputs(struct td_dump *dump, td_id id, td_ids *inputs)
 {
     inputs->count = 0;
-    return OPTIONAL(dump, eager_inputs) && dump->reader->eager_inputs(dump->reader_state, td_datum(dump, id), inputs);
-}
-
-void td_dump_frames(struct td_dump *dump, uint32_t stack, td_frames *out)
-{
-    out->count = 0;
-    if (stack && OPTIONAL(dump, frames))
-        dump->reader->frames(dump->reader_state, stack, out);
-}
-
-bool td_dump_user_frame(struct td_dump *dump, uint32_t stack, struct td_frame *frame)
-{
-    td_frames frames = { 0 };
-    td_dump_frames(dump, stack, &frames);
-    for (size_t i = 0; i < frames.count; i++)
-        if (i == 0 || !frames.items[i].library || frame->library)
-            *frame = frames.items[i];
-    free(frames.items);
-    return frames.count > 0;
-}
-
-void td_dump_source_files(struct td_dump *dump, td_frames *out)
-{
-    out->count = 0;
-    if (OPTIONAL(dump, source_files))
-        dump->reader->source_files(dump->reader_state, out);
-}
-
-bool td_dump_source_lines(struct td_dump *dump, const char *file, td_strings *lines, struct td_error *err)
-{
-    if (!OPTIONAL(dump, source_lines))
-        return td_fail(err, "%s holds no source code", dump->path);
-    return dump->reader->source_lines(dump->reader_state, file, lines, err);
-}
-
-const struct td_timing *td_dump_profile(const struct td_dump *dump, size_t *count)
-{
-    *count = 0;
-    return OPTIONAL(dump, profile) ? dump->reader->profile(dump->reader_state, count) : NULL;
+    return TD_OPTIONAL(dump, eager_inputs) &&
+           dump->reader->eager_inputs(dump->reader_state, td_datum(dump, id), inputs);
 }

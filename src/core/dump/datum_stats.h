@@ -1,7 +1,7 @@
 /* Statistics of datums, measured once and shared by everything that asks. */
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/dump/datum.h"
 
 /* Measures the datum to `depth` unless that is done. Fails if it is damaged. */
 bool td_datum_stats(struct td_dump *dump, td_id id, enum td_depth depth, struct td_stats *stats, struct td_error *err);

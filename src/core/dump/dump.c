@@ -14,7 +14,7 @@ bool td_dump_attach(struct td_dump *dump, struct td_error *err)
         return td_fail_errno(err, "%s", dump->path);
     if (!S_ISDIR(status.st_mode) && !(probe.file = td_bytes_open(dump->path, err)))
         return false;
-    const struct td_reader *reader = td_choose_reader(&probe, err);
+    const struct td_reader *reader = dump->choose_reader(&probe, err);
     bool awaited = !reader && !probe.file && dump->follow;
     dump->reader_state = reader ? reader->open(dump, &probe, err) : NULL;
     td_bytes_unref(probe.file);
@@ -24,12 +24,13 @@ bool td_dump_attach(struct td_dump *dump, struct td_error *err)
     return reader->discover(dump->reader_state, err);
 }
 
-struct td_dump *td_dump_open(const char *path, bool follow, struct td_error *err)
+struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *choose_reader, struct td_error *err)
 {
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
     struct td_dump *dump = TD_NEW(struct td_dump, .path = td_strndup(path, length), .follow = follow);
+    dump->choose_reader = choose_reader;
     dump->datums.item_size = sizeof(struct td_datum);
     dump->stats.item_size = sizeof(struct td_kept_stats);
     dump->series.item_size = sizeof(struct td_series);
@@ -230,4 +231,10 @@ const struct td_graph *td_dump_keep_graph(struct td_dump *dump, struct td_graph 
     TD_PUSH(dump->graphs, graph);
     pthread_mutex_unlock(&dump->lock);
     return graph;
+}
+
+const struct td_timing *td_dump_profile(const struct td_dump *dump, size_t *count)
+{
+    *count = 0;
+    return TD_OPTIONAL(dump, profile) ? dump->reader->profile(dump->reader_state, count) : NULL;
 }

@@ -38,6 +38,7 @@ struct td_dump {
     pthread_mutex_t scanning;               /* held while the reader opens, discovers or scans */
     const struct td_reader *_Atomic reader; /* NULL while a followed folder is empty */
     void *reader_state;
+    td_reader_chooser *choose_reader;
 
     pthread_mutex_t lock; /* guards what follows, but piles may be read without it */
     struct td_stable_array stats, series, places;
@@ -50,6 +51,9 @@ struct td_dump {
 
     pthread_mutex_t stats_locks[TD_STATS_LOCKS]; /* by datum id */
 };
+
+/* The reader's optional function of that name, or NULL. */
+#define TD_OPTIONAL(dump, function) ((dump)->reader ? (dump)->reader->function : NULL)
 
 /* Chooses and opens the reader. */
 bool td_dump_attach(struct td_dump *dump, struct td_error *err);

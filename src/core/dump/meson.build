@@ -6,6 +6,7 @@ core_sources += files(
   'indexing.c',
   'names.c',
   'problems.c',
+  'stacks.c',
   'timeline.c',
   'timeline_order.c',
 )

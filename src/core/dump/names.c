@@ -1,6 +1,7 @@
 #include "core/dump/names.h"
 
 #include "core/base/text.h"
+#include "core/dump/dump.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,7 @@
-/* The seam between the dump and its file formats. A new format is one reader and one row in open.c. */
+/* The seam between the dump and its file formats. A new format is one reader and one row in readers/open.c. */
 #pragma once
 
+#include "core/dump/dump.h"
 #include "core/dump/timeline.h"
 
 /* What is at the path that the user named. */
@@ -38,10 +39,10 @@ struct td_reader {
     const struct td_timing *(*profile)(void *self, size_t *count);
 };
 
-extern const struct td_reader td_tf1_reader, td_tf2_reader, td_graph_file_reader, td_arrays_reader;
-
 /* NULL, with an error that says what the path seems to be, if no reader knows it. */
-const struct td_reader *td_choose_reader(const struct td_probe *probe, struct td_error *err);
+typedef const struct td_reader *td_reader_chooser(const struct td_probe *probe, struct td_error *err);
+/* The dump keeps the chooser, and asks it again while a followed folder is still empty. */
+struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *choose_reader, struct td_error *err);
 
 /* Readers may call all that follows from any thread. */
 
@@ -89,6 +90,3 @@ bool td_scan_has_graph(struct td_scan *scan, const struct td_place *place);
 void td_scan_add_fact(struct td_scan *scan, struct td_fact fact);
 /* Call it now and then, with no lock held. It shows progress, and is false once the job is cancelled. */
 bool td_scan_pause(struct td_scan *scan, struct td_error *err);
-
-/* For a record without values. Either may be NULL if unknown. */
-void td_record_describe(struct td_record *record, const struct td_dtype *dtype, const struct td_shape *shape);

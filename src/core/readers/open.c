@@ -1,12 +1,16 @@
-/* The table of readers. */
+/* The table of readers, and choosing one. */
+#include "core/readers/open.h"
+
 #include "core/base/text.h"
 #include "core/dump/reader.h"
+
+extern const struct td_reader td_tf1_reader, td_tf2_reader, td_graph_file_reader, td_arrays_reader;
 
 static const struct td_reader *const readers[] = {
     &td_tf1_reader, &td_tf2_reader, &td_arrays_reader, &td_graph_file_reader, /* last: a protobuf has no magic number */
 };
 
-const struct td_reader *td_choose_reader(const struct td_probe *probe, struct td_error *err)
+static const struct td_reader *choose_reader(const struct td_probe *probe, struct td_error *err)
 {
     for (size_t i = 0; i < TD_COUNT(readers); i++)
         if (readers[i]->recognise(probe))
@@ -18,4 +22,9 @@ const struct td_reader *td_choose_reader(const struct td_probe *probe, struct td
     if (td_starts(td_base_name(probe->path), "tfdbg_events."))
         return td_fail_null(err, "%s: this is one file of a dump; open its folder", probe->path);
     return td_fail_null(err, "%s: not a dump, a graph, or an npy, npz, safetensors or PyTorch file", probe->path);
+}
+
+struct td_dump *td_dump_open(const char *path, bool follow, struct td_error *err)
+{
+    return td_dump_new(path, follow, choose_reader, err);
 }
