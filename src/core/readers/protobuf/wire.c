@@ -1,11 +1,12 @@
+/* Protobuf's tags, varints and lengths, each checked against the message around it. */
 #include "core/readers/protobuf/wire.h"
 
 #include "core/base/limits.h"
 
 #include <inttypes.h>
 
-/* Running past the end of the file is a cut; running past the end of an enclosing message is corruption. */
-static bool overrun(struct td_wire *wire, uint64_t length)
+/* Running past the end of the file means that it is cut short; past the end of a message, that it is corrupt. */
+static bool fail_past_end(struct td_wire *wire, uint64_t length)
 {
     struct td_window *window = wire->window;
     if (!window->failed && wire->end == window->bytes->size)
@@ -18,7 +19,7 @@ uint64_t td_wire_long_varint(struct td_wire *wire)
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         if (wire->at >= wire->end)
-            return overrun(wire, 1);
+            return fail_past_end(wire, 1);
         uint8_t byte = td_window_byte(wire->window, wire->at++);
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (!(byte & 0x80))
@@ -49,7 +50,7 @@ bool td_wire_next(struct td_wire *wire, struct td_field *field)
     if (!field->number || tag > UINT32_MAX)
         return td_window_fail(wire->window, "corrupt: no protobuf field at byte %" PRIu64, field->start);
     if (length > wire->end - wire->at)
-        return overrun(wire, length);
+        return fail_past_end(wire, length);
     if (length && field->type != TD_DELIMITED)
         td_window_read(wire->window, wire->at, &field->value, length);
     wire->at += length;

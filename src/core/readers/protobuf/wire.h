@@ -19,6 +19,7 @@ struct td_field {
     struct td_wire body; /* the bytes of the value, without tag or length */
 };
 
+/* The slow path of td_wire_varint(). */
 uint64_t td_wire_long_varint(struct td_wire *wire);
 
 static inline uint64_t td_wire_varint(struct td_wire *wire)
@@ -30,6 +31,7 @@ static inline uint64_t td_wire_varint(struct td_wire *wire)
     return byte;
 }
 
+/* The message's bytes if the window holds them all, else NULL. */
 static inline const uint8_t *td_wire_in_view(const struct td_wire *wire)
 {
     return td_window_view(wire->window, wire->at, wire->end - wire->at);
@@ -41,4 +43,5 @@ bool td_wire_next(struct td_wire *wire, struct td_field *field);
 bool td_wire_find(struct td_wire wire, uint32_t number, struct td_wire *body);
 /* Copies a string into `out`, which has room for TD_MAX_NAME + 1 bytes. A longer one, or one with a NUL, is a fault. */
 bool td_wire_name(struct td_wire body, char *out);
+/* The value of a TD_FIXED64 field. */
 double td_wire_double(const struct td_field *field);

@@ -1,3 +1,4 @@
+/* Reading a GraphDef's nodes, with the edges that pass through the debugger's own nodes joined up again. */
 #include "core/readers/tensorflow/graph_def.h"
 
 #include "core/base/job.h"
@@ -7,7 +8,7 @@
 #include <inttypes.h>
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_INPUT = 3, NODE_ATTRIBUTE = 5, ATTRIBUTE_KEY = 1 };
-enum { LARGEST_ATTRIBUTE = 1 << 20, LARGEST_NODE = 8 << 20, HASHED_BYTES = 4096 };
+enum { MAX_ATTRIBUTE_BYTES = 1 << 20, MAX_NODE_BYTES = 8 << 20, HASH_BLOCK = 4096 };
 
 static bool next_node(struct td_wire *graph, struct td_wire *node, char *name)
 {
@@ -24,17 +25,18 @@ static bool next_node(struct td_wire *graph, struct td_wire *node, char *name)
     return false;
 }
 
-static bool is_copy(const char *name)
+/* The debugger puts a copy node between a watched tensor and its consumers. */
+static bool is_debug_copy(const char *name)
 {
     return td_starts(name, "__copy_");
 }
 
-static bool is_debuggers(const char *name)
+static bool is_debug_node(const char *name)
 {
-    return is_copy(name) || td_starts(name, "__dbg_");
+    return is_debug_copy(name) || td_starts(name, "__dbg_");
 }
 
-static void add_placeholder_attribute(struct td_buffer *slim, const struct td_field *field)
+static void add_placeholder_attribute(struct td_buffer *trimmed, const struct td_field *field)
 {
     char key[TD_MAX_NAME + 1] = "";
     struct td_wire key_bytes;
@@ -47,33 +49,36 @@ static void add_placeholder_attribute(struct td_buffer *slim, const struct td_fi
     Td__NodeDef holder = TD__NODE_DEF__INIT; /* messages join by concatenation */
     holder.n_attr = 1;
     holder.attr = &attributes;
-    td__node_def__pack(&holder, (uint8_t *)td_buffer_extend(slim, td__node_def__get_packed_size(&holder)));
+    td__node_def__pack(&holder, (uint8_t *)td_buffer_extend(trimmed, td__node_def__get_packed_size(&holder)));
 }
 
+/* Decodes a node, with a placeholder for each attribute that is too large to hold. */
 static Td__NodeDef *unpack_node(struct td_wire wire)
 {
-    struct td_buffer slim = { 0 };
+    struct td_buffer trimmed = { 0 };
     for (struct td_field field; td_wire_next(&wire, &field);) {
         uint64_t length = field.body.end - field.start;
-        if (field.number == NODE_ATTRIBUTE && length > LARGEST_ATTRIBUTE)
-            add_placeholder_attribute(&slim, &field);
-        else if (field.number <= NODE_ATTRIBUTE && slim.length + length > LARGEST_NODE)
-            td_window_fail(wire.window, "a node is past the limit of %d MiB", LARGEST_NODE >> 20);
+        if (field.number == NODE_ATTRIBUTE && length > MAX_ATTRIBUTE_BYTES)
+            add_placeholder_attribute(&trimmed, &field);
+        else if (field.number <= NODE_ATTRIBUTE && trimmed.length + length > MAX_NODE_BYTES)
+            td_window_fail(wire.window, "a node is past the limit of %d MiB", MAX_NODE_BYTES >> 20);
         else if (field.number <= NODE_ATTRIBUTE)
-            td_window_read(wire.window, field.start, td_buffer_extend(&slim, length), length);
+            td_window_read(wire.window, field.start, td_buffer_extend(&trimmed, length), length);
     }
-    Td__NodeDef *node = wire.window->failed ? NULL : td__node_def__unpack(NULL, slim.length, (uint8_t *)slim.data);
+    Td__NodeDef *node =
+        wire.window->failed ? NULL : td__node_def__unpack(NULL, trimmed.length, (uint8_t *)trimmed.data);
     if (!node)
         td_window_fail(wire.window, "corrupt: the node that ends at byte %" PRIu64 " cannot be decoded", wire.end);
-    td_buffer_free(&slim);
+    td_buffer_free(&trimmed);
     return node;
 }
 
+/* Maps the name of each copy node to the tensor that it copies. */
 static void find_copies(struct td_wire wire, struct td_map *copies)
 {
     char name[TD_MAX_NAME + 1], input[TD_MAX_NAME + 1];
     for (struct td_wire node, bytes; next_node(&wire, &node, name);)
-        if (is_copy(name) && !td_map_get(copies, name) && td_wire_find(node, NODE_INPUT, &bytes) &&
+        if (is_debug_copy(name) && !td_map_get(copies, name) && td_wire_find(node, NODE_INPUT, &bytes) &&
             td_wire_name(bytes, input))
             td_map_put(copies, name, td_strdup(input));
 }
@@ -84,10 +89,11 @@ static void connect_input(struct td_graph *graph, struct td_node *node, const ch
     const struct td_entry *copy = td_map_find(copies, input + control, strcspn(input + control, ":"));
     if (copy && !control)
         td_graph_connect(graph, node, copy->pointer);
-    else if (!is_debuggers(input + control))
+    else if (!is_debug_node(input + control))
         td_graph_connect(graph, node, input);
 }
 
+/* A _Send and its _Recv have the same `tensor_name`. */
 static void read_channel(struct td_graph *graph, struct td_node *node, const Td__NodeDef *definition)
 {
     for (size_t i = 0; i < definition->n_attr; i++) {
@@ -113,7 +119,7 @@ bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
     find_copies(wire, &copies);
     wire.window->failed = false; /* the second pass meets the same fault, after adding what comes before it */
     for (struct td_wire bytes; next_node(&wire, &bytes, name);) {
-        Td__NodeDef *definition = is_debuggers(name) ? NULL : unpack_node(bytes);
+        Td__NodeDef *definition = is_debug_node(name) ? NULL : unpack_node(bytes);
         if (!definition)
             continue;
         struct td_node *node = td_graph_add(graph, name, definition->op, definition->device);
@@ -134,9 +140,9 @@ bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
 
 uint64_t td_graph_def_hash(struct td_wire wire, uint64_t hash)
 {
-    char name[TD_MAX_NAME + 1], block[HASHED_BYTES];
+    char name[TD_MAX_NAME + 1], block[HASH_BLOCK];
     for (struct td_wire node; next_node(&wire, &node, name);)
-        for (size_t length; !is_debuggers(name) && (length = TD_MIN(sizeof block, node.end - node.at));
+        for (size_t length; !is_debug_node(name) && (length = TD_MIN(sizeof block, node.end - node.at));
              node.at += length)
             if (td_window_read(wire.window, node.at, block, length))
                 hash = td_hash(block, length, hash);

@@ -1,3 +1,4 @@
+/* Finding the parts of a Tensor message, and choosing the source that reads its values. */
 #include "core/readers/tensorflow/tensor_proto.h"
 
 #include "core/dump/reader.h"
@@ -5,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { DTYPE = 1, SHAPE = 2, CONTENT = 4, FIRST_VALUES = 5, LAST_VALUES = 18, FLOAT8_VALUES = 18 };
+enum { DTYPE = 1, SHAPE = 2, CONTENT = 4, FIRST_VALUES = 5, LAST_VALUES = 18, DOUBLE_VALUES = 6, FLOAT8_VALUES = 18 };
 enum { SHAPE_DIM = 2, SHAPE_UNKNOWN_RANK = 3, DIM_SIZE = 1 };
 
 static void parse_shape(struct td_wire wire, struct td_tensor_proto *proto)
@@ -57,7 +58,7 @@ static struct td_source *raw_source(const struct td_tensor_proto *proto, struct 
     return NULL;
 }
 
-static struct td_source *source_of(const struct td_tensor_proto *proto, uint64_t count)
+static struct td_source *value_source(const struct td_tensor_proto *proto, uint64_t count)
 {
     const struct td_dtype *dtype = proto->dtype;
     struct td_wire values = proto->values;
@@ -93,7 +94,7 @@ bool td_tensor_proto_load(const struct td_tensor_proto *proto, struct td_record 
         record->absent = "it was uninitialized when it was dumped";
         record->stats.known = TD_KNOW_COUNTS; /* it holds nothing, so nothing bad */
     } else {
-        struct td_source *source = source_of(proto, count);
+        struct td_source *source = value_source(proto, count);
         record->tensor = source ? td_tensor_new(proto->dtype, &proto->shape, source) : NULL;
         return source;
     }
@@ -104,7 +105,8 @@ bool td_tensor_proto_load(const struct td_tensor_proto *proto, struct td_record 
 size_t td_tensor_proto_doubles(const struct td_tensor_proto *proto, double *out, size_t most)
 {
     struct td_wire raw = proto->content;
-    if (proto->dtype != TD_DTYPE(TD_FLOAT64) || (raw.at == raw.end && !td_wire_find(proto->values, 6, &raw)))
+    if (proto->dtype != TD_DTYPE(TD_FLOAT64) ||
+        (raw.at == raw.end && !td_wire_find(proto->values, DOUBLE_VALUES, &raw)))
         return 0;
     size_t count = TD_MIN(most, (raw.end - raw.at) / sizeof *out);
     return td_window_read(raw.window, raw.at, out, count * sizeof *out) ? count : 0;

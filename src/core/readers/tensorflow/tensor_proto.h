@@ -19,7 +19,7 @@ bool td_tensor_proto_parse(struct td_wire message, struct td_tensor_proto *proto
 bool td_tensor_proto_load(const struct td_tensor_proto *proto, struct td_record *record);
 /* Copies the start of a float64 vector, which is how summaries are stored. Returns how many values it copied. */
 size_t td_tensor_proto_doubles(const struct td_tensor_proto *proto, double *out, size_t most);
-/* A count that a summary stores as a double. False if it is none. */
+/* Converts a count that a summary stores as a double. False if it is negative, NaN or too large. */
 static inline bool td_count_from_double(double stored, uint64_t *count)
 {
     bool valid = stored >= 0 && stored < 0x1p62;

@@ -1,3 +1,4 @@
+/* Parsing the names of tensor files and of device folders. */
 #include "core/readers/tensorflow/v1/names.h"
 
 #include "core/base/text.h"
@@ -10,23 +11,23 @@ static bool parse_number(const char *from, const char *to, uint64_t highest, uin
 
 bool td_parse_file_name(const char *name, struct td_file_name *out)
 {
-    const char *end = name + strlen(name), *before[3] = { 0 };
-    for (size_t i = 0; i < TD_COUNT(before); i++) /* from the right, as node names hold underscores */
-        if (!(before[i] = memrchr(name, '_', (i ? before[i - 1] : end) - name)))
+    const char *end = name + strlen(name), *underscore[3] = { 0 };
+    for (size_t i = 0; i < TD_COUNT(underscore); i++) /* from the right, as node names hold underscores */
+        if (!(underscore[i] = memrchr(name, '_', (i ? underscore[i - 1] : end) - name)))
             return false;
-    const char *dash = strchr(before[0], '-');
-    size_t op_length = before[0] - before[1] - 1;
+    const char *dash = strchr(underscore[0], '-');
+    size_t op_length = underscore[0] - underscore[1] - 1;
     uint64_t slot, time;
     out->repeat = 0;
-    if (before[2] == name || !td_starts(before[1], "_Debug") || op_length >= sizeof out->debug_op ||
-        !parse_number(before[2] + 1, before[1], INT32_MAX, &slot) ||
-        !parse_number(before[0] + 1, dash ? dash : end, INT64_MAX, &time) ||
+    if (underscore[2] == name || !td_starts(underscore[1], "_Debug") || op_length >= sizeof out->debug_op ||
+        !parse_number(underscore[2] + 1, underscore[1], INT32_MAX, &slot) ||
+        !parse_number(underscore[0] + 1, dash ? dash : end, INT64_MAX, &time) ||
         (dash && !(parse_number(dash + 1, end, UINT64_MAX, &out->repeat) && out->repeat)))
         return false;
-    out->node_length = before[2] - name;
+    out->node_length = underscore[2] - name;
     out->slot = (uint32_t)slot;
     out->time = (int64_t)time;
-    memcpy(out->debug_op, before[1] + 1, op_length);
+    memcpy(out->debug_op, underscore[1] + 1, op_length);
     out->debug_op[op_length] = '\0';
     return true;
 }

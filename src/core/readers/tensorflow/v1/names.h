@@ -14,7 +14,7 @@ struct td_file_name {
     uint64_t repeat; /* 0 if there is none */
 };
 
-/* False for clutter. */
+/* False if the name is not a tensor file's. */
 bool td_parse_file_name(const char *name, struct td_file_name *out);
 /* The device that a folder's name, which starts with TD_DEVICE_PREFIX, stands for. The caller frees it. */
 char *td_device_from_folder(const char *name);

@@ -9,7 +9,8 @@
 
 enum { EVENT_GRAPH = 4 };
 
-static void note_outcome(struct td_tf1 *self, const char *path, bool ok, const struct td_error *err)
+/* Reports a file that could not be read, or withdraws that report once it can be. */
+static void update_damage(struct td_tf1 *self, const char *path, bool ok, const struct td_error *err)
 {
     if (ok)
         td_dump_retract(self->dump, path);
@@ -51,7 +52,7 @@ static size_t read_graph_files(struct td_tf1 *self, const char *folder, const td
         struct td_error err;
         char *path = td_sprintf("%s/%s", folder, files->items[i]);
         bool ok = repeats_previous(files, i) || read_graph_file(path, hash, graph, &err);
-        note_outcome(self, path, ok, &err);
+        update_damage(self, path, ok, &err);
         failed += !ok;
         free(path);
     }
@@ -138,7 +139,7 @@ void td_tf1_read_metadata(struct td_tf1 *self, const char *run_folder, struct td
         bool ok = text && (!core || add_core_metadata(text, scan) || td_fail(&err, "%s: corrupt: not JSON", path));
         if (ok && !core)
             td_scan_add_fact(scan, (struct td_fact){ TD_DETAIL, fetches ? "fetches" : "feed_keys", text });
-        note_outcome(self, path, ok, &err);
+        update_damage(self, path, ok, &err);
         free(text);
         free(path);
     }

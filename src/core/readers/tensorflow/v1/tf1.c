@@ -1,3 +1,4 @@
+/* Recognising a tfdbg dump, finding its runs and devices, and loading a datum from its file. */
 #include "core/readers/tensorflow/v1/tf1.h"
 
 #include "core/base/text.h"
@@ -12,7 +13,7 @@ static bool is_run_folder(const char *path)
 }
 
 /* The name of the folder itself, even if the path is "." or a link. The caller frees it. */
-static char *own_name(const char *path)
+static char *folder_name(const char *path)
 {
     char *resolved = realpath(path, NULL);
     char *name =
@@ -23,7 +24,7 @@ static char *own_name(const char *path)
 
 static bool is_device_folder(const char *path)
 {
-    char *name = own_name(path);
+    char *name = folder_name(path);
     bool is_device = td_starts(name, TD_DEVICE_PREFIX);
     free(name);
     return is_device;
@@ -100,7 +101,7 @@ static struct td_device_folder *device_at(struct td_tf1 *self, const char *path)
 {
     struct td_entry *entry = td_map_at(&self->devices_by_path, path, strlen(path));
     if (!entry->pointer) {
-        char *folder = own_name(path), *name = td_device_from_folder(folder);
+        char *folder = folder_name(path), *name = td_device_from_folder(folder);
         struct td_device_folder device = { self->devices.count, entry->key };
         device.place = td_dump_add_place(self->dump, name, name, true);
         entry->pointer = td_stable_array_at(&self->devices, td_stable_array_add(&self->devices, &device));
@@ -114,8 +115,8 @@ static bool scan_device(struct td_tf1 *self, const char *path, struct td_scan *s
 {
     struct td_device_folder *device = device_at(self, path);
     td_strings graph_files = { 0 };
-    bool ok =
-        td_tf1_walk(self, device, scan, &graph_files, err) && td_tf1_read_graph(self, device, &graph_files, scan, err);
+    bool ok = td_tf1_index_device(self, device, scan, &graph_files, err) &&
+              td_tf1_read_graph(self, device, &graph_files, scan, err);
     td_strings_free(&graph_files);
     return ok;
 }
@@ -140,13 +141,13 @@ static bool scan_run(void *state, uint32_t timeline, struct td_scan *scan, struc
     return ok;
 }
 
-static void add_number(struct td_buffer *out, char before, uint64_t number)
+static void append_number(struct td_buffer *out, char separator, uint64_t number)
 {
     char digits[24], *at = digits + sizeof digits;
     do
         *--at = (char)('0' + number % 10);
     while (number /= 10);
-    *--at = before;
+    *--at = separator;
     td_buffer_add(out, at, digits + sizeof digits - at);
 }
 
@@ -156,12 +157,12 @@ static void datum_path(void *state, const struct td_datum *datum, struct td_buff
     td_buffer_puts(out, device->path);
     td_buffer_putc(out, '/');
     td_buffer_puts(out, datum->series->node);
-    add_number(out, '_', datum->series->slot);
+    append_number(out, '_', datum->series->slot);
     td_buffer_putc(out, '_');
     td_buffer_puts(out, datum->series->debug_op);
-    add_number(out, '_', datum->time);
+    append_number(out, '_', datum->time);
     if (datum->offset)
-        add_number(out, '-', datum->offset);
+        append_number(out, '-', datum->offset);
 }
 
 static bool load(void *state, const struct td_datum *datum, struct td_record *record, struct td_error *err)

@@ -21,12 +21,15 @@ struct td_tf1 {
     struct td_map graphs_by_hash; /* so that the runs of one job share a graph */
 };
 
-/* Adds the datums under a device's folder. */
-bool td_tf1_walk(struct td_tf1 *self, const struct td_device_folder *device, struct td_scan *scan,
-                 td_strings *graph_files, struct td_error *err);
+/* Adds the datums under a device's folder, and collects the names of its graph files. */
+bool td_tf1_index_device(struct td_tf1 *self, const struct td_device_folder *device, struct td_scan *scan,
+                         td_strings *graph_files, struct td_error *err);
+/* Gives the scan the device's graph, unless `files` are the ones that it was last built from. */
 bool td_tf1_read_graph(struct td_tf1 *self, struct td_device_folder *device, const td_strings *files,
                        struct td_scan *scan, struct td_error *err);
+/* Adds what the run was fed and asked for, as facts. */
 void td_tf1_read_metadata(struct td_tf1 *self, const char *run_folder, struct td_scan *scan);
 /* Reads the Event that is a tensor's file. */
 bool td_tf1_load(struct td_bytes *file, const char *debug_op, struct td_record *record, struct td_error *err);
+/* Warns of a run whose files do not fit together. */
 void td_tf1_review(void *self, const struct td_timeline *timeline);

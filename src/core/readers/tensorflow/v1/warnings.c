@@ -4,11 +4,11 @@
 
 #include <inttypes.h>
 
-enum oddity { NO_GRAPH, STRAY_NODE, SKEWED_CLOCK, SHARED_NAME, ODDITIES };
+enum warning { NO_GRAPH, NODE_NOT_IN_GRAPH, SKEWED_CLOCK, SHARED_NAME, WARNING_KINDS };
 
 static const char *const causes[] = {
     [NO_GRAPH] = "its device's graph is missing, so its op and inputs are unknown",
-    [STRAY_NODE] = "it was dumped, but its node is not in the graph",
+    [NODE_NOT_IN_GRAPH] = "it was dumped, but its node is not in the graph",
     [SKEWED_CLOCK] = "it is stamped earlier than one of its inputs; edges decide the order",
     [SHARED_NAME] = "another device has a tensor of the same name; put the device in front to choose",
 };
@@ -35,26 +35,26 @@ static bool shares_its_name(const struct td_timeline *timeline, const struct td_
 void td_tf1_review(void *state, const struct td_timeline *timeline)
 {
     struct td_tf1 *self = state;
-    uint32_t counts[ODDITIES] = { 0 };
-    td_id examples[ODDITIES] = { 0 };
+    uint32_t counts[WARNING_KINDS] = { 0 };
+    td_id examples[WARNING_KINDS] = { 0 };
     for (uint32_t i = 0; i < timeline->count; i++) {
         const struct td_datum *datum = td_datum(self->dump, timeline->by_time[i]);
         if (datum->number)
             continue;
         const struct td_node *node = td_timeline_node(timeline, datum->series);
         bool has_graph = td_timeline_graph(timeline, datum->series->place);
-        bool odd[] = { [NO_GRAPH] = !has_graph,
-                       [STRAY_NODE] = has_graph && !node,
-                       [SKEWED_CLOCK] = node && precedes_an_input(timeline, node, datum->time),
-                       [SHARED_NAME] =
-                           td_dump_place_count(self->dump) > 1 && shares_its_name(timeline, datum->series) };
-        for (int kind = 0; kind < ODDITIES; kind++)
-            if (odd[kind] && !counts[kind]++)
+        bool applies[] = { [NO_GRAPH] = !has_graph,
+                           [NODE_NOT_IN_GRAPH] = has_graph && !node,
+                           [SKEWED_CLOCK] = node && precedes_an_input(timeline, node, datum->time),
+                           [SHARED_NAME] =
+                               td_dump_place_count(self->dump) > 1 && shares_its_name(timeline, datum->series) };
+        for (int kind = 0; kind < WARNING_KINDS; kind++)
+            if (applies[kind] && !counts[kind]++)
                 examples[kind] = timeline->by_time[i];
     }
     const char *folder = self->runs.items[timeline->first_run];
-    for (int kind = 0; kind < ODDITIES; kind++) {
-        char *topic = td_sprintf("oddity %d in %s", kind, folder);
+    for (int kind = 0; kind < WARNING_KINDS; kind++) {
+        char *topic = td_sprintf("warning %d in %s", kind, folder);
         char *others = counts[kind] > 1 ? td_sprintf(" (and %" PRIu32 " more)", counts[kind] - 1) : NULL;
         if (counts[kind])
             td_dump_warn(self->dump, topic, "%s: %s%s: %s", folder, td_datum(self->dump, examples[kind])->series->name,
