@@ -1,3 +1,4 @@
+/* A tensor as a picture: each cell stands for a block of values. */
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/numbers.h"

@@ -1,3 +1,4 @@
+/* The distribution of a tensor's values, as bars. */
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/numbers.h"

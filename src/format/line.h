@@ -22,6 +22,7 @@ enum td_style {
     TD_BOLD = 0x100,
     TD_MARKED = 0x200,      /* in a highlighted range */
     TD_UNDECORATED = 0x400, /* a link that is not underlined, such as a cell of a plot */
+    TD_BUTTON = 0x800,      /* a link for the mouse, which a tree's cursor passes over */
 };
 
 struct td_segment {

@@ -5,7 +5,6 @@
 #include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/numbers.h"
-#include "format/outline.h"
 
 #include <inttypes.h>
 
@@ -294,7 +293,7 @@ RichTextLines *td_listing_new(const struct td_listing *listing, size_t width)
     struct listing_text *self =
         copy_of(&(struct listing_text){ .base.type = &type, .listing = *listing, .width = width });
     if (listing->fold) {
-        self->outline = td_outline_new(listing);
+        self->outline = td_outline_new(listing->timeline, listing->graph, listing->ids, listing->count, listing->fold);
         self->open = td_calloc(self->outline->groups.count, 1);
     }
     return finish(self);

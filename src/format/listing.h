@@ -2,13 +2,11 @@
 #pragma once
 
 #include "core/dump/timeline.h"
+#include "format/outline.h"
 #include "format/rich_text.h"
 
 enum td_sort_key { TD_BY_TIME, TD_BY_DUMP_SIZE, TD_BY_OP, TD_BY_TENSOR_NAME, TD_BY_ELEMENTS, TD_BY_HEALTH };
 #define TD_SORT_KEYS "timestamp dump_size op_type tensor_name elements health"
-
-enum td_fold { TD_FOLD_NONE, TD_FOLD_SCOPE, TD_FOLD_TURN };
-#define TD_FOLDS "none scope turn"
 
 /* All of this must outlive the text. */
 struct td_listing {

@@ -62,22 +62,22 @@ static uint32_t flatten(struct td_outline *outline, uint32_t index, uint32_t at)
     return group->end = at;
 }
 
-struct td_outline *td_outline_new(const struct td_listing *listing)
+struct td_outline *td_outline_new(const struct td_timeline *timeline, const struct td_graph *graph, const td_id *ids,
+                                  size_t count, enum td_fold fold)
 {
-    struct td_dump *dump = listing->timeline->dump;
-    struct td_outline *outline = TD_NEW(struct td_outline, .ids = td_calloc(listing->count, sizeof(td_id)));
+    struct td_dump *dump = timeline->dump;
+    struct td_outline *outline = TD_NEW(struct td_outline, .ids = td_calloc(count, sizeof(td_id)));
     struct td_map index = { 0 };
     const char *separators = td_dump_format(dump)->has_graph ? "/" : "/.";
     TD_PUSH(outline->groups, (struct td_group){ 0 });
-    for (size_t i = 0; i < listing->count; i++) {
-        td_id id = listing->ids[i];
+    for (size_t i = 0; i < count; i++) {
+        td_id id = ids[i];
         uint32_t group = 0;
-        if (listing->fold == TD_FOLD_SCOPE)
-            group = scope_group(
-                outline, &index,
-                listing->graph ? listing->graph->nodes.items[id]->name : td_datum(dump, id)->series->node, separators);
-        else if (!listing->graph)
-            group = turn_group(outline, &index, listing->timeline, id);
+        if (fold == TD_FOLD_SCOPE)
+            group = scope_group(outline, &index,
+                                graph ? graph->nodes.items[id]->name : td_datum(dump, id)->series->node, separators);
+        else if (!graph)
+            group = turn_group(outline, &index, timeline, id);
         TD_PUSH(outline->groups.items[group].members, id);
     }
     td_map_free(&index, NULL);

@@ -94,7 +94,7 @@ static bool render_folding(const RichTextLines *text, uint64_t row, struct td_li
     const struct item *item = &self->items.items[self->item_at[row]];
     const struct td_node *node = item->branch.edge.node;
     add_guides(self, item, line);
-    td_line_link(line, TD_ACCENT | TD_BOLD | TD_UNDECORATED, markers[item->kind],
+    td_line_link(line, TD_ACCENT | TD_BOLD | TD_UNDECORATED | TD_BUTTON, markers[item->kind],
                  item->kind == LEAF ? NULL : "press fold");
     td_line_printf(line, TD_DIM, "(%" PRIu32 ") %s", item->depth, item->branch.control ? "(Ctrl) " : "");
     if (self->tree.op_types)
@@ -106,7 +106,7 @@ static bool render_folding(const RichTextLines *text, uint64_t row, struct td_li
     if (dumped != TD_NO_ID)
         td_line_health(line, self->tree.timeline->dump, dumped);
     if (item->kind == REPEAT)
-        td_line_link(line, TD_DIM, "  (repeated)", "press fold");
+        td_line_link(line, TD_DIM | TD_BUTTON, "  (repeated)", "press fold");
     return true;
 }
 

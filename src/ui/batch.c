@@ -104,7 +104,7 @@ static bool take_answer(struct batch *batch, struct td_page *page, struct td_err
         free(batch->pattern);
         batch->context.pattern = batch->pattern = td_strdup(answer->pattern);
     }
-    if (answer->show == TD_SHOW_SPOT && answer->hit.found && batch->pages.count) {
+    if (answer->show == TD_SHOW_POSITION && answer->hit.found && batch->pages.count) {
         struct td_page *searched = &batch->pages.items[batch->current];
         searched->hit = answer->hit;
         searched->cursor = (struct td_cursor){ answer->hit.row, answer->hit.flat };

@@ -1,7 +1,7 @@
 /* The front end without a screen: commands from -c or from standard input, answers on standard output. */
 #pragma once
 
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 struct td_batch_options {
     td_strings commands; /* if there are none, standard input is read */

@@ -1,5 +1,7 @@
+/* The entry point: reads the options, opens the dump, and starts a front end. */
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/readers/open.h"
 #include "ui/batch.h"
 #include "ui/commands/help.h"
 #include "ui/curses/screen.h"

@@ -2,7 +2,7 @@
  * They run on the demo, or on a TensorFlow 2 fixture if the input starts with a plus sign. */
 #include "core/base/job.h"
 #include "fuzz.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <fcntl.h>
 

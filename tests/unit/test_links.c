@@ -2,7 +2,7 @@
 #include "core/base/text.h"
 #include "core/readers/open.h"
 #include "support/samples.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <math.h>
 

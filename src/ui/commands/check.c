@@ -1,10 +1,11 @@
+/* check: count the bad tensors, and exit with the verdict. */
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/verdict.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* config: show and change the settings. */
 #include "core/base/text.h"
 #include "ui/commands/shared/setting_change.h"
 
@@ -16,9 +17,9 @@ static bool run(struct td_call *call, void *result)
         td_call_save(call, name, value);
     }
     for (int i = 0; i < TD_SETTINGS; i++)
-        TD_PUSH(*(td_stored_list *)result,
-                (struct td_stored){ td_strdup(td_setting_infos[i].name), td_setting_text(settings, i),
-                                    td_setting_infos[i].help });
+        TD_PUSH(*(td_setting_list *)result,
+                (struct td_setting_row){ td_strdup(td_setting_infos[i].name), td_setting_text(settings, i),
+                                         td_setting_infos[i].help });
     return true;
 }
 
@@ -33,5 +34,5 @@ const struct td_command td_cmd_config = {
         [VALUE] = { "VALUE", NULL, TD_ARG_TEXT, NULL, "Its new value", .optional = true },
     },
     .run = run,
-    TD_STORED_RESULT,
+    TD_SETTING_LIST_RESULT,
 };

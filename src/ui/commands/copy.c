@@ -1,3 +1,4 @@
+/* copy: put text on the terminal's clipboard. */
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "format/numbers.h"
@@ -65,5 +66,6 @@ const struct td_command td_cmd_copy = {
     .example = "copy value",
     .params = { { "WHAT", NULL, TD_ARG_CHOICE, "name value page",
                   "By default the value under the cursor, or else the name", .optional = true } },
+    .target = TD_ON_FOCUS,
     .run = run,
 };

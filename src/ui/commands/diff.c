@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/dump/names.h"
+#include "core/readers/open.h"
 #include "ui/commands/shared/operands.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/diff.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 enum td_diff_param {
     TD_DIFF_OTHER,

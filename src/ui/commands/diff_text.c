@@ -1,3 +1,4 @@
+/* The text of the diff command. */
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/numbers.h"

@@ -1,3 +1,4 @@
+/* eval: an expression over tensors. */
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/names.h"
@@ -23,14 +24,14 @@ static struct td_tensor *resolve(void *context, const char *name, struct td_erro
 
 static bool run(struct td_call *call, void *result)
 {
-    struct td_values *values = result;
+    struct td_tensor_page *values = result;
     const char *expression = call->args[0].text;
     struct td_eval_env env = { resolve, call, td_setting(call->context->settings, TD_EVAL_MEMORY) };
     td_job_label("evaluating");
     call->answer->tensor = td_eval(expression, &env, call->err);
     call->answer->label = td_strdup(expression);
     values->title = td_sprintf("from eval of expression '%s'", expression);
-    return call->answer->tensor && td_values_finish(call, values);
+    return call->answer->tensor && td_tensor_page_finish(call, values);
 }
 
 const struct td_command td_cmd_eval = {
@@ -50,5 +51,5 @@ const struct td_command td_cmd_eval = {
         TD_RUN_PARAM,
     },
     .run = run,
-    TD_VALUES_RESULT,
+    TD_TENSOR_PAGE_RESULT,
 };

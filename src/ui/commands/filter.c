@@ -1,3 +1,4 @@
+/* filter: list, define and remove named filters. */
 #include "core/analysis/filter.h"
 #include "core/base/text.h"
 #include "ui/commands/shared/setting_change.h"
@@ -24,12 +25,12 @@ static bool run(struct td_call *call, void *result)
         free(key);
     }
     for (const struct td_builtin_filter *builtin = td_builtin_filters; builtin->name; builtin++)
-        TD_PUSH(*(td_stored_list *)result, (struct td_stored){ td_strdup(builtin->name), NULL, builtin->help });
+        TD_PUSH(*(td_setting_list *)result, (struct td_setting_row){ td_strdup(builtin->name), NULL, builtin->help });
     td_strings names = { 0 };
     td_settings_filter_names(settings, &names);
     for (size_t i = 0; i < names.count; i++)
-        TD_PUSH(*(td_stored_list *)result,
-                (struct td_stored){ names.items[i], td_settings_filter(settings, names.items[i]) });
+        TD_PUSH(*(td_setting_list *)result,
+                (struct td_setting_row){ names.items[i], td_settings_filter(settings, names.items[i]) });
     free(names.items);
     return true;
 }
@@ -45,5 +46,5 @@ const struct td_command td_cmd_filter = {
         [VALUE] = { "EXPR", NULL, TD_ARG_EXPRESSION, NULL, "The condition", .optional = true },
     },
     .run = run,
-    TD_STORED_RESULT,
+    TD_SETTING_LIST_RESULT,
 };

@@ -1,3 +1,4 @@
+/* grid: a plane of a tensor as a table that scrolls both ways. */
 #include "core/tensor/slice.h"
 #include "format/plots.h"
 #include "ui/commands/shared/operands.h"

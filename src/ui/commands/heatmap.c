@@ -1,3 +1,4 @@
+/* heatmap: a tensor as a picture. */
 #include "core/base/text.h"
 #include "format/plots.h"
 #include "ui/commands/shared/operands.h"
@@ -82,6 +83,7 @@ const struct td_command td_cmd_heatmap = {
     },
     .needs_run = true,
     .wide = true,
+    .fits_height = true,
     .result_size = sizeof(struct heatmap),
     .run = run,
     .text = text,

@@ -1,3 +1,4 @@
+/* histogram: the distribution of a tensor's values. */
 #include "format/plots.h"
 #include "ui/commands/shared/operands.h"
 

@@ -1,9 +1,10 @@
+/* list_profile: the time that each op took. */
 #include "core/base/sort.h"
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <math.h>
 

@@ -1,8 +1,9 @@
+/* list_source: the source files that made the graph. */
 #include "core/analysis/source_map.h"
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/table.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

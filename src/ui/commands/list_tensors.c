@@ -1,3 +1,4 @@
+/* list_tensors: the tensors of a run, filtered and sorted. */
 #include "core/base/job.h"
 #include "core/base/sort.h"
 #include "core/base/text.h"

@@ -11,6 +11,7 @@ ui_sources += files(
   'heatmap.c',
   'help.c',
   'histogram.c',
+  'key_table.c',
   'keys.c',
   'list_edges.c',
   'list_profile.c',

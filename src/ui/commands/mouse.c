@@ -1,3 +1,4 @@
+/* mouse: turn the mouse on or off. */
 #include "ui/commands/shared/setting_change.h"
 
 static bool run(struct td_call *call, void *result)

@@ -1,3 +1,4 @@
+/* node_info: a node, its neighbours, attributes and stack. */
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "format/attributes.h"

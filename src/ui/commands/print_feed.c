@@ -1,3 +1,4 @@
+/* print_feed: the value that was fed to a run. */
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "ui/commands/shared/tensor_page.h"
@@ -45,7 +46,7 @@ static bool run(struct td_call *call, void *result)
         if (*series->node == '_' && records_feed(series->node, name))
             found = td_timeline_output(timeline, series->place, series->node, series->slot);
     }
-    bool ok = found ? td_values_of_series(call, found, slice, result) : explain_absence(call, name);
+    bool ok = found ? td_tensor_page_of_series(call, found, slice, result) : explain_absence(call, name);
     free(name);
     return ok;
 }
@@ -57,8 +58,8 @@ const struct td_command td_cmd_print_feed = {
     .example = "pf tokens:0",
     .params = {
         { "FEED", NULL, TD_ARG_TEXT, NULL, "Its name as run_info lists it, with an optional slice" },
-        TD_DATUM_VALUES_PARAMS,
+        TD_TENSOR_PAGE_PARAMS,
     },
     .run = run,
-    TD_VALUES_RESULT,
+    TD_TENSOR_PAGE_RESULT,
 };

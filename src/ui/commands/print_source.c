@@ -1,7 +1,8 @@
+/* print_source: a source file, with the ops that each line made. */
 #include "core/analysis/source_map.h"
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* print_tensor: the values of a dumped tensor. */
 #include "ui/commands/shared/operands.h"
 #include "ui/commands/shared/tensor_page.h"
 
@@ -5,7 +6,7 @@ static bool run(struct td_call *call, void *result)
 {
     const char *slice;
     const struct td_series *series = td_call_series(call, call->args[0].text, &slice);
-    return series && td_values_of_series(call, series, slice, result);
+    return series && td_tensor_page_of_series(call, series, slice, result);
 }
 
 const struct td_command td_cmd_print_tensor = {
@@ -17,8 +18,8 @@ const struct td_command td_cmd_print_tensor = {
     .example = "pt norm/unit:0[1:3, ::2] -s",
     .params = {
         { "TENSOR", NULL, TD_ARG_TENSOR, NULL, "Its name, with an optional slice" },
-        TD_DATUM_VALUES_PARAMS,
+        TD_TENSOR_PAGE_PARAMS,
     },
     .run = run,
-    TD_VALUES_RESULT,
+    TD_TENSOR_PAGE_RESULT,
 };

@@ -1,6 +1,7 @@
+/* problems: the damage and the warnings of the dump. */
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* run: move to another run. */
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "format/labels.h"
@@ -50,18 +51,18 @@ static bool run(struct td_call *call, void *result)
     const struct td_arg *args = call->args;
     int64_t current = answer->run.number, last = td_dump_run_count(call->dump) - 1, way = args[BACK].text ? -1 : 1;
     int64_t steps = args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1;
-    bool seeking = args[FILTER].text;
+    bool query = args[FILTER].text;
     /* A search from the first run includes it: a live tfdbg would not have made that run yet. */
-    int64_t target = args[NUMBER].text                              ? args[NUMBER].integer
-                     : seeking && !current && !call->context->moved ? 0
-                                                                    : current + way * steps;
-    if (!seeking && (target < 0 || target > last))
+    int64_t target = args[NUMBER].text                            ? args[NUMBER].integer
+                     : query && !current && !call->context->moved ? 0
+                                                                  : current + way * steps;
+    if (!query && (target < 0 || target > last))
         return td_fail(call->err, "there is no run %" PRId64 ": %s has %s%" PRId64, target, td_dump_path(call->dump),
                        last ? "runs 0 to " : "only run ", last);
     for (; target >= 0 && target <= last; target += way) {
         if (!list_run(call, list, target))
             return false;
-        if (list->ids.count || !seeking)
+        if (list->ids.count || !query)
             break;
     }
     answer->show = TD_SHOW_LIST;

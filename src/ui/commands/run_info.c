@@ -1,6 +1,7 @@
+/* run_info: what a run was fed, and what it fetched. */
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

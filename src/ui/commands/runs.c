@@ -1,8 +1,9 @@
+/* runs: a row for each run. */
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "format/table.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,10 @@
+/* search: "/", which searches the page. */
 #include "ui/commands/shared/page_position.h"
 
 static bool run(struct td_call *call, void *result)
 {
     const char *regex = call->args[0].text;
-    return td_spot_search(call, result, regex ? regex : call->context->pattern, regex != NULL, false);
+    return td_page_position_search(call, result, regex ? regex : call->context->pattern, regex != NULL, false);
 }
 
 const struct td_command td_cmd_search = {
@@ -13,6 +14,7 @@ const struct td_command td_cmd_search = {
                "tells the element's index. Patterns are PCRE2's.",
     .example = "/nan",
     .params = { { "REGEX", NULL, TD_ARG_RAW, NULL, "The rest of the line, as it stands", .optional = true } },
+    .target = TD_ON_LAST_SEARCH,
     .run = run,
-    TD_SPOT_RESULT,
+    TD_PAGE_POSITION_RESULT,
 };

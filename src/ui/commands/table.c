@@ -24,6 +24,8 @@ const struct td_command_group td_command_groups[] = {
     { NULL },
 };
 
+const struct td_command *const td_help_command = &td_cmd_help;
+
 const struct td_command *td_command_find(const char *name, struct td_error *err)
 {
     struct td_suggestion suggestion = { .typed = name };

@@ -1,3 +1,4 @@
+/* trend: one tensor across its dumps and runs. */
 #include "core/analysis/trend.h"
 
 #include "core/analysis/diagnosis/diagnosis.h"

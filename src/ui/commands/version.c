@@ -1,3 +1,4 @@
+/* version: print the version. */
 #include "ui/engine/options.h"
 
 static bool run(struct td_call *call, void *result)

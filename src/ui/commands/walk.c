@@ -1,3 +1,4 @@
+/* walk: move along the graph, one node at a time. */
 #include "core/analysis/dataflow.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
@@ -263,6 +264,8 @@ const struct td_command td_cmd_walk = {
     },
     .needs_run = true,
     .wide = true,
+    .fits_height = true,
+    .steered = true,
     .result_size = sizeof(struct walk),
     .run = run,
     .text = text,

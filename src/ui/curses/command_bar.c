@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 
-static size_t neighbour(const struct td_bar *bar, size_t at, bool forward)
+static size_t neighbour(const struct td_command_bar *bar, size_t at, bool forward)
 {
     if (at == (forward ? bar->text.length : 0))
         return at;
@@ -12,7 +12,7 @@ static size_t neighbour(const struct td_bar *bar, size_t at, bool forward)
     return at;
 }
 
-static size_t word_edge(const struct td_bar *bar, bool forward)
+static size_t word_edge(const struct td_command_bar *bar, bool forward)
 {
     size_t at = bar->cursor, limit = forward ? bar->text.length : 0;
     for (int blank = 1; blank >= 0; blank--)
@@ -21,7 +21,7 @@ static size_t word_edge(const struct td_bar *bar, bool forward)
     return at;
 }
 
-void td_bar_replace(struct td_bar *bar, size_t from, const char *text)
+void td_command_bar_replace(struct td_command_bar *bar, size_t from, const char *text)
 {
     struct td_buffer clean = { 0 };
     for (size_t length = strlen(text), size; length; text += size, length -= size) {
@@ -37,12 +37,12 @@ void td_bar_replace(struct td_bar *bar, size_t from, const char *text)
     td_buffer_free(&clean);
 }
 
-void td_bar_insert(struct td_bar *bar, const char *text)
+void td_command_bar_insert(struct td_command_bar *bar, const char *text)
 {
-    td_bar_replace(bar, bar->cursor, text);
+    td_command_bar_replace(bar, bar->cursor, text);
 }
 
-static void remove_to(struct td_bar *bar, size_t other, bool keep)
+static void remove_to(struct td_command_bar *bar, size_t other, bool keep)
 {
     size_t from = TD_MIN(bar->cursor, other);
     bar->cursor = TD_MAX(bar->cursor, other);
@@ -50,10 +50,10 @@ static void remove_to(struct td_bar *bar, size_t other, bool keep)
         free(bar->cut);
         bar->cut = td_strndup(bar->text.data + from, bar->cursor - from);
     }
-    td_bar_replace(bar, from, "");
+    td_command_bar_replace(bar, from, "");
 }
 
-static void browse(struct td_bar *bar, bool older)
+static void browse(struct td_command_bar *bar, bool older)
 {
     if (!bar->browsing) {
         free(bar->typed);
@@ -70,15 +70,15 @@ static void browse(struct td_bar *bar, bool older)
     if (!entry)
         return;
     bar->cursor = bar->text.length;
-    td_bar_replace(bar, 0, entry);
+    td_command_bar_replace(bar, 0, entry);
     bar->browsing = back;
 }
 
-void td_bar_edit(struct td_bar *bar, enum td_action action)
+void td_command_bar_edit(struct td_command_bar *bar, enum td_action action)
 {
     switch (action) {
     case TD_BAR_CLEAR:
-        free(td_bar_take(bar));
+        free(td_command_bar_take(bar));
         break;
     case TD_BAR_OLDER:
     case TD_BAR_NEWER:
@@ -109,38 +109,38 @@ void td_bar_edit(struct td_bar *bar, enum td_action action)
         remove_to(bar, action == TD_BAR_CUT_END ? bar->text.length : 0, true);
         break;
     case TD_BAR_PASTE:
-        td_bar_insert(bar, td_or(bar->cut, ""));
+        td_command_bar_insert(bar, td_or(bar->cut, ""));
         break;
     default:
         break;
     }
 }
 
-char *td_bar_take(struct td_bar *bar)
+char *td_command_bar_take(struct td_command_bar *bar)
 {
     bar->cursor = bar->browsing = 0;
     return td_buffer_take(&bar->text);
 }
 
-void td_bar_remember(struct td_bar *bar, const char *command)
+void td_command_bar_remember(struct td_command_bar *bar, const char *command)
 {
     if (!bar->history.count || !td_equal(TD_LAST(bar->history), command))
         TD_PUSH(bar->history, td_strdup(command));
 }
 
-int td_bar_draw(const struct td_bar *bar, const char *prompt, struct td_box box)
+int td_command_bar_draw(const struct td_command_bar *bar, const char *prompt, struct td_box box)
 {
     struct td_line line = { 0 };
     td_line_put(&line, TD_BOLD, box.width > 2 * (int)strlen(prompt) ? prompt : ">");
     size_t cursor = td_line_width(&line) + td_text_width(bar->text.data, bar->cursor), room = TD_MAX(box.width, 2) - 1;
     size_t left = cursor - TD_MIN(cursor, room);
     td_line_put(&line, TD_PLAIN, td_buffer_text(&bar->text));
-    td_paint_line(box, &line, left, NULL, 0);
+    td_draw_line(box, &line, left, NULL, 0);
     td_line_free(&line);
     return box.x + (int)(cursor - left);
 }
 
-void td_bar_free(struct td_bar *bar)
+void td_command_bar_free(struct td_command_bar *bar)
 {
     td_buffer_free(&bar->text);
     td_strings_free(&bar->history);

@@ -14,10 +14,10 @@ enum { MOST_STATUS_ROWS = 4 };
 
 static const double SHOW_PROGRESS_AFTER = 0.08;
 
-static void add_progress(struct td_line *line, const struct td_errand *errand, const char *otherwise)
+static void add_progress(struct td_line *line, const struct td_task *task, const char *otherwise)
 {
     double fraction;
-    const char *label = td_job_status(errand->job, &fraction);
+    const char *label = td_job_status(task->job, &fraction);
     td_line_put(line, TD_ACCENT, td_or(label, otherwise));
     td_line_printf(line, TD_ACCENT, fraction >= 0 ? " %.0f%%" : "...", fraction * 100);
 }
@@ -33,8 +33,8 @@ static void add_verdict(const struct td_screen *s, struct td_line *line)
     } else if (s->has_verdict && !td_dump_format(dump)->graph_only) {
         td_line_no_origin(line, dump, &s->verdict);
         td_line_put(line, TD_DIM, td_dump_follows(dump) ? " so far" : "");
-    } else if (s->errands[TD_JUDGE]) {
-        add_progress(line, s->errands[TD_JUDGE], "checking");
+    } else if (s->tasks[TD_DIAGNOSE]) {
+        add_progress(line, s->tasks[TD_DIAGNOSE], "checking");
     } else if (!s->has_verdict) {
         td_line_link(line, TD_DIM, "not checked", "check");
     }
@@ -183,9 +183,9 @@ static void add_hints(const struct td_screen *s, struct td_line *line)
 
 static void make_status(const struct td_screen *s, struct td_line *line)
 {
-    const struct td_errand *busy = NULL;
+    const struct td_task *busy = NULL;
     for (int kind = TD_READ_ROWS; kind >= TD_RUN_COMMAND; kind--)
-        busy = s->errands[kind] && td_now() - s->errands[kind]->started > SHOW_PROGRESS_AFTER ? s->errands[kind] : busy;
+        busy = s->tasks[kind] && td_now() - s->tasks[kind]->started > SHOW_PROGRESS_AFTER ? s->tasks[kind] : busy;
     td_line_put(line, TD_PLAIN, " ");
     if (s->message) {
         td_line_put(line, s->message_style, s->message);
@@ -207,8 +207,8 @@ static void draw_status(struct td_screen *s)
     int rows = (int)TD_MIN(needed, (size_t)TD_MAX(1, TD_MIN(MOST_STATUS_ROWS, s->pane_area.height / 2)));
     for (int i = 0; i < rows; i++) {
         size_t part = i == rows - 1 && rows > 1 ? needed - 1 : (size_t)i; /* the end of a message has its cause */
-        td_paint_line((struct td_box){ 0, box.y - rows + 1 + i, box.width, box.height }, line, part * box.width, NULL,
-                      0);
+        td_draw_line((struct td_box){ 0, box.y - rows + 1 + i, box.width, box.height }, line, part * box.width, NULL,
+                     0);
     }
 }
 
@@ -224,11 +224,11 @@ static void draw_panes(struct td_screen *s)
     if ((!list || list->rows == 1) && s->list.box.height > 1) {
         struct td_box box = { s->list.box.x + TD_LIST_MARGIN, s->list.box.y + 1, s->list.box.width - TD_LIST_MARGIN - 1,
                               1 };
-        td_paint_text(box, TD_DIM, TD_AS_IS,
-                      td_dump_follows(s->context.dump)    ? "Waiting for tensors"
-                      : !list                             ? "Indexing..."
-                      : s->list.at.page.answer->run.count ? "None passes; Esc lists them all"
-                                                          : "No tensors");
+        td_draw_text(box, TD_DIM, TD_AS_IS,
+                     td_dump_follows(s->context.dump)    ? "Waiting for tensors"
+                     : !list                             ? "Indexing..."
+                     : s->list.at.page.answer->run.count ? "None passes; Esc lists them all"
+                                                         : "No tensors");
     }
 }
 
@@ -242,12 +242,12 @@ void td_screen_draw(struct td_screen *s)
         td_line_clear(&s->strips[strip]);
         makers[strip](s, &s->strips[strip]);
         if (strip != TD_STATUS)
-            td_paint_line(s->strip_boxes[strip], &s->strips[strip], 0, NULL, 0);
+            td_draw_line(s->strip_boxes[strip], &s->strips[strip], 0, NULL, 0);
     }
     draw_status(s);
     if (s->picker.kind)
         td_picker_draw(&s->picker, s->pane_area);
-    int column = td_bar_draw(prompt ? &s->picker.query : &s->bar, td_or(prompt, " tensordbg> "), s->bar_box);
+    int column = td_command_bar_draw(prompt ? &s->picker.query : &s->bar, td_or(prompt, " tensordbg> "), s->bar_box);
     move(s->bar_box.y, TD_MIN(column, s->width - 1));
     refresh();
 }

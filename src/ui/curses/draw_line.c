@@ -36,7 +36,7 @@ static short colour_of(unsigned role)
     return !coloured ? -1 : COLORS >= 256 ? looks[role].of_256 : looks[role].of_8;
 }
 
-void td_paint_start(bool colour, bool unicode)
+void td_draw_start(bool colour, bool unicode)
 {
     draws_unicode = unicode;
     coloured = colour && has_colors() && start_color() == OK && use_default_colors() == OK;
@@ -91,8 +91,8 @@ static void put_character(uint32_t code, int width, bool whole)
         addch(whole ? '?' : ' ');
 }
 
-void td_paint_line(struct td_box box, const struct td_line *line, size_t left, const struct td_overlay *overlays,
-                   size_t count)
+void td_draw_line(struct td_box box, const struct td_line *line, size_t left, const struct td_overlay *overlays,
+                  size_t count)
 {
     if (box.width <= 0 || box.height <= 0 || move(box.y, box.x) == ERR)
         return;
@@ -116,15 +116,15 @@ void td_paint_line(struct td_box box, const struct td_line *line, size_t left, c
         addch(' ');
 }
 
-void td_paint_text(struct td_box box, unsigned style, enum td_emphasis emphasis, const char *text)
+void td_draw_text(struct td_box box, unsigned style, enum td_emphasis emphasis, const char *text)
 {
     struct td_line line = { 0 };
     td_line_fit(&line, style, text, TD_MAX(box.width, 0), NULL);
-    td_paint_line(box, &line, 0, &(struct td_overlay){ 0, SIZE_MAX, emphasis }, 1);
+    td_draw_line(box, &line, 0, &(struct td_overlay){ 0, SIZE_MAX, emphasis }, 1);
     td_line_free(&line);
 }
 
-void td_paint_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64_t total, bool rule)
+void td_draw_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64_t total, bool rule)
 {
     bool scrolls = total > shown;
     int length = scrolls ? TD_MAX(1, (int)((double)box.height * (double)shown / (double)total)) : 0;
@@ -132,7 +132,7 @@ void td_paint_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64
     for (int i = 0; i < box.height; i++) {
         bool thumb = i >= start && i < start + length;
         const char *mark = thumb ? (draws_unicode ? "┃" : "#") : !scrolls && !rule ? " " : draws_unicode ? "│" : "|";
-        td_paint_text((struct td_box){ box.x, box.y + i, 1, 1 }, thumb ? TD_ACCENT : TD_DIM, TD_AS_IS, mark);
+        td_draw_text((struct td_box){ box.x, box.y + i, 1, 1 }, thumb ? TD_ACCENT : TD_DIM, TD_AS_IS, mark);
     }
 }
 

@@ -20,13 +20,13 @@ struct td_overlay {
     enum td_emphasis emphasis;
 };
 
-void td_paint_start(bool colour, bool unicode);
+void td_draw_start(bool colour, bool unicode);
 /* Fills the box's first row with the line from column `left` on. An overlay that ends at SIZE_MAX fills the row. */
-void td_paint_line(struct td_box box, const struct td_line *line, size_t left, const struct td_overlay *overlays,
-                   size_t count);
-void td_paint_text(struct td_box box, unsigned style, enum td_emphasis emphasis, const char *text);
+void td_draw_line(struct td_box box, const struct td_line *line, size_t left, const struct td_overlay *overlays,
+                  size_t count);
+void td_draw_text(struct td_box box, unsigned style, enum td_emphasis emphasis, const char *text);
 /* A vertical scroll bar in the box's first column. If all is in view there is a plain rule, or nothing. */
-void td_paint_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64_t total, bool rule);
+void td_draw_scroll_bar(struct td_box box, uint64_t top, uint64_t shown, uint64_t total, bool rule);
 
 /* The byte of the line that is drawn at `column`, or its length. */
 size_t td_byte_at_column(const struct td_line *line, size_t column);

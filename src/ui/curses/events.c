@@ -8,9 +8,9 @@
 
 enum { WHEEL_ROWS = 3, WHEEL_COLUMNS = 6 };
 
-static void order_owned(struct td_screen *s, char *line)
+static void queue_owned(struct td_screen *s, char *line)
 {
-    td_screen_order(s, line, false);
+    td_screen_queue(s, line, false);
     free(line);
 }
 
@@ -20,7 +20,7 @@ static void open_selection(struct td_screen *s, enum td_gesture on_group)
     const struct td_page *page = &pane->at.page;
     if (pane == &s->output) {
         const char *link = td_pane_link(pane);
-        td_screen_order(s,
+        td_screen_queue(s,
                         link                                                                      ? link
                         : td_pane_view(pane) == TD_VIEW_TENSOR && page->cursor.flat != TD_NOWHERE ? "grid"
                                                                                                   : NULL,
@@ -29,7 +29,7 @@ static void open_selection(struct td_screen *s, enum td_gesture on_group)
         td_pane_gesture(pane, on_group);
     } else if (page->text) {
         td_screen_select_row(s);
-        order_owned(s, s->context.selected != TD_NO_ID ? td_screen_on_tensor(s, "print_tensor")
+        queue_owned(s, s->context.selected != TD_NO_ID ? td_screen_on_tensor(s, "print_tensor")
                                                        : td_screen_on_node(s, "node_info -a"));
     }
 }
@@ -50,16 +50,16 @@ static void go_sideways(struct td_screen *s, bool right)
 
 static void interrupt(struct td_screen *s, bool again)
 {
-    bool busy = s->orders.count;
-    while (s->orders.count)
-        free(TD_POP(s->orders).line);
+    bool busy = s->queue.count;
+    while (s->queue.count)
+        free(TD_POP(s->queue).line);
     for (int kind = TD_RUN_COMMAND; kind <= TD_READ_ROWS; kind++) {
-        busy |= s->errands[kind] != NULL;
+        busy |= s->tasks[kind] != NULL;
         td_screen_cancel(s, kind);
     }
-    if (!busy && s->errands[TD_JUDGE] && !td_dump_follows(s->context.dump) && s->list.at.page.answer &&
+    if (!busy && s->tasks[TD_DIAGNOSE] && !td_dump_follows(s->context.dump) && s->list.at.page.answer &&
         s->list.at.page.answer->run.timeline->whole) {
-        td_screen_cancel(s, TD_JUDGE);
+        td_screen_cancel(s, TD_DIAGNOSE);
         td_screen_cancel(s, TD_MEASURE_ROWS);
         busy = s->background_stopped = true;
     }
@@ -72,7 +72,7 @@ static void regroup(struct td_screen *s)
 {
     const struct td_listing *listing = s->list.at.page.text ? td_listing_of(s->list.at.page.text) : NULL;
     if (listing)
-        order_owned(
+        queue_owned(
             s, td_listing_command(listing, listing->sort, listing->reverse, (listing->fold + 1) % (TD_FOLD_TURN + 1)));
 }
 
@@ -80,10 +80,10 @@ static void run_typed(struct td_screen *s, char *line)
 {
     const char *command = *line == '/' ? line : td_clean_line(line); /* a pattern keeps its blanks */
     if (command) {
-        td_bar_remember(&s->bar, command);
+        td_command_bar_remember(&s->bar, command);
         if (s->saves_history)
             TD_PUSH(s->unsaved, td_strdup(command));
-        td_screen_order(s, command, false);
+        td_screen_queue(s, command, false);
     }
     free(line);
 }
@@ -116,8 +116,8 @@ static bool move_in_pane(struct td_screen *s, enum td_action action)
 void td_screen_act(struct td_screen *s, enum td_action action)
 {
     const struct td_answer *answer = s->focus->at.page.answer;
-    if (td_pane_view(s->focus) == TD_VIEW_WALK && action <= TD_DO_OPEN) {
-        td_screen_order(s, answer->arrows[action], action != TD_DO_OPEN);
+    if (answer && answer->command->steered && action <= TD_DO_OPEN) {
+        td_screen_queue(s, answer->arrows[action], action != TD_DO_OPEN);
         return;
     }
     if (move_in_pane(s, action))
@@ -163,7 +163,7 @@ void td_screen_act(struct td_screen *s, enum td_action action)
         s->quit = true;
         break;
     case TD_BAR_RUN:
-        run_typed(s, td_bar_take(&s->bar));
+        run_typed(s, td_command_bar_take(&s->bar));
         break;
     case TD_BAR_COMPLETE:
         td_picker_complete(&s->picker, &s->bar, &s->context);
@@ -172,8 +172,17 @@ void td_screen_act(struct td_screen *s, enum td_action action)
         td_picker_search_history(&s->picker, &s->bar);
         break;
     default:
-        td_bar_edit(&s->bar, action);
+        td_command_bar_edit(&s->bar, action);
     }
+}
+
+static bool replaces_page(const struct td_page *page, const char *link)
+{
+    struct td_error ignored;
+    struct td_answer *parsed = page->answer && page->answer->command->steered ? td_parse_command(link, &ignored) : NULL;
+    bool same = parsed && parsed->command == page->answer->command;
+    td_answer_unref(parsed);
+    return same;
 }
 
 /* A first click on a row selects it, and a second opens it. */
@@ -185,11 +194,11 @@ static void click_in_pane(struct td_screen *s, struct td_pane *pane, const struc
         return;
     }
     const struct td_page *page = &pane->at.page;
-    uint64_t row = pane->at.top + (event->y - pane->box.y - 1);
+    uint64_t row = td_pane_row_at(pane, event->y - pane->box.y);
     bool again = s->focus == pane && page->cursor.row == row;
     s->focus = pane;
     const char *link = td_pane_click(pane, event->x, event->y);
-    td_screen_order(s, link, td_pane_view(pane) == TD_VIEW_WALK && link && td_starts(link, "walk "));
+    td_screen_queue(s, link, link && replaces_page(page, link));
     if (pane != &s->list || link || !page->text || page->cursor.row != row)
         return;
     td_screen_select_row(s);
@@ -217,7 +226,7 @@ static void handle_mouse(struct td_screen *s, const struct td_event *event)
         click_in_pane(s, pane, event);
     for (int strip = 0; strip < TD_STRIPS && event->kind == TD_CLICK; strip++)
         if (td_box_holds(s->strip_boxes[strip], event->x, event->y))
-            td_screen_order(s, td_link_at_column(&s->strips[strip], event->x), false);
+            td_screen_queue(s, td_link_at_column(&s->strips[strip], event->x), false);
 }
 
 static void handle_key(struct td_screen *s, const char *key, bool interrupted)
@@ -228,7 +237,7 @@ static void handle_key(struct td_screen *s, const char *key, bool interrupted)
     else if (binding && binding->action == TD_DO_INTERRUPT)
         interrupt(s, interrupted);
     else if (binding && binding->command)
-        td_screen_order(s, binding->command, false);
+        td_screen_queue(s, binding->command, false);
     else if (binding)
         td_screen_act(s, binding->action);
 }
@@ -242,9 +251,9 @@ void td_screen_handle(struct td_screen *s, const struct td_event *event)
     s->message = NULL;
     if (s->picker.kind && td_picker_handle(&s->picker, event, &s->bar, &s->context, &picked)) {
         if (picked)
-            (from_history ? run_typed : order_owned)(s, picked);
+            (from_history ? run_typed : queue_owned)(s, picked);
     } else if (event->kind == TD_TEXT || event->kind == TD_PASTE) {
-        td_bar_insert(&s->bar, event->kind == TD_TEXT ? event->key : event->text);
+        td_command_bar_insert(&s->bar, event->kind == TD_TEXT ? event->key : event->text);
     } else if (event->kind == TD_KEY) {
         handle_key(s, event->key, interrupted);
     } else {

@@ -16,7 +16,7 @@ static void leave_page(struct td_screen *s)
     td_screen_forget_matches(s, &s->output);
     if (s->previewing || !s->pages.count)
         return;
-    struct td_place_in_page *kept = &s->pages.items[s->page_index];
+    struct td_page_view *kept = &s->pages.items[s->page_index];
     td_page_free(&kept->page);
     *kept = s->output.at;
     kept->page = td_page_copy(&s->output.at.page);
@@ -35,7 +35,7 @@ void td_screen_open_page(struct td_screen *s, struct td_page page, bool in_place
     in_place = in_place && !s->previewing && s->pages.count;
     bool from_list = in_place ? s->output.at.from_list : s->focus == &s->list || !s->pages.count;
     if (s->previewing && !from_list && s->output.at.page.answer) { /* a preview that was worked in counts as opened */
-        struct td_place_in_page worked = s->output.at;
+        struct td_page_view worked = s->output.at;
         worked.page = td_page_copy(&worked.page);
         worked.from_list = true;
         while (s->pages.count > s->page_index + 1)
@@ -50,7 +50,7 @@ void td_screen_open_page(struct td_screen *s, struct td_page page, bool in_place
         td_page_free(&s->pages.items[0].page);
         memmove(s->pages.items, s->pages.items + 1, --s->pages.count * sizeof *s->pages.items);
     }
-    TD_PUSH(s->pages, (struct td_place_in_page){ .page = td_page_copy(&page) });
+    TD_PUSH(s->pages, (struct td_page_view){ .page = td_page_copy(&page) });
     s->page_index = s->pages.count - 1;
     td_pane_show(&s->output, page);
     s->output.at.from_list = from_list;
@@ -98,7 +98,7 @@ void td_screen_turn_page(struct td_screen *s, bool forward)
 void td_screen_go_back(struct td_screen *s)
 {
     if (s->focus == &s->list)
-        td_screen_order(s, "list_tensors", false);
+        td_screen_queue(s, "list_tensors", false);
     else if (!s->previewing && !s->output.at.from_list && s->page_index)
         td_screen_turn_page(s, false);
     else

@@ -30,7 +30,7 @@ void td_pane_go_to(struct td_pane *pane, struct td_cursor cursor, bool centre)
 void td_pane_show(struct td_pane *pane, struct td_page page)
 {
     td_page_free(&pane->at.page);
-    pane->at = (struct td_place_in_page){ .page = page, .stop = TD_NO_STOP, .element = TD_NOWHERE };
+    pane->at = (struct td_page_view){ .page = page, .stop = TD_NO_STOP, .element = TD_NOWHERE };
     if (!page.text)
         return;
     bool has_cursor = page.text->view != TD_VIEW_TEXT && page.text->view != TD_VIEW_WALK;
@@ -60,7 +60,7 @@ void td_pane_free(struct td_pane *pane)
 
 void td_pane_scroll(struct td_pane *pane, int64_t rows, bool with_cursor)
 {
-    struct td_place_in_page *at = &pane->at;
+    struct td_page_view *at = &pane->at;
     if (!pane->at.page.text)
         return;
     at->top += rows < 0 ? -TD_MIN(at->top, (uint64_t)-rows) : (uint64_t)rows;
@@ -82,8 +82,8 @@ void td_pane_scroll_sideways(struct td_pane *pane, int columns)
             td_pane_gesture(pane, columns < 0 ? TD_GO_LEFT : TD_GO_RIGHT);
         return;
     }
-    for (uint64_t i = 0; pane->at.page.text && i < (uint64_t)pane->box.height; i++) {
-        uint64_t row = i < td_pane_pinned(pane) ? i : pane->at.top + i - td_pane_pinned(pane);
+    for (int i = 0; pane->at.page.text && i < pane->box.height; i++) {
+        uint64_t row = td_pane_row_at(pane, i);
         if (row < pane->at.page.text->rows && td_pane_render(pane, row))
             widest = TD_MAX(widest, td_line_width(&pane->line));
     }
@@ -124,7 +124,7 @@ static bool row_with_stops(struct td_pane *pane, uint64_t *row, bool forward, ui
 /* To the next link if it is in view or about to be, and else one row on, so that no text is jumped over. */
 static void step_through_links(struct td_pane *pane, bool forward)
 {
-    struct td_place_in_page *at = &pane->at;
+    struct td_page_view *at = &pane->at;
     uint64_t row = at->page.cursor.row, bottom = at->top + td_pane_room(pane);
     int stops = row < pane->at.page.text->rows && td_pane_render(pane, row) ? td_line_count_stops(&pane->line) : 0;
     if (forward ? TD_MAX(at->stop, -1) + 1 < stops : at->stop > 0) {
@@ -203,8 +203,7 @@ const char *td_pane_link(struct td_pane *pane)
 
 const char *td_pane_click(struct td_pane *pane, int x, int y)
 {
-    uint64_t height = y - pane->box.y,
-             row = height < td_pane_pinned(pane) ? height : pane->at.top + height - td_pane_pinned(pane);
+    uint64_t row = td_pane_row_at(pane, y - pane->box.y);
     size_t column = pane->at.left + TD_MAX(x - pane->box.x - td_pane_margin(pane), 0);
     if (!pane->at.page.text || row >= pane->at.page.text->rows || !td_pane_render(pane, row))
         return NULL;

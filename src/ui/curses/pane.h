@@ -3,12 +3,12 @@
 #pragma once
 
 #include "ui/curses/draw_line.h"
-#include "ui/engine/command.h"
+#include "ui/engine/page.h"
 
 enum { TD_NO_STOP = -1, TD_NEAREST_STOP = -2, TD_LIST_MARGIN = 2 };
 
 /* What the page history keeps. */
-struct td_place_in_page {
+struct td_page_view {
     struct td_page page;
     uint64_t top; /* the first row under the pinned ones */
     size_t left;
@@ -19,11 +19,11 @@ struct td_place_in_page {
 };
 
 struct td_pane {
-    struct td_place_in_page at;
+    struct td_page_view at;
     struct td_box box;   /* its last column is the scroll bar; empty while it is hidden */
     bool reveal;         /* bring the cursor's stop into view sideways */
-    bool starved;        /* a row was not ready at the last drawing */
-    bool fed;            /* a job has read those rows, so this time they may be waited for */
+    bool rows_missing;   /* a row was not ready at the last drawing */
+    bool rows_read;      /* a job has read those rows, so this time they may be waited for */
     struct td_line line; /* the row that was rendered last */
 };
 
@@ -42,6 +42,8 @@ void td_pane_draw(struct td_pane *pane, struct td_pane_look look);
 enum td_view td_pane_view(const struct td_pane *pane);
 /* The rows that scroll and are in view at once. */
 uint64_t td_pane_room(const struct td_pane *pane);
+/* The row of the text that is drawn on the pane's `line`th line. It may be past the text's end. */
+uint64_t td_pane_row_at(const struct td_pane *pane, int line);
 /* Puts the cursor there and scrolls to it. */
 void td_pane_go_to(struct td_pane *pane, struct td_cursor cursor, bool centre);
 void td_pane_scroll(struct td_pane *pane, int64_t rows, bool with_cursor);

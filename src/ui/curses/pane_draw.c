@@ -1,3 +1,4 @@
+/* Drawing a pane. */
 #include "ui/curses/pane_private.h"
 
 enum { MOST_OVERLAYS = 256 };
@@ -32,10 +33,10 @@ static void draw_row(struct td_pane *pane, uint64_t row, struct td_box box, stru
             span[0], span[1], (current || under_cursor) && look.focused && !look.marks_row ? TD_SELECTED : TD_MATCHED
         };
     }
-    td_paint_text((struct td_box){ box.x, box.y, td_pane_margin(pane), 1 }, TD_BOLD,
-                  on_cursor && look.marks_row ? overlays->emphasis : TD_AS_IS, on_cursor && look.marks_row ? ">" : "");
-    td_paint_line((struct td_box){ box.x + td_pane_margin(pane), box.y, box.width - td_pane_margin(pane), 1 },
-                  &pane->line, pane->at.left, overlays, count);
+    td_draw_text((struct td_box){ box.x, box.y, td_pane_margin(pane), 1 }, TD_BOLD,
+                 on_cursor && look.marks_row ? overlays->emphasis : TD_AS_IS, on_cursor && look.marks_row ? ">" : "");
+    td_draw_line((struct td_box){ box.x + td_pane_margin(pane), box.y, box.width - td_pane_margin(pane), 1 },
+                 &pane->line, pane->at.left, overlays, count);
 }
 
 void td_pane_draw(struct td_pane *pane, struct td_pane_look look)
@@ -44,7 +45,7 @@ void td_pane_draw(struct td_pane *pane, struct td_pane_look look)
     const struct td_hit *hit = &pane->at.page.hit;
     struct td_box box = pane->box;
     struct td_stop stop;
-    pane->starved = false;
+    pane->rows_missing = false;
     if (box.width <= 0 || box.height <= 0)
         return;
     if (text) {
@@ -54,15 +55,15 @@ void td_pane_draw(struct td_pane *pane, struct td_pane_look look)
         else if (pane->reveal && hit->found && hit->row == pane->at.page.cursor.row &&
                  hit->end <= pane->line.text.length)
             reveal_span(pane, hit->begin, hit->end);
-        pane->reveal = pane->starved && pane->reveal;
+        pane->reveal = pane->rows_missing && pane->reveal;
     }
     for (int i = 0; text && i < box.height; i++) {
-        uint64_t row = (uint64_t)i < td_pane_pinned(pane) ? (uint64_t)i : pane->at.top + i - td_pane_pinned(pane);
+        uint64_t row = td_pane_row_at(pane, i);
         if (row < text->rows)
             draw_row(pane, row, (struct td_box){ box.x, box.y + i, box.width - 1, 1 }, look);
     }
-    td_paint_scroll_bar((struct td_box){ box.x + box.width - 1, box.y, 1, box.height },
-                        text ? pane->at.top - td_pane_pinned(pane) : 0, td_pane_room(pane),
-                        text ? text->rows - td_pane_pinned(pane) : 0, look.rule);
-    pane->fed = false;
+    td_draw_scroll_bar((struct td_box){ box.x + box.width - 1, box.y, 1, box.height },
+                       text ? pane->at.top - td_pane_pinned(pane) : 0, td_pane_room(pane),
+                       text ? text->rows - td_pane_pinned(pane) : 0, look.rule);
+    pane->rows_read = false;
 }

@@ -1,3 +1,4 @@
+/* The rows of a pane, and the stops in them. */
 #include "ui/curses/pane_private.h"
 
 #include "core/base/job.h"
@@ -20,6 +21,12 @@ uint64_t td_pane_room(const struct td_pane *pane)
     return TD_MAX(pane->box.height, 1) - td_pane_pinned(pane);
 }
 
+uint64_t td_pane_row_at(const struct td_pane *pane, int line)
+{
+    uint64_t pinned = td_pane_pinned(pane);
+    return (uint64_t)line < pinned ? (uint64_t)line : pane->at.top + line - pinned;
+}
+
 int td_pane_margin(const struct td_pane *pane)
 {
     return td_pane_view(pane) == TD_VIEW_LIST ? TD_LIST_MARGIN : 1;
@@ -28,14 +35,14 @@ int td_pane_margin(const struct td_pane *pane)
 bool td_pane_render(struct td_pane *pane, uint64_t row)
 {
     struct td_error err;
-    td_set_nonblocking_reads(!pane->fed);
+    td_set_nonblocking_reads(!pane->rows_read);
     bool ok = rich_text_render(pane->at.page.text, row, &pane->line, &err);
     td_set_nonblocking_reads(false);
     if (!ok) {
         td_line_clear(&pane->line);
         td_line_put(&pane->line, err.kind == TD_NOT_READY ? TD_DIM : TD_WARNING,
                     err.kind == TD_NOT_READY ? "reading..." : err.message);
-        pane->starved |= err.kind == TD_NOT_READY;
+        pane->rows_missing |= err.kind == TD_NOT_READY;
     }
     return ok;
 }
@@ -50,7 +57,8 @@ bool td_line_stop(const struct td_line *line, int index, struct td_stop *stop)
     for (size_t i = 0; !line->cells.count && i < line->segments.count; i++) {
         const struct td_segment *segment = &line->segments.items[i];
         if (segment->link >= 0 && index-- == 0) {
-            *stop = (struct td_stop){ segment->begin, segment->end, TD_NOWHERE, td_segment_link(line, segment) };
+            *stop = (struct td_stop){ segment->begin, segment->end, TD_NOWHERE, td_segment_link(line, segment),
+                                      segment->style & TD_BUTTON };
             return true;
         }
     }
@@ -67,14 +75,12 @@ int td_line_count_stops(const struct td_line *line)
 
 bool td_pane_settle(struct td_pane *pane, struct td_stop *stop)
 {
-    struct td_place_in_page *at = &pane->at;
+    struct td_page_view *at = &pane->at;
     size_t goal = td_byte_at_column(&pane->line, at->goal);
     bool tree = td_pane_view(pane) == TD_VIEW_TREE, by_element = at->page.cursor.flat != TD_NOWHERE;
     for (int i = 0, open = at->stop == TD_NEAREST_STOP; (open || tree) && td_line_stop(&pane->line, i, stop); i++) {
         at->stop = i;
-        if (tree         ? !td_starts(stop->link, "press ")
-            : by_element ? stop->flat == at->page.cursor.flat
-                         : stop->end > goal)
+        if (tree ? !stop->is_button : by_element ? stop->flat == at->page.cursor.flat : stop->end > goal)
             break;
     }
     bool found = td_line_stop(&pane->line, at->stop, stop);

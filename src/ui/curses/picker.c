@@ -8,7 +8,7 @@ enum { MOST_ROWS = 14 };
 
 void td_picker_close(struct td_picker *picker)
 {
-    td_bar_free(&picker->query);
+    td_command_bar_free(&picker->query);
     td_strings_free(&picker->completion.candidates);
     free(picker->entries.items);
     free(picker->shown.items);
@@ -27,15 +27,15 @@ static void filter(struct td_picker *picker)
             TD_PUSH(picker->shown, i);
 }
 
-static void put_candidate(struct td_picker *picker, struct td_bar *bar, const char *candidate, bool whole)
+static void put_candidate(struct td_picker *picker, struct td_command_bar *bar, const char *candidate, bool whole)
 {
     struct td_buffer text = { 0 };
     td_completion_text(td_buffer_text(&bar->text), &picker->completion, candidate, whole, &text);
-    td_bar_replace(bar, picker->completion.from, td_buffer_text(&text));
+    td_command_bar_replace(bar, picker->completion.from, td_buffer_text(&text));
     td_buffer_free(&text);
 }
 
-void td_picker_complete(struct td_picker *picker, struct td_bar *bar, const struct td_context *context)
+void td_picker_complete(struct td_picker *picker, struct td_command_bar *bar, const struct td_context *context)
 {
     char *line = td_strndup(bar->text.data, bar->cursor);
     td_complete(context, line, &picker->completion);
@@ -76,11 +76,11 @@ void td_picker_find(struct td_picker *picker, const struct td_context *context)
     filter(picker);
 }
 
-void td_picker_search_history(struct td_picker *picker, struct td_bar *bar)
+void td_picker_search_history(struct td_picker *picker, struct td_command_bar *bar)
 {
-    char *typed = td_bar_take(bar);
+    char *typed = td_command_bar_take(bar);
     picker->kind = TD_PICK_HISTORY;
-    td_bar_insert(&picker->query, typed);
+    td_command_bar_insert(&picker->query, typed);
     free(typed);
     for (size_t i = bar->history.count; i--;)
         TD_PUSH(picker->entries, bar->history.items[i]);
@@ -106,7 +106,7 @@ static char *command_for_name(const struct td_picker *picker, uint32_t entry, co
     return line;
 }
 
-static void accept(struct td_picker *picker, struct td_bar *bar, const struct td_context *context, bool run,
+static void accept(struct td_picker *picker, struct td_command_bar *bar, const struct td_context *context, bool run,
                    char **command)
 {
     if (picker->chosen >= 0 && picker->shown.count) {
@@ -118,7 +118,7 @@ static void accept(struct td_picker *picker, struct td_bar *bar, const struct td
         else if (run)
             *command = td_strdup(picker->entries.items[entry]);
         else
-            td_bar_insert(bar, picker->entries.items[entry]);
+            td_command_bar_insert(bar, picker->entries.items[entry]);
     }
     td_picker_close(picker);
 }
@@ -134,7 +134,7 @@ static int64_t movement(const struct td_picker *picker, const struct td_event *e
     return td_word_in(event->key, "Up Ctrl-P") ? -1 : cycles || td_word_in(event->key, "Down Ctrl-N Ctrl-R");
 }
 
-bool td_picker_handle(struct td_picker *picker, const struct td_event *event, struct td_bar *bar,
+bool td_picker_handle(struct td_picker *picker, const struct td_event *event, struct td_command_bar *bar,
                       const struct td_context *context, char **command)
 {
     int64_t by = movement(picker, event), count = (int64_t)picker->shown.count;
@@ -152,9 +152,9 @@ bool td_picker_handle(struct td_picker *picker, const struct td_event *event, st
     } else if (!completing &&
                (event->kind == TD_TEXT || event->kind == TD_PASTE || (binding && binding->action >= TD_BAR_LEFT))) {
         if (binding)
-            td_bar_edit(&picker->query, binding->action);
+            td_command_bar_edit(&picker->query, binding->action);
         else
-            td_bar_insert(&picker->query, event->kind == TD_TEXT ? event->key : event->text);
+            td_command_bar_insert(&picker->query, event->kind == TD_TEXT ? event->key : event->text);
         filter(picker);
     } else {
         td_picker_close(picker);
@@ -173,18 +173,18 @@ void td_picker_draw(struct td_picker *picker, struct td_box area)
         return;
     picker->top = TD_MAX(TD_MIN(picker->top, chosen), chosen + 1 - TD_MIN(chosen + 1, rows));
     char *head = td_sprintf(" %zu of %zu   Up and Down choose, Enter picks, Esc closes", count, picker->entries.count);
-    td_paint_text((struct td_box){ area.x, picker->box.y, area.width, 1 }, TD_PLAIN, TD_SELECTED, head);
+    td_draw_text((struct td_box){ area.x, picker->box.y, area.width, 1 }, TD_PLAIN, TD_SELECTED, head);
     free(head);
     for (size_t i = 0; i < rows; i++) {
         size_t at = picker->top + i;
         bool current = (int64_t)at == picker->chosen && count;
         struct td_box row = { area.x + 2, picker->box.y + 1 + (int)i, area.width - 3, 1 };
-        td_paint_text((struct td_box){ area.x, row.y, 2, 1 }, TD_ACCENT | TD_BOLD, TD_AS_IS, current ? ">" : "");
-        td_paint_text(row, current ? TD_ACCENT | TD_BOLD : TD_PLAIN, TD_AS_IS,
-                      at < count ? picker->entries.items[picker->shown.items[at]] : "");
+        td_draw_text((struct td_box){ area.x, row.y, 2, 1 }, TD_ACCENT | TD_BOLD, TD_AS_IS, current ? ">" : "");
+        td_draw_text(row, current ? TD_ACCENT | TD_BOLD : TD_PLAIN, TD_AS_IS,
+                     at < count ? picker->entries.items[picker->shown.items[at]] : "");
     }
-    td_paint_scroll_bar((struct td_box){ area.x + area.width - 1, picker->box.y + 1, 1, (int)rows }, picker->top, rows,
-                        count, false);
+    td_draw_scroll_bar((struct td_box){ area.x + area.width - 1, picker->box.y + 1, 1, (int)rows }, picker->top, rows,
+                       count, false);
 }
 
 const char *td_picker_prompt(const struct td_picker *picker)

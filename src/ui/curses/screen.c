@@ -1,4 +1,4 @@
-/* The screen's loop: take input, see to the errands, draw, and sleep until there is more. */
+/* The screen's loop: take input, see to the tasks, draw, and sleep until there is more. */
 #include "ui/curses/screen.h"
 
 #include "ui/curses/state.h"
@@ -8,16 +8,16 @@
 #include <curses.h>
 #include <signal.h>
 
-enum { LINGER_MS = 8, FIRST_LIST_MS = 5, PROGRESS_MS = 100, TYPE_AHEAD_MS = 50 };
+enum { BRIEF_WAIT_MS = 8, FIRST_LIST_MS = 5, PROGRESS_MS = 100, TYPE_AHEAD_MS = 50 };
 
 /* An idle screen sleeps until something happens; a busy one wakes to show progress. */
 static int sleep_for(const struct td_screen *s, const struct td_input *input)
 {
     int patience = td_input_patience(input), tick = -1;
-    for (int kind = TD_RUN_COMMAND; kind <= TD_JUDGE; kind++)
-        if (s->errands[kind])
+    for (int kind = TD_RUN_COMMAND; kind <= TD_DIAGNOSE; kind++)
+        if (s->tasks[kind])
             tick = s->list.at.page.text ? PROGRESS_MS : FIRST_LIST_MS;
-    if (s->output.starved && !s->errands[TD_READ_ROWS])
+    if (s->output.rows_missing && !s->tasks[TD_READ_ROWS])
         tick = 0;
     return patience < 0 || (tick >= 0 && tick < patience) ? tick : patience;
 }
@@ -26,9 +26,9 @@ static int sleep_for(const struct td_screen *s, const struct td_input *input)
 static void catch_up(struct td_screen *s, const struct td_event *event)
 {
     bool urgent = event->kind == TD_TEXT || (event->kind == TD_KEY && !strcmp(event->key, "Ctrl-C"));
-    if (!urgent && (s->orders.count || s->errands[TD_RUN_COMMAND] || !s->list.at.page.text)) {
-        td_screen_work(s);
-        td_screen_linger(s, TYPE_AHEAD_MS);
+    if (!urgent && (s->queue.count || s->tasks[TD_RUN_COMMAND] || !s->list.at.page.text)) {
+        td_screen_run_tasks(s);
+        td_screen_wait_briefly(s, TYPE_AHEAD_MS);
     }
     td_screen_arrange(s);
     if (event->kind == TD_CLICK) /* so that the menu's links are those of the selection as it is now */
@@ -46,8 +46,8 @@ static bool loop(struct td_screen *s)
             catch_up(s, &event);
             td_screen_handle(s, &event);
         }
-        td_screen_work(s);
-        td_screen_linger(s, LINGER_MS);
+        td_screen_run_tasks(s);
+        td_screen_wait_briefly(s, BRIEF_WAIT_MS);
         if (s->quit)
             break;
         td_terminal_take_mouse(td_setting(s->context.settings, TD_MOUSE_MODE));
@@ -58,26 +58,26 @@ static bool loop(struct td_screen *s)
     return connected;
 }
 
-static void end_errands(struct td_screen *s)
+static void end_tasks(struct td_screen *s)
 {
     struct td_error ignored;
     for (int kind = 0; kind < TD_SAVE_HISTORY; kind++)
         td_screen_cancel(s, kind);
-    if (s->errands[TD_SAVE_HISTORY])
-        td_errand_free(s->errands[TD_SAVE_HISTORY]);
+    if (s->tasks[TD_SAVE_HISTORY])
+        td_task_free(s->tasks[TD_SAVE_HISTORY]);
     if (s->unsaved.count)
         td_history_save(&s->unsaved, &ignored);
     while (s->abandoned.count)
-        td_errand_free(TD_POP(s->abandoned));
-    while (s->orders.count)
-        free(TD_POP(s->orders).line);
+        td_task_free(TD_POP(s->abandoned));
+    while (s->queue.count)
+        free(TD_POP(s->queue).line);
     free(s->abandoned.items);
-    free(s->orders.items);
+    free(s->queue.items);
 }
 
 static void release(struct td_screen *s)
 {
-    end_errands(s);
+    end_tasks(s);
     while (s->pages.count)
         td_page_free(&TD_POP(s->pages).page);
     for (int strip = 0; strip < TD_STRIPS; strip++)
@@ -85,7 +85,7 @@ static void release(struct td_screen *s)
     td_pane_free(&s->list);
     td_pane_free(&s->output);
     td_picker_close(&s->picker);
-    td_bar_free(&s->bar);
+    td_command_bar_free(&s->bar);
     td_strings_free(&s->unsaved);
     td_pattern_free(s->matches);
     td_diagnosis_free(&s->verdict);
@@ -109,7 +109,7 @@ int td_screen_run(struct td_context context, bool colour, size_t width, const ch
     s.saves_history = td_history_load(&s.bar.history, &err);
     if (*warning || !s.saves_history)
         td_screen_say(&s, TD_WARNING, "%s", *warning ? warning : err.message);
-    td_paint_start(colour, context.layout.unicode);
+    td_draw_start(colour, context.layout.unicode);
     td_dump_index_in_stages(context.dump);
     bool connected = loop(&s);
     td_terminal_stop();

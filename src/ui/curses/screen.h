@@ -1,7 +1,7 @@
 /* The full-screen front end. */
 #pragma once
 
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 enum { TD_NO_SCREEN = -1 };
 

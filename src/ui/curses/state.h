@@ -7,7 +7,7 @@
 
 enum { TD_TITLE, TD_MENU, TD_STATUS, TD_STRIPS };
 
-struct td_queued {
+struct td_queued_command {
     char *line;
     bool in_place;
 };
@@ -24,25 +24,25 @@ struct td_screen {
     bool preview_due; /* the selection has moved, and the output is yet to follow */
     bool relist_due;
     char *list_line; /* the command that makes the list */
-    TD_LIST(struct td_place_in_page) pages;
+    TD_LIST(struct td_page_view) pages;
     size_t page_index;
 
     struct td_pattern *matches;
     struct td_pane *searched;
     uint64_t match_number;
 
-    struct td_bar bar;
+    struct td_command_bar bar;
     struct td_picker picker;
     td_strings unsaved; /* typed commands that are not yet in the history file */
     bool saves_history;
 
-    TD_LIST(struct td_queued) orders; /* commands that wait for their turn */
-    struct td_errand *errands[TD_ERRAND_KINDS];
-    TD_LIST(struct td_errand *) abandoned; /* cancelled, and not yet ended */
+    TD_LIST(struct td_queued_command) queue; /* commands that wait for their turn */
+    struct td_task *tasks[TD_TASK_KINDS];
+    TD_LIST(struct td_task *) abandoned; /* cancelled, and not yet ended */
 
     struct td_diagnosis verdict;
-    bool has_verdict, judged_whole, background_stopped;
-    uint64_t judged_version;
+    bool has_verdict, diagnosed_whole, background_stopped;
+    uint64_t diagnosed_version;
 
     char *message;
     unsigned message_style;
@@ -54,7 +54,7 @@ struct td_screen {
     struct td_box strip_boxes[TD_STRIPS], bar_box, pane_area;
 };
 
-/* arrange.c */
+/* geometry.c */
 void td_screen_arrange(struct td_screen *s);
 struct td_layout td_screen_layout(const struct td_screen *s, const struct td_pane *pane, bool wide);
 bool td_screen_is_split(const struct td_screen *s);
@@ -70,7 +70,7 @@ void td_screen_show_list(struct td_screen *s, struct td_page page, bool asked_fo
 char *td_screen_on_tensor(const struct td_screen *s, const char *verb);
 char *td_screen_on_node(const struct td_screen *s, const char *verb);
 
-/* pages.c */
+/* page_history.c */
 void td_screen_open_page(struct td_screen *s, struct td_page page, bool in_place);
 void td_screen_show_preview(struct td_screen *s, struct td_page page);
 void td_screen_turn_page(struct td_screen *s, bool forward);
@@ -78,18 +78,18 @@ bool td_screen_can_turn(const struct td_screen *s, bool forward);
 void td_screen_go_back(struct td_screen *s);
 void td_screen_forget_matches(struct td_screen *s, const struct td_pane *pane);
 
-/* work.c */
-void td_screen_order(struct td_screen *s, const char *line, bool in_place);
-/* Collects the errands that have ended and starts those that are due. */
-void td_screen_work(struct td_screen *s);
-/* Gives errands that the user is waiting for a moment to end, so that quick ones never flicker. */
-void td_screen_linger(struct td_screen *s, int milliseconds);
-void td_screen_start(struct td_screen *s, struct td_errand *errand);
-void td_screen_cancel(struct td_screen *s, enum td_errand_kind kind);
+/* task_schedule.c */
+void td_screen_queue(struct td_screen *s, const char *line, bool in_place);
+/* Collects the tasks that have ended and starts those that are due. */
+void td_screen_run_tasks(struct td_screen *s);
+/* Gives tasks that the user is waiting for a moment to end, so that quick ones never flicker. */
+void td_screen_wait_briefly(struct td_screen *s, int milliseconds);
+void td_screen_start(struct td_screen *s, struct td_task *task);
+void td_screen_cancel(struct td_screen *s, enum td_task_kind kind);
 void td_screen_lay_out_again(struct td_screen *s, struct td_layout layout, struct td_cursor cursor);
 
-/* results.c */
-void td_screen_take_result(struct td_screen *s, struct td_errand *errand);
+/* task_results.c */
+void td_screen_take_result(struct td_screen *s, struct td_task *task);
 TD_PRINTF(3) void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...);
 
 /* events.c */

@@ -1,4 +1,4 @@
-/* Putting what an errand brought back on the screen. */
+/* Putting what a task brought back on the screen. */
 #include "core/base/text.h"
 #include "ui/curses/state.h"
 #include "ui/curses/terminal.h"
@@ -15,41 +15,39 @@ void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...)
     s->message_style = style;
 }
 
-static struct td_page take_page(struct td_errand *errand)
+static struct td_page take_page(struct td_task *task)
 {
-    struct td_page page = errand->page;
-    errand->page = (struct td_page){ 0 };
+    struct td_page page = task->page;
+    task->page = (struct td_page){ 0 };
     return page;
 }
 
 static void note_search(struct td_screen *s, struct td_pane *pane, const struct td_answer *answer)
 {
-    const char *way = answer->args[0].text;
-    bool fresh = td_equal(answer->command->name, "/") && way, backward = !fresh && td_equal(way, "prev");
     struct td_error ignored;
     free((char *)s->context.pattern);
     s->context.pattern = td_strdup(answer->pattern);
     td_pattern_free(s->matches);
     s->matches = td_pattern_new(answer->pattern, TD_ANYWHERE, &ignored);
     /* After a wrap from the top, the count is not known. */
-    if (fresh || s->searched != pane || answer->message)
-        s->match_number = !backward;
+    if (answer->new_search || s->searched != pane || answer->message)
+        s->match_number = !answer->searched_backward;
     else if (s->match_number)
-        s->match_number += backward ? -1 : 1;
+        s->match_number += answer->searched_backward ? -1 : 1;
     s->searched = pane;
 }
 
-static void show_spot(struct td_screen *s, const struct td_errand *errand)
+static void show_position(struct td_screen *s, const struct td_task *task)
 {
-    const struct td_answer *answer = errand->page.answer;
-    struct td_pane *pane = errand->on_list ? &s->list : &s->output;
+    const struct td_answer *answer = task->page.answer;
+    struct td_pane *pane = task->on_list ? &s->list : &s->output;
     struct td_page *page = &pane->at.page;
     struct td_cursor cursor = { answer->hit.row, answer->hit.flat };
-    if (errand->on_list && !answer->hit.found && td_screen_is_split(s) && s->output.at.page.text) {
-        struct td_context context = errand->context; /* what the list lacks may be in the preview beside it */
+    if (task->on_list && !answer->hit.found && td_screen_is_split(s) && s->output.at.page.text) {
+        struct td_context context = task->context; /* what the list lacks may be in the preview beside it */
         context.page = s->output.at.page;
-        struct td_errand *again = td_errand_new(TD_RUN_COMMAND, &context);
-        again->line = td_strdup(errand->line);
+        struct td_task *again = td_task_new(TD_RUN_COMMAND, &context);
+        again->line = td_strdup(task->line);
         td_screen_start(s, again);
         return;
     }
@@ -57,7 +55,7 @@ static void show_spot(struct td_screen *s, const struct td_errand *errand)
         note_search(s, pane, answer);
     if (answer->message)
         td_screen_say(s, answer->hit.found ? TD_PLAIN : TD_WARNING, "%s", answer->message);
-    if (!answer->hit.found || page->text != errand->context.page.text) /* the page has changed meanwhile */
+    if (!answer->hit.found || page->text != task->context.page.text) /* the page has changed meanwhile */
         return;
     s->focus = pane;
     td_screen_arrange(s);
@@ -74,13 +72,13 @@ static void show_spot(struct td_screen *s, const struct td_errand *errand)
                              (struct td_cursor){ answer->hit.row, answer->hit.flat });
     td_pane_go_to(pane, cursor, true);
     pane->reveal = true;
-    if (errand->on_list)
+    if (task->on_list)
         td_screen_select_row(s);
 }
 
-static void show_answer(struct td_screen *s, struct td_errand *errand)
+static void show_answer(struct td_screen *s, struct td_task *task)
 {
-    const struct td_answer *answer = errand->page.answer;
+    const struct td_answer *answer = task->page.answer;
     if (answer->clipboard)
         td_terminal_copy(answer->clipboard);
     if (answer->complaint || (answer->show == TD_SHOW_MESSAGE && answer->message))
@@ -91,82 +89,82 @@ static void show_answer(struct td_screen *s, struct td_errand *errand)
         s->relist_due |= answer->moves_run;
         s->context.run = answer->moves_run ? answer->run.number : s->context.run;
     } else if (answer->show == TD_SHOW_PAGE) {
-        td_screen_open_page(s, take_page(errand), errand->in_place);
+        td_screen_open_page(s, take_page(task), task->in_place);
     } else if (answer->show == TD_SHOW_LIST) {
         td_screen_cancel(s, TD_RELIST);
-        td_screen_show_list(s, take_page(errand), true);
-    } else if (answer->show == TD_SHOW_SPOT) {
-        show_spot(s, errand);
+        td_screen_show_list(s, take_page(task), true);
+    } else if (answer->show == TD_SHOW_POSITION) {
+        show_position(s, task);
     } else if (answer->show == TD_SHOW_ACTION) {
         td_screen_act(s, answer->action);
     }
 }
 
-static void show_new_layout(struct td_screen *s, struct td_errand *errand)
+static void show_new_layout(struct td_screen *s, struct td_task *task)
 {
     struct td_page *page = &s->output.at.page;
-    struct td_cursor cursor = errand->page.cursor;
+    struct td_cursor cursor = task->page.cursor;
     uint64_t top = s->output.at.top;
     int stop = s->output.at.stop;
-    page->layout = errand->page.layout;
+    page->layout = task->page.layout;
     /* A match keeps its element. Its bytes have moved, so the next search goes by elements, as after an omitted one. */
     page->hit.found &= page->hit.flat != TD_NOWHERE && page->hit.flat == cursor.flat;
     page->hit = (struct td_hit){ page->hit.found, true, cursor.row, .flat = page->hit.flat };
-    td_pane_replace_text(&s->output, rich_text_ref(errand->page.text), cursor);
+    td_pane_replace_text(&s->output, rich_text_ref(task->page.text), cursor);
     if (cursor.flat == TD_NOWHERE) {
         s->output.at.top = top;
         s->output.at.stop = stop;
     }
 }
 
-static void show_failed_preview(struct td_screen *s, const struct td_errand *errand)
+static void show_failed_preview(struct td_screen *s, const struct td_task *task)
 {
-    struct td_page page = td_page_of(NULL, &errand->context.layout);
+    struct td_page page = td_page_of(NULL, &task->context.layout);
     page.text = rich_text_new();
-    rich_text_wrap(page.text, TD_WARNING, 0, page.layout.width, errand->err.message);
+    rich_text_wrap(page.text, TD_WARNING, 0, page.layout.width, task->err.message);
     td_screen_show_preview(s, page);
 }
 
-static void take_failure(struct td_screen *s, const struct td_errand *errand)
+static void take_failure(struct td_screen *s, const struct td_task *task)
 {
-    if (errand->kind == TD_PREVIEW)
-        show_failed_preview(s, errand);
+    if (task->kind == TD_PREVIEW)
+        show_failed_preview(s, task);
     else
-        td_screen_say(s, TD_WARNING, "%s", errand->err.message);
-    s->background_stopped |= errand->kind == TD_JUDGE || errand->kind == TD_RELIST;
-    s->saves_history &= errand->kind != TD_SAVE_HISTORY;
+        td_screen_say(s, TD_WARNING, "%s", task->err.message);
+    s->background_stopped |= task->kind == TD_DIAGNOSE || task->kind == TD_RELIST;
+    s->saves_history &= task->kind != TD_SAVE_HISTORY;
 }
 
-void td_screen_take_result(struct td_screen *s, struct td_errand *errand)
+void td_screen_take_result(struct td_screen *s, struct td_task *task)
 {
-    if (!errand->ok) {
-        take_failure(s, errand);
+    if (!task->ok) {
+        take_failure(s, task);
         return;
     }
-    switch (errand->kind) {
+    switch (task->kind) {
     case TD_RUN_COMMAND:
-        show_answer(s, errand);
+        show_answer(s, task);
         break;
     case TD_LAY_OUT_AGAIN:
-        show_new_layout(s, errand);
+        show_new_layout(s, task);
         break;
     case TD_PREVIEW:
-        td_screen_show_preview(s, take_page(errand));
+        td_screen_show_preview(s, take_page(task));
         break;
     case TD_RELIST:
-        if (errand->page.answer->run.number == s->context.run)
-            td_screen_show_list(s, take_page(errand), false);
+        if (task->page.answer->run.number == s->context.run)
+            td_screen_show_list(s, take_page(task), false);
         break;
     case TD_READ_ROWS:
-        s->output.fed = errand->first_row == s->output.at.top;
+        s->output.rows_read = task->first_row == s->output.at.top;
         break;
-    case TD_JUDGE:
+    case TD_DIAGNOSE:
         td_diagnosis_free(&s->verdict);
-        s->verdict = errand->diagnosis;
-        errand->diagnosis = (struct td_diagnosis){ 0 };
+        s->verdict = task->diagnosis;
+        task->diagnosis = (struct td_diagnosis){ 0 };
         s->has_verdict = true;
-        s->judged_whole =
-            errand->whole || s->verdict.origin.id == TD_NO_ID || td_dump_timeline_count(s->context.dump) == 1;
+        s->diagnosed_whole =
+            task->whole || s->verdict.origin.id == TD_NO_ID || td_dump_timeline_count(s->context.dump) == 1;
         break;
     default:
         break;

@@ -1,37 +1,36 @@
-/* Deciding which errands are due, and collecting those that have ended. */
+/* Deciding which tasks are due, and collecting those that have ended. */
 #include "core/base/text.h"
 #include "format/listing.h"
 #include "format/plots.h"
 #include "ui/curses/state.h"
 #include "ui/curses/terminal.h"
 
-enum { MOST_ORDERS = 256 };
+enum { MOST_QUEUED = 256 };
 
-void td_screen_cancel(struct td_screen *s, enum td_errand_kind kind)
+void td_screen_cancel(struct td_screen *s, enum td_task_kind kind)
 {
-    if (!s->errands[kind])
+    if (!s->tasks[kind])
         return;
-    td_job_cancel(s->errands[kind]->job);
-    TD_PUSH(s->abandoned, s->errands[kind]);
-    s->errands[kind] = NULL;
+    td_job_cancel(s->tasks[kind]->job);
+    TD_PUSH(s->abandoned, s->tasks[kind]);
+    s->tasks[kind] = NULL;
 }
 
-void td_screen_start(struct td_screen *s, struct td_errand *errand)
+void td_screen_start(struct td_screen *s, struct td_task *task)
 {
-    td_screen_cancel(s, errand->kind);
-    s->errands[errand->kind] = errand;
-    td_errand_start(errand, td_terminal_wake_fd());
+    td_screen_cancel(s, task->kind);
+    s->tasks[task->kind] = task;
+    td_task_start(task, td_terminal_wake_fd());
 }
 
-void td_screen_order(struct td_screen *s, const char *line, bool in_place)
+void td_screen_queue(struct td_screen *s, const char *line, bool in_place)
 {
-    if (line && s->orders.count < MOST_ORDERS)
-        TD_PUSH(s->orders, (struct td_queued){ td_strdup(line), in_place });
+    if (line && s->queue.count < MOST_QUEUED)
+        TD_PUSH(s->queue, (struct td_queued_command){ td_strdup(line), in_place });
 }
 
 /* Takes over `line`. `pane` is the one whose page the command may act on, or NULL. */
-static struct td_errand *command_errand(struct td_screen *s, enum td_errand_kind kind, char *line,
-                                        const struct td_pane *pane)
+static struct td_task *command_task(struct td_screen *s, enum td_task_kind kind, char *line, const struct td_pane *pane)
 {
     struct td_context context = s->context;
     context.layout = td_screen_layout(s, &s->output, false);
@@ -40,38 +39,44 @@ static struct td_errand *command_errand(struct td_screen *s, enum td_errand_kind
         context.page = pane->at.page;
         context.page.cursor.flat = pane->at.element;
     }
-    struct td_errand *errand = td_errand_new(kind, &context);
-    errand->line = line;
-    errand->on_list = pane == &s->list;
-    errand->wide_layout = td_screen_layout(s, &s->output, true);
-    errand->list_layout = td_screen_layout(s, &s->list, false);
-    return errand;
+    struct td_task *task = td_task_new(kind, &context);
+    task->line = line;
+    task->on_list = pane == &s->list;
+    task->wide_layout = td_screen_layout(s, &s->output, true);
+    task->list_layout = td_screen_layout(s, &s->list, false);
+    return task;
 }
 
-static bool acts_on_text(const char *line)
+/* Sets the pane whose page the line acts on, which may be NULL. False if the line must wait for the preview. */
+static bool find_target(struct td_screen *s, const char *line, const struct td_pane **pane)
 {
-    return *line == '/' || td_starts(line, "match") || td_starts(line, "copy");
+    struct td_error ignored; /* a bad line is reported when it runs */
+    struct td_answer *parsed = td_parse_command(line, &ignored);
+    enum td_target target = parsed ? parsed->command->target : TD_ON_READY_OUTPUT;
+    bool new_pattern = parsed && parsed->command->params->kind == TD_ARG_RAW && parsed->args[0].text;
+    bool preview_pending = s->tasks[TD_PREVIEW] || s->preview_due;
+    td_answer_unref(parsed);
+    if (target == TD_ON_LAST_SEARCH && s->searched && !new_pattern)
+        *pane = s->searched;
+    else if (target == TD_ON_LAST_SEARCH || target == TD_ON_FOCUS)
+        *pane = s->focus;
+    else
+        *pane = preview_pending ? NULL : &s->output;
+    return !preview_pending || target == TD_ON_READY_OUTPUT;
 }
 
-static void start_next_order(struct td_screen *s)
+static void start_next_command(struct td_screen *s)
 {
-    if (!s->orders.count || s->errands[TD_RUN_COMMAND] || s->errands[TD_LAY_OUT_AGAIN])
+    const struct td_pane *pane;
+    if (!s->queue.count || s->tasks[TD_RUN_COMMAND] || s->tasks[TD_LAY_OUT_AGAIN] ||
+        !find_target(s, s->queue.items[0].line, &pane))
         return;
-    struct td_queued order = s->orders.items[0];
-    const char *line = td_skip_blanks(order.line + (*order.line == ':'));
-    bool stale = s->errands[TD_PREVIEW] || s->preview_due;
-    if (stale && (acts_on_text(line) || *line == '@'))
-        return;
-    memmove(s->orders.items, s->orders.items + 1, --s->orders.count * sizeof order);
-    bool continues = td_equal(line, "/") || td_starts(line, "match");
+    struct td_queued_command next = s->queue.items[0];
+    memmove(s->queue.items, s->queue.items + 1, --s->queue.count * sizeof next);
     td_pane_link(&s->output); /* settles which element the cursor is on, if it has moved since it was drawn */
-    const struct td_pane *pane = continues && s->searched ? s->searched
-                                 : acts_on_text(line)     ? s->focus
-                                 : stale                  ? NULL
-                                                          : &s->output;
-    struct td_errand *errand = command_errand(s, TD_RUN_COMMAND, order.line, pane);
-    errand->in_place = order.in_place;
-    td_screen_start(s, errand);
+    struct td_task *task = command_task(s, TD_RUN_COMMAND, next.line, pane);
+    task->in_place = next.in_place;
+    td_screen_start(s, task);
 }
 
 static void start_preview(struct td_screen *s)
@@ -82,21 +87,21 @@ static void start_preview(struct td_screen *s)
     char *line = s->context.selected != TD_NO_ID ? td_screen_on_tensor(s, "pt") : td_screen_on_node(s, "ni -a");
     if (!line)
         return;
-    struct td_errand *errand = command_errand(s, TD_PREVIEW, line, NULL);
-    errand->context.partial = true;
-    td_screen_start(s, errand);
+    struct td_task *task = command_task(s, TD_PREVIEW, line, NULL);
+    task->context.partial = true;
+    td_screen_start(s, task);
 }
 
 static void start_relisting(struct td_screen *s)
 {
     struct td_run now;
     const struct td_answer *listed = s->list.at.page.answer;
-    if (s->errands[TD_RELIST] || s->errands[TD_RUN_COMMAND] || !td_dump_peek_run(s->context.dump, s->context.run, &now))
+    if (s->tasks[TD_RELIST] || s->tasks[TD_RUN_COMMAND] || !td_dump_peek_run(s->context.dump, s->context.run, &now))
         return;
     if (s->relist_due || (listed && listed->run.timeline != now.timeline && !s->background_stopped)) {
-        struct td_errand *errand = command_errand(s, TD_RELIST, td_strdup(s->list_line), NULL);
-        errand->context.partial = true;
-        td_screen_start(s, errand);
+        struct td_task *task = command_task(s, TD_RELIST, td_strdup(s->list_line), NULL);
+        task->context.partial = true;
+        td_screen_start(s, task);
     }
     s->relist_due = false;
     td_timeline_unref(now.timeline);
@@ -104,10 +109,10 @@ static void start_relisting(struct td_screen *s)
 
 void td_screen_lay_out_again(struct td_screen *s, struct td_layout layout, struct td_cursor cursor)
 {
-    struct td_errand *errand = td_errand_new(TD_LAY_OUT_AGAIN, &s->context);
-    errand->page = td_page_of(td_answer_ref(s->output.at.page.answer), &layout);
-    errand->page.cursor = cursor;
-    td_screen_start(s, errand);
+    struct td_task *task = td_task_new(TD_LAY_OUT_AGAIN, &s->context);
+    task->page = td_page_of(td_answer_ref(s->output.at.page.answer), &layout);
+    task->page.cursor = cursor;
+    td_screen_start(s, task);
 }
 
 static void fit_panes(struct td_screen *s)
@@ -118,13 +123,13 @@ static void fit_panes(struct td_screen *s)
         list->layout = wanted;
         td_pane_replace_text(&s->list, td_listing_resize(list->text, wanted.width), list->cursor);
     }
-    if (!page->text || !page->answer || !s->output.box.width || s->errands[TD_LAY_OUT_AGAIN])
+    if (!page->text || !page->answer || !s->output.box.width || s->tasks[TD_LAY_OUT_AGAIN])
         return;
     enum td_view view = page->text->view;
     wanted = td_screen_layout(s, &s->output, !td_screen_is_split(s));
     wanted.whole = page->layout.whole;
     if (page->layout.width == wanted.width &&
-        (page->layout.height == wanted.height || (view != TD_VIEW_HEATMAP && view != TD_VIEW_WALK)))
+        (page->layout.height == wanted.height || !page->answer->command->fits_height))
         return;
     page->layout = wanted; /* also if it fails, or it would be tried for ever */
     if (view == TD_VIEW_GRID)
@@ -136,21 +141,21 @@ static void fit_panes(struct td_screen *s)
 static void start_reading_rows(struct td_screen *s)
 {
     struct td_context context = s->context;
-    if (!s->output.starved || s->errands[TD_READ_ROWS] || !s->output.at.page.text)
+    if (!s->output.rows_missing || s->tasks[TD_READ_ROWS] || !s->output.at.page.text)
         return;
     context.page = s->output.at.page;
-    struct td_errand *errand = td_errand_new(TD_READ_ROWS, &context);
-    errand->first_row = s->output.at.top;
-    errand->end_row = errand->first_row + td_pane_room(&s->output);
-    s->output.starved = false;
-    td_screen_start(s, errand);
+    struct td_task *task = td_task_new(TD_READ_ROWS, &context);
+    task->first_row = s->output.at.top;
+    task->end_row = task->first_row + td_pane_room(&s->output);
+    s->output.rows_missing = false;
+    td_screen_start(s, task);
 }
 
 static void start_measuring_rows(struct td_screen *s)
 {
     const RichTextLines *text = s->list.at.page.text;
     td_ids ids = { 0 };
-    if (!text || td_listing_of(text)->graph || s->errands[TD_MEASURE_ROWS] || s->background_stopped)
+    if (!text || td_listing_of(text)->graph || s->tasks[TD_MEASURE_ROWS] || s->background_stopped)
         return;
     for (uint64_t row = s->list.at.top; row <= s->list.at.top + td_pane_room(&s->list); row++) {
         td_id id = td_listing_id(text, row);
@@ -159,33 +164,33 @@ static void start_measuring_rows(struct td_screen *s)
     }
     if (!ids.count)
         return;
-    struct td_errand *errand = td_errand_new(TD_MEASURE_ROWS, &s->context);
-    errand->ids = ids;
-    td_screen_start(s, errand);
+    struct td_task *task = td_task_new(TD_MEASURE_ROWS, &s->context);
+    task->ids = ids;
+    td_screen_start(s, task);
 }
 
 /* First only as far as the fault, so that the title names it early; then the rest, for its damage. */
-static void start_judging(struct td_screen *s)
+static void start_diagnosis(struct td_screen *s)
 {
     struct td_dump *dump = s->context.dump;
-    bool grew = td_dump_follows(dump) && (s->judged_version != td_dump_version(dump) || s->verdict.unwritten);
-    if (s->errands[TD_JUDGE] || s->background_stopped || (s->judged_whole && (!grew || s->errands[TD_FOLLOW])))
+    bool grew = td_dump_follows(dump) && (s->diagnosed_version != td_dump_version(dump) || s->verdict.unwritten);
+    if (s->tasks[TD_DIAGNOSE] || s->background_stopped || (s->diagnosed_whole && (!grew || s->tasks[TD_FOLLOW])))
         return;
-    struct td_errand *errand = td_errand_new(TD_JUDGE, &s->context);
-    errand->whole = s->has_verdict;
-    s->judged_version = td_dump_version(dump);
-    td_screen_start(s, errand);
+    struct td_task *task = td_task_new(TD_DIAGNOSE, &s->context);
+    task->whole = s->has_verdict;
+    s->diagnosed_version = td_dump_version(dump);
+    td_screen_start(s, task);
 }
 
-static void start_chores(struct td_screen *s)
+static void start_following_and_saving(struct td_screen *s)
 {
-    if (td_dump_follows(s->context.dump) && !s->errands[TD_FOLLOW])
-        td_screen_start(s, td_errand_new(TD_FOLLOW, &s->context));
-    if (s->unsaved.count && !s->errands[TD_SAVE_HISTORY]) {
-        struct td_errand *errand = td_errand_new(TD_SAVE_HISTORY, &s->context);
-        errand->lines = s->unsaved;
+    if (td_dump_follows(s->context.dump) && !s->tasks[TD_FOLLOW])
+        td_screen_start(s, td_task_new(TD_FOLLOW, &s->context));
+    if (s->unsaved.count && !s->tasks[TD_SAVE_HISTORY]) {
+        struct td_task *task = td_task_new(TD_SAVE_HISTORY, &s->context);
+        task->lines = s->unsaved;
         s->unsaved = (td_strings){ 0 };
-        td_screen_start(s, errand);
+        td_screen_start(s, task);
     }
 }
 
@@ -193,42 +198,42 @@ static void collect(struct td_screen *s)
 {
     for (size_t i = s->abandoned.count; i--;)
         if (td_job_wait(s->abandoned.items[i]->job, 0)) {
-            td_errand_free(s->abandoned.items[i]);
+            td_task_free(s->abandoned.items[i]);
             s->abandoned.items[i] = s->abandoned.items[--s->abandoned.count];
         }
-    for (int kind = 0; kind < TD_ERRAND_KINDS; kind++) {
-        struct td_errand *errand = s->errands[kind];
-        if (!errand || !td_job_wait(errand->job, 0))
+    for (int kind = 0; kind < TD_TASK_KINDS; kind++) {
+        struct td_task *task = s->tasks[kind];
+        if (!task || !td_job_wait(task->job, 0))
             continue;
-        s->errands[kind] = NULL;
-        td_screen_take_result(s, errand);
-        td_errand_free(errand);
+        s->tasks[kind] = NULL;
+        td_screen_take_result(s, task);
+        td_task_free(task);
     }
 }
 
-void td_screen_work(struct td_screen *s)
+void td_screen_run_tasks(struct td_screen *s)
 {
     td_screen_arrange(s);
     collect(s);
     td_screen_arrange(s);
     fit_panes(s);
     start_preview(s);
-    start_next_order(s);
+    start_next_command(s);
     start_relisting(s);
     start_reading_rows(s);
     start_measuring_rows(s);
-    start_judging(s);
-    start_chores(s);
+    start_diagnosis(s);
+    start_following_and_saving(s);
 }
 
-void td_screen_linger(struct td_screen *s, int milliseconds)
+void td_screen_wait_briefly(struct td_screen *s, int milliseconds)
 {
     double deadline = td_now() + milliseconds / 1000.0;
     for (int kind = TD_RUN_COMMAND; kind <= TD_MEASURE_ROWS; kind++) {
-        const struct td_errand *errand = s->errands[kind];
-        int left = (int)((TD_MIN(deadline, errand ? errand->started + milliseconds / 1000.0 : 0) - td_now()) * 1000);
-        if (errand && left > 0 && td_job_wait(errand->job, left)) {
-            td_screen_work(s);
+        const struct td_task *task = s->tasks[kind];
+        int left = (int)((TD_MIN(deadline, task ? task->started + milliseconds / 1000.0 : 0) - td_now()) * 1000);
+        if (task && left > 0 && td_job_wait(task->job, left)) {
+            td_screen_run_tasks(s);
             kind = TD_RUN_COMMAND - 1;
         }
     }

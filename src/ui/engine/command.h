@@ -36,7 +36,8 @@ struct td_param {
     enum td_arg_kind kind;
     const char *value; /* how help calls an option's value; for a choice, the choices separated by spaces */
     const char *help;
-    bool optional; /* of a positional one */
+    bool optional;           /* of a positional one */
+    const char *completions; /* of TD_ARG_RAW: words that Tab offers, separated by spaces */
 };
 
 #define TD_NUMBER_PARAM \
@@ -58,10 +59,10 @@ struct td_arg {
 /* Where a front end puts an answer. */
 enum td_show {
     TD_SHOW_PAGE,
-    TD_SHOW_LIST,    /* on the screen it replaces the list */
-    TD_SHOW_SPOT,    /* it points into the page before, which stays the current one */
-    TD_SHOW_MESSAGE, /* one line */
-    TD_SHOW_ACTION,  /* the front end is to do something */
+    TD_SHOW_LIST,     /* on the screen it replaces the list */
+    TD_SHOW_POSITION, /* it points into the page before, which stays the current one */
+    TD_SHOW_MESSAGE,  /* one line */
+    TD_SHOW_ACTION,   /* the front end is to do something */
 };
 
 struct td_answer {
@@ -87,37 +88,15 @@ struct td_answer {
     struct td_tensor *tensor;
     char *label; /* of the tensor */
 
-    struct td_hit hit; /* of TD_SHOW_SPOT */
-    char *pattern;
-    enum td_action action; /* of TD_SHOW_ACTION */
+    struct td_hit hit;                  /* of TD_SHOW_POSITION */
+    char *pattern;                      /* of a search, */
+    bool new_search, searched_backward; /* and how it went on from the match before */
+    enum td_action action;              /* of TD_SHOW_ACTION */
     char *clipboard;
     char *arrows[TD_DO_OPEN + 1]; /* commands that the arrows and Enter run on this page, by action */
 };
 
-/* An answer as it is laid out, and the reader's place in it. A copy is made with td_page_copy(). */
-struct td_page {
-    struct td_answer *answer;
-    RichTextLines *text; /* NULL until it is needed */
-    struct td_layout layout;
-    struct td_cursor cursor;
-    struct td_hit hit; /* the match that the next search starts from */
-};
-
-/* What a command sees of the front end. It stays valid while the command runs. */
-struct td_context {
-    struct td_dump *dump;
-    struct td_settings *settings;
-    uint32_t run;
-    struct td_layout layout;
-    bool moved; /* a command has chosen the run */
-    bool json;
-    bool partial;        /* make do with as much of the run as has been indexed */
-    struct td_page page; /* the one before; its answer may be NULL */
-    const char *pattern; /* of the last search */
-    enum td_view view;   /* of the pane that has the focus */
-    td_id selected;
-    const struct td_node *selected_node;
-};
+struct td_context; /* see execute.h */
 
 struct td_call {
     const struct td_context *context;
@@ -128,6 +107,14 @@ struct td_call {
     struct td_error *err;
 };
 
+/* On the screen, which page a command gets as the one before it. */
+enum td_target {
+    TD_ON_READY_OUTPUT, /* the output's, or none while a preview is on its way */
+    TD_ON_OUTPUT,       /* the output's, after waiting for the preview */
+    TD_ON_FOCUS,        /* that of the pane with the focus */
+    TD_ON_LAST_SEARCH,  /* the one searched last; the focused one if the command is given a new pattern */
+};
+
 struct td_command {
     const char *name;
     const char *aliases; /* separated by spaces */
@@ -135,8 +122,14 @@ struct td_command {
     const char *example; /* shown by help, and run on the demo by the tests */
     struct td_param params[TD_MOST_PARAMS];
     bool needs_run; /* answer->run is loaded first: the current one, or that of --run */
-    bool wide;      /* on the screen it takes both panes' room */
-    bool prose;     /* on the screen its long lines are broken */
+
+    /* How its page behaves on the screen: */
+    enum td_target target;
+    bool wide;        /* it takes both panes' room */
+    bool prose;       /* its long lines are broken */
+    bool fits_height; /* it is laid out again when the pane's height changes, as it is for the width */
+    bool steered;     /* the arrows run answer->arrows, and a link to the same command replaces the page */
+
     size_t result_size;
     bool (*run)(struct td_call *call, void *result); /* `result` comes zeroed */
     RichTextLines *(*text)(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err);
@@ -150,12 +143,16 @@ struct td_command_group {
 };
 extern const struct td_command_group td_command_groups[]; /* ends with a NULL title */
 
+extern const struct td_command *const td_help_command; /* what "COMMAND --help" runs */
+
 #define TD_EACH_COMMAND(each) \
     for (const struct td_command_group *group = td_command_groups; group->title; group++) \
         for (const struct td_command *const *slot = group->commands, *(each); ((each) = *slot); slot++)
 
 /* By name or alias. */
 const struct td_command *td_command_find(const char *name, struct td_error *err);
+/* The command whose one-character name starts `line` and needs no blank after it, or NULL. */
+const struct td_command *td_prefix_command(const char *line);
 /* The option that a word such as "-a", "--all" or "--al" names, or NULL. */
 const struct td_param *td_param_find(const struct td_command *command, const char *word, size_t length);
 /* Appends "print_tensor [-n N] ... TENSOR". */
@@ -173,17 +170,3 @@ struct td_answer *td_answer_ref(struct td_answer *answer);
 void td_answer_unref(struct td_answer *answer);
 /* The argument of the parameter with this name, or NULL if the command has none. */
 const struct td_arg *td_answer_arg(const struct td_answer *answer, const char *name);
-
-/* Parses and runs a line, and writes its redirect. An ambiguous name gives a page of choices with status 2. */
-struct td_answer *td_execute(const struct td_context *context, const char *line, struct td_error *err);
-
-struct td_page td_page_of(struct td_answer *answer, const struct td_layout *layout);
-/* Makes the page's text unless it has one. */
-bool td_page_lay_out(struct td_page *page, struct td_error *err);
-struct td_page td_page_copy(const struct td_page *page);
-void td_page_free(struct td_page *page);
-/* Writes the text, with ANSI colours if `colour`, or one line of JSON. */
-bool td_page_write(struct td_page *page, bool json, bool colour, struct td_output *output, struct td_error *err);
-/* Like td_output_create(), but refuses a path inside the dump. */
-bool td_create_outside(const struct td_answer *answer, const char *path, struct td_output *output,
-                       struct td_error *err);

@@ -150,13 +150,15 @@ static const char *in_backquotes(const char *line)
 void td_complete(const struct td_context *context, const char *line, struct td_completion *out)
 {
     struct completing c = { context, in_backquotes(line), &out->candidates };
+    const struct td_command *prefix = td_prefix_command(line);
     *out = (struct td_completion){ .from = c.typed ? (size_t)(c.typed - line) : strlen(line) };
     if (c.typed) {
         offer_tensors(&c);
-    } else if (*line == '@') {
-        c.typed = line + (out->from = 1);
-        offer_words(&c, "nan inf max min");
-    } else if (*line != '/') {
+    } else if (prefix) {
+        c.typed = line + 1;
+        out->from = prefix->params->completions ? 1 : out->from;
+        offer_words(&c, td_or(prefix->params->completions, ""));
+    } else {
         td_strings words = { 0 };
         char *last = NULL;
         struct td_typed_word word;

@@ -1,7 +1,7 @@
 /* Completing the word at the end of a command line, from the command table and the dump. */
 #pragma once
 
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 struct td_completion {
     size_t from;           /* where the word starts in the line */

@@ -16,8 +16,8 @@ static bool has_header(const td_strings *lines, const char *path, struct td_erro
 bool td_history_load(td_strings *commands, struct td_error *err)
 {
     td_strings lines = { 0 };
-    char *path = td_store_path(TD_STORE_HISTORY);
-    bool ok = !path || (td_store_read(path, &lines, err) && has_header(&lines, path, err));
+    char *path = td_user_file_path(TD_HISTORY_FILE);
+    bool ok = !path || (td_user_file_read(path, &lines, err) && has_header(&lines, path, err));
     for (size_t i = 1; ok && i < lines.count; i++)
         if (*lines.items[i])
             TD_PUSH(*commands, td_strdup(lines.items[i]));
@@ -51,8 +51,8 @@ static bool append(td_strings *lines, void *context, struct td_error *err)
 
 bool td_history_save(const td_strings *commands, struct td_error *err)
 {
-    char *path = td_store_path(TD_STORE_HISTORY);
-    bool ok = !path || td_store_update(path, append, &(struct addition){ path, commands }, err);
+    char *path = td_user_file_path(TD_HISTORY_FILE);
+    bool ok = !path || td_user_file_update(path, append, &(struct addition){ path, commands }, err);
     free(path);
     return ok;
 }

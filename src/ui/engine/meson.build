@@ -1,4 +1,5 @@
 ui_sources += files(
+  'answer.c',
   'bindings.c',
   'complete.c',
   'execute.c',

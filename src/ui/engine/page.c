@@ -1,7 +1,7 @@
-/* Laying an answer out, and writing it as plain text, coloured text or JSON. */
+#include "ui/engine/page.h"
+
 #include "core/base/job.h"
 #include "core/base/text.h"
-#include "ui/engine/command.h"
 
 struct td_page td_page_of(struct td_answer *answer, const struct td_layout *layout)
 {

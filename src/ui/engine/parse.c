@@ -44,7 +44,7 @@ static bool check_choice(const struct td_param *param, struct td_arg *arg, struc
 }
 
 /* Takes over `text`. */
-static bool store(struct parser *parser, const struct td_param *param, char *text)
+static bool set_argument(struct parser *parser, const struct td_param *param, char *text)
 {
     struct td_arg *arg = &parser->answer->args[param - parser->command->params];
     char *end;
@@ -80,9 +80,10 @@ static char *take_word(struct parser *parser, const char *needed_by)
 static bool take_value(struct parser *parser, const struct td_param *param, const char *attached)
 {
     if (param->kind == TD_ARG_FLAG)
-        return attached ? td_fail(parser->err, "%s takes no value", param->name) : store(parser, param, td_strdup(""));
+        return attached ? td_fail(parser->err, "%s takes no value", param->name)
+                        : set_argument(parser, param, td_strdup(""));
     char *value = attached ? td_strdup(attached) : take_word(parser, param->name);
-    return value && store(parser, param, value);
+    return value && set_argument(parser, param, value);
 }
 
 static bool unknown_option(struct parser *parser, const char *word)
@@ -169,7 +170,7 @@ static bool take_next(struct parser *parser)
         length = bare_expression_length(parser);
     if (length) {
         parser->at += length;
-        return store(parser, param, td_strndup(start, length));
+        return set_argument(parser, param, td_strndup(start, length));
     }
     if (*start == '>')
         return take_redirect(parser);
@@ -177,7 +178,7 @@ static bool take_next(struct parser *parser)
     bool option = *start == '-' && start[1] && !td_is_digit(start[1]) && td_skip_blanks(start + 1) == start + 1;
     bool ok = td_next_word(&parser->at, !option, &word, parser->err);
     if (ok && !option && param)
-        return store(parser, param, word.text);
+        return set_argument(parser, param, word.text);
     ok = ok && (option ? take_option(parser, word.text)
                        : td_fail(parser->err, "%s does not expect \"%s\"; see \"%s --help\"", parser->command->name,
                                  word.text, parser->command->name));
@@ -197,13 +198,22 @@ static bool take_arguments(struct parser *parser)
                    parser->command->example);
 }
 
+const struct td_command *td_prefix_command(const char *line)
+{
+    TD_EACH_COMMAND (command) {
+        if (command->params->kind == TD_ARG_RAW && !command->name[1] && *command->name == *line)
+            return command;
+    }
+    return NULL;
+}
+
 struct td_answer *td_parse_command(const char *line, struct td_error *err)
 {
     if (strlen(line) > TD_MAX_COMMAND)
         return td_fail_null(err, "the command is past the limit of %d bytes", TD_MAX_COMMAND);
     line = td_skip_blanks(line);
     line = td_skip_blanks(line + (*line == ':'));
-    size_t length = *line == '/' || *line == '@' ? 1 : strcspn(line, " \t\r\n>");
+    size_t length = td_prefix_command(line) ? 1 : strcspn(line, " \t\r\n>");
     char *name = td_strndup(line, length);
     struct parser parser = { .at = line + length, .command = td_command_find(name, err), .err = err };
     free(name);
@@ -214,7 +224,7 @@ struct td_answer *td_parse_command(const char *line, struct td_error *err)
     if (ok && !parser.wants_help)
         return parser.answer;
     td_answer_unref(parser.answer);
-    char *help = td_sprintf("help %s", parser.command->name);
+    char *help = td_sprintf("%s %s", td_help_command->name, parser.command->name);
     struct td_answer *instead = ok ? td_parse_command(help, err) : NULL;
     free(help);
     return instead;
@@ -233,7 +243,8 @@ struct td_answer *td_parse_words(const struct td_command *command, char *const *
         else if (options && *word == '-' && word[1])
             ok = take_option(&parser, word);
         else
-            ok = param ? store(&parser, param, td_strdup(word)) : td_fail(err, "one word too many: \"%s\"", word);
+            ok =
+                param ? set_argument(&parser, param, td_strdup(word)) : td_fail(err, "one word too many: \"%s\"", word);
     }
     if (ok)
         return parser.answer;

@@ -162,9 +162,10 @@ static struct td_settings *presets(char *path)
 
 struct td_settings *td_settings_load(struct td_error *warning)
 {
-    struct td_settings *settings = presets(td_store_path(TD_STORE_SETTINGS));
+    struct td_settings *settings = presets(td_user_file_path(TD_SETTINGS_FILE));
     td_strings lines = { 0 };
-    if (!settings->path || (td_store_read(settings->path, &lines, warning) && apply_lines(settings, &lines, warning)))
+    if (!settings->path ||
+        (td_user_file_read(settings->path, &lines, warning) && apply_lines(settings, &lines, warning)))
         *warning->message = '\0';
     td_strings_free(&lines);
     return settings;
@@ -211,5 +212,5 @@ bool td_settings_save(struct td_settings *settings, const char *key, const char 
 {
     if (!settings->path)
         return td_fail(err, "neither HOME nor XDG_CONFIG_HOME is set");
-    return td_store_update(settings->path, change_line, &(struct change){ settings->path, key, value }, err);
+    return td_user_file_update(settings->path, change_line, &(struct change){ settings->path, key, value }, err);
 }

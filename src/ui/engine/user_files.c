@@ -13,9 +13,9 @@
 
 enum { LOCK_TRIES = 1000, LOCK_PAUSE_MS = 5 };
 
-char *td_store_path(enum td_store store)
+char *td_user_file_path(enum td_user_file file)
 {
-    bool settings = store == TD_STORE_SETTINGS;
+    bool settings = file == TD_SETTINGS_FILE;
     const char *base = getenv(settings ? "XDG_CONFIG_HOME" : "XDG_STATE_HOME"), *home = getenv("HOME");
     const char *name = settings ? "settings" : "history";
     if (base && *base == '/')
@@ -23,7 +23,7 @@ char *td_store_path(enum td_store store)
     return home && *home ? td_sprintf("%s/%s/tensordbg/%s", home, settings ? ".config" : ".local/state", name) : NULL;
 }
 
-bool td_store_read(const char *path, td_strings *lines, struct td_error *err)
+bool td_user_file_read(const char *path, td_strings *lines, struct td_error *err)
 {
     if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
@@ -63,14 +63,15 @@ static int take_lock(const char *path, struct td_error *err)
     return fd;
 }
 
-bool td_store_update(const char *path, td_store_edit *edit, void *context, struct td_error *err)
+bool td_user_file_update(const char *path, td_user_file_edit *edit, void *context, struct td_error *err)
 {
     int lock = take_lock(path, err);
     if (lock < 0)
         return false;
     td_strings lines = { 0 };
     struct td_output output;
-    bool ok = td_store_read(path, &lines, err) && edit(&lines, context, err) && td_output_create(&output, path, err);
+    bool ok =
+        td_user_file_read(path, &lines, err) && edit(&lines, context, err) && td_output_create(&output, path, err);
     for (size_t i = 0; ok && i < lines.count; i++)
         td_buffer_printf(&output.pending, "%s\n", lines.items[i]);
     ok = ok && td_output_finish(&output, true, err);

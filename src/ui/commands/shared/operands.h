@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/filter.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #define TD_SHOWN_TENSOR_PARAM \
     { \

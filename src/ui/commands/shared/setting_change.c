@@ -9,9 +9,10 @@ void td_call_save(struct td_call *call, const char *key, const char *value)
         call->answer->complaint = td_sprintf("the change is not stored: %s", err.message);
 }
 
-RichTextLines *td_stored_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
+RichTextLines *td_setting_list_text(const struct td_answer *answer, const struct td_layout *layout,
+                                    struct td_error *err)
 {
-    const td_stored_list *all = answer->result;
+    const td_setting_list *all = answer->result;
     RichTextLines *out = rich_text_new();
     for (size_t i = 0; i < all->count; i++) {
         struct td_line *line = rich_text_printf(out, TD_BOLD, "%s", all->items[i].name);
@@ -24,9 +25,9 @@ RichTextLines *td_stored_text(const struct td_answer *answer, const struct td_la
     return out;
 }
 
-bool td_stored_json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
+bool td_setting_list_json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
 {
-    const td_stored_list *all = answer->result;
+    const td_setting_list *all = answer->result;
     td_json_open(out, td_equal(answer->command->name, "config") ? "settings" : "filters", '[');
     for (size_t i = 0; i < all->count; i++)
         td_json_pair(out, all->items[i].name, all->items[i].value);
@@ -34,9 +35,9 @@ bool td_stored_json(const struct td_answer *answer, struct td_json *out, struct 
     return true;
 }
 
-void td_stored_release(void *result)
+void td_setting_list_release(void *result)
 {
-    td_stored_list *all = result;
+    td_setting_list *all = result;
     for (size_t i = 0; i < all->count; i++) {
         free(all->items[i].name);
         free(all->items[i].value);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/listing.h"
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 struct td_tensor_list {
     td_ids ids;

@@ -21,7 +21,8 @@ static const char *option(const struct td_answer *answer, const char *name)
 }
 
 /* Brackets only group, so the text is read as a run of numbers that pair up. */
-static bool parse_ranges(const char *text, const struct td_dtype *dtype, struct td_values *values, struct td_error *err)
+static bool parse_ranges(const char *text, const struct td_dtype *dtype, struct td_tensor_page *values,
+                         struct td_error *err)
 {
     double ends[2] = { 0 };
     size_t count = 0;
@@ -51,13 +52,13 @@ static bool parse_ranges(const char *text, const struct td_dtype *dtype, struct 
 
 static bool measure(const struct td_answer *answer, struct td_stats *stats, struct td_error *err)
 {
-    const struct td_values *values = answer->result;
+    const struct td_tensor_page *values = answer->result;
     td_job_label("measuring");
     return values->whole_datum ? td_datum_stats(answer->dump, answer->subject, TD_DEPTH_FULL, stats, err)
                                : td_tensor_stats(answer->tensor, TD_DEPTH_FULL, stats, err);
 }
 
-static bool save(struct td_call *call, const char *path, struct td_values *values)
+static bool save(struct td_call *call, const char *path, struct td_tensor_page *values)
 {
     struct td_output output;
     const struct td_dtype *own = call->answer->tensor->dtype, *written = own;
@@ -70,7 +71,7 @@ static bool save(struct td_call *call, const char *path, struct td_values *value
     return true;
 }
 
-bool td_values_finish(struct td_call *call, struct td_values *values)
+bool td_tensor_page_finish(struct td_call *call, struct td_tensor_page *values)
 {
     const struct td_answer *answer = call->answer;
     const struct td_tensor *tensor = answer->tensor;
@@ -100,8 +101,8 @@ static char *title_of(const struct td_answer *answer, const char *slice)
     return title.data;
 }
 
-bool td_values_of_series(struct td_call *call, const struct td_series *series, const char *slice,
-                         struct td_values *values)
+bool td_tensor_page_of_series(struct td_call *call, const struct td_series *series, const char *slice,
+                              struct td_tensor_page *values)
 {
     struct td_answer *answer = call->answer;
     bool saving = option(answer, "--write_path");
@@ -120,13 +121,13 @@ bool td_values_of_series(struct td_call *call, const struct td_series *series, c
         return !(values->record.refused || slice || saving) ||
                td_fail(call->err, "%s has no values: %s", series->name, values->record.absent);
     answer->tensor = slice ? td_tensor_slice(whole, slice, call->err) : td_tensor_ref(whole);
-    return answer->tensor && td_values_finish(call, values);
+    return answer->tensor && td_tensor_page_finish(call, values);
 }
 
 static void make_dump_row(const void *context, uint64_t row, struct td_line *line)
 {
     const struct td_answer *answer = context;
-    td_id id = ((const struct td_values *)answer->result)->dumps.ids[row];
+    td_id id = ((const struct td_tensor_page *)answer->result)->dumps.ids[row];
     const struct td_series *series = td_datum(answer->dump, id)->series;
     char *label = td_sprintf("#%" PRIu64 " [%.3f ms] %s%s%s", row, td_timeline_milliseconds(answer->run.timeline, id),
                              series->name, series->debug_op ? ":" : "", td_or(series->debug_op, ""));
@@ -180,9 +181,9 @@ static void add_shortcuts(struct td_line *line, const struct td_tensor *tensor)
     }
 }
 
-RichTextLines *td_values_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
+RichTextLines *td_tensor_page_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
 {
-    const struct td_values *values = answer->result;
+    const struct td_tensor_page *values = answer->result;
     const struct td_tensor *tensor = answer->tensor;
     struct td_layout asked = *layout;
     asked.whole |= option(answer, "--all") != NULL;
@@ -226,9 +227,9 @@ RichTextLines *td_values_text(const struct td_answer *answer, const struct td_la
     return text;
 }
 
-bool td_values_json(const struct td_answer *answer, struct td_json *json, struct td_error *err)
+bool td_tensor_page_json(const struct td_answer *answer, struct td_json *json, struct td_error *err)
 {
-    const struct td_values *values = answer->result;
+    const struct td_tensor_page *values = answer->result;
     struct td_stats stats = values->summary ? values->stats : values->record.stats;
     if (values->dumps.count) {
         td_json_string(json, "name", td_datum(answer->dump, *values->dumps.ids)->series->name);
@@ -245,9 +246,9 @@ bool td_values_json(const struct td_answer *answer, struct td_json *json, struct
     return td_json_values(json, "values", answer->tensor, err);
 }
 
-void td_values_release(void *result)
+void td_tensor_page_release(void *result)
 {
-    struct td_values *values = result;
+    struct td_tensor_page *values = result;
     td_tensor_unref(values->record.tensor);
     free(values->title);
     free(values->marked.items);

@@ -1,7 +1,7 @@
 /* The page of a tensor's values, which print_tensor, print_feed and eval share. */
 #pragma once
 
-#include "ui/engine/command.h"
+#include "ui/engine/execute.h"
 
 #define TD_RANGES_PARAM \
     { \
@@ -20,10 +20,10 @@
         "--write_path", "-w", TD_ARG_PATH, "FILE", "Save the values as a .npy file" \
     }
 
-#define TD_DATUM_VALUES_PARAMS \
+#define TD_TENSOR_PAGE_PARAMS \
     TD_NUMBER_PARAM, TD_RANGES_PARAM, TD_ALL_PARAM, TD_SUMMARY_PARAM, TD_WRITE_PARAM, TD_RUN_PARAM
 
-struct td_values {
+struct td_tensor_page {
     char *title;
     struct td_record record; /* what a datum holds; its tensor is the answer's */
     bool whole_datum;        /* the tensor is all of the subject, whose statistics the dump keeps */
@@ -36,15 +36,16 @@ struct td_values {
 };
 
 /* Does what the four parameters above ask for, on the answer's tensor. */
-bool td_values_finish(struct td_call *call, struct td_values *values);
+bool td_tensor_page_finish(struct td_call *call, struct td_tensor_page *values);
 /* Loads a datum, or lists the dumps of the series if the call does not say which. Then finishes. */
-bool td_values_of_series(struct td_call *call, const struct td_series *series, const char *slice,
-                         struct td_values *values);
+bool td_tensor_page_of_series(struct td_call *call, const struct td_series *series, const char *slice,
+                              struct td_tensor_page *values);
 
-RichTextLines *td_values_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err);
-bool td_values_json(const struct td_answer *answer, struct td_json *json, struct td_error *err);
-void td_values_release(void *result);
+RichTextLines *td_tensor_page_text(const struct td_answer *answer, const struct td_layout *layout,
+                                   struct td_error *err);
+bool td_tensor_page_json(const struct td_answer *answer, struct td_json *json, struct td_error *err);
+void td_tensor_page_release(void *result);
 
-#define TD_VALUES_RESULT \
-    .needs_run = true, .result_size = sizeof(struct td_values), .text = td_values_text, .json = td_values_json, \
-    .release = td_values_release
+#define TD_TENSOR_PAGE_RESULT \
+    .needs_run = true, .result_size = sizeof(struct td_tensor_page), .text = td_tensor_page_text, \
+    .json = td_tensor_page_json, .release = td_tensor_page_release
