@@ -85,7 +85,7 @@ void td_text_evidence(RichTextLines *text, struct td_dump *dump, const struct td
     if (*evidence->cause)
         td_line_put(labelled(text, "Cause"), TD_BOLD, evidence->cause);
     if (evidence->flat != TD_NOWHERE)
-        add_element(text, td_plain_op(td_timeline_op(timeline, series)), evidence);
+        add_element(text, td_op_plain_name(td_dump_format(dump)->ops, td_timeline_op(timeline, series)), evidence);
     if (td_dump_user_frame(dump, td_timeline_stack(timeline, origin->id), &frame)) {
         td_line_frame(labelled(text, "Made at"), &frame, TD_PLAIN);
         td_text_source_line(text, dump, &frame, 12);

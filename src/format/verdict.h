@@ -1,6 +1,7 @@
 /* A diagnosis in words. */
 #pragma once
 
+#include "core/analysis/diagnosis/diagnosis.h"
 #include "core/analysis/diagnosis/evidence.h"
 #include "format/rich_text.h"
 

@@ -113,13 +113,13 @@ static void exercise_datum(struct td_dump *dump, td_id id)
     struct td_error err;
     struct td_record record;
     td_frames frames = { 0 };
-    td_ids inputs = { 0 };
+    td_inputs inputs = { 0 };
     if (td_datum_load(dump, id, &record, &err)) {
         exercise_tensor(record.tensor);
         td_tensor_unref(record.tensor);
     }
     td_dump_frames(dump, td_datum(dump, id)->stack, &frames);
-    td_datum_eager_inputs(dump, id, &inputs);
+    td_datum_inputs(dump, id, &inputs);
     free(frames.items);
     free(inputs.items);
 }

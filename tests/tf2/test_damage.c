@@ -253,7 +253,7 @@ static void scrambled_events_are_read_or_reported(void **state)
     struct writer writer = { *state, "1.host" };
     struct td_error err;
     td_frames frames = { 0 };
-    td_ids inputs = { 0 };
+    td_inputs inputs = { 0 };
     uint64_t damage = 0;
     for (uint64_t round = 0, seed = 1; round < 90; round++) {
         for (size_t i = 0; i < TD_COUNT(suffixes); i++) {
@@ -269,7 +269,7 @@ static void scrambled_events_are_read_or_reported(void **state)
             assert_int_not_equal(td_datum(view.dump, id)->health, TD_UNCHECKED);
             assert_true(td_datum(view.dump, id)->run < view.timeline->run_count);
             td_dump_frames(view.dump, td_timeline_stack(view.timeline, id), &frames);
-            td_datum_eager_inputs(view.dump, id, &inputs);
+            td_datum_inputs(view.dump, id, &inputs);
         }
         damage += td_dump_damage_count(view.dump);
         close_view(&view);

@@ -65,7 +65,7 @@ static void eager_ops_have_values_stacks_and_producers(void **state)
 {
     struct td_error err;
     struct td_frame frame;
-    td_ids inputs = { 0 };
+    td_inputs inputs = { 0 };
     struct view view = open_view(FIXTURES "/tf2/eager_full", false);
     td_id difference = dump_of(&view, "eager/Sub:0", 0);
     assert_string_equal(stats_of(&view, "eager/Sub:0", 0).dtype->name, "float16");
@@ -73,11 +73,11 @@ static void eager_ops_have_values_stacks_and_producers(void **state)
     assert_true(stats_of(&view, "eager/Neg:0", 0).max == -12);
     assert_true(td_dump_user_frame(view.dump, td_timeline_stack(view.timeline, difference), &frame));
     assert_int_equal(frame.line, 36);
-    assert_true(td_datum_eager_inputs(view.dump, difference, &inputs));
+    assert_true(td_datum_inputs(view.dump, difference, &inputs));
     assert_int_equal(inputs.count, 2);
-    assert_string_equal(td_timeline_op(view.timeline, td_datum(view.dump, inputs.items[1])->series), "Mul");
-    assert_true(td_datum_eager_inputs(view.dump, inputs.items[1], &inputs));
-    assert_int_equal(inputs.items[1], TD_NO_ID); /* a Python number */
+    assert_string_equal(td_timeline_op(view.timeline, td_datum(view.dump, inputs.items[1].id)->series), "Mul");
+    assert_true(td_datum_inputs(view.dump, inputs.items[1].id, &inputs));
+    assert_int_equal(inputs.items[1].id, TD_NO_ID); /* a Python number */
     assert_null(td_datum_tensor(view.dump, dump_of(&view, "eager/VarHandleOp:0", 0), &err));
     assert_contains(err.message, "resource");
     free(inputs.items);
@@ -86,10 +86,10 @@ static void eager_ops_have_values_stacks_and_producers(void **state)
 
 static void traces_and_calls_have_no_eager_inputs(void **state)
 {
-    td_ids inputs = { 0 };
+    td_inputs inputs = { 0 };
     struct view view = open_view(FIXTURES "/tf2/nan_full", false);
-    assert_false(td_datum_eager_inputs(view.dump, dump_of(&view, "Log:0", 0), &inputs));
-    assert_false(td_datum_eager_inputs(view.dump, dump_of(&view, "eager/__inference_train_step_103:0", 0), &inputs));
+    assert_false(td_datum_inputs(view.dump, dump_of(&view, "Log:0", 0), &inputs));
+    assert_false(td_datum_inputs(view.dump, dump_of(&view, "eager/__inference_train_step_103:0", 0), &inputs));
     close_view(&view);
 }
 

@@ -1,19 +1,14 @@
+/* Resolving the edges of a static graph to datums, where the dump records no edges of its own. */
 #include "core/analysis/dataflow.h"
 
-#include "core/base/text.h"
+#include "core/dump/dump.h"
 
 enum { LONGEST_CHAIN = 1 << 20, MOST_UNRECORDED = 4096, MOST_WAITED_FOR = 4096 };
 
-bool td_op_forwards(const char *op)
+struct td_op td_dataflow_op(const struct td_timeline *timeline, const struct td_series *series)
 {
-    return td_word_in(td_plain_op(op),
-                      "Identity RefIdentity Snapshot StopGradient PreventGradient Enter RefEnter Exit "
-                      "RefExit NextIteration RefNextIteration Switch RefSwitch _Send _Recv _HostSend _HostRecv");
-}
-
-static bool has_op(const struct td_node *node, const char *ops)
-{
-    return node && td_word_in(node->op, ops);
+    const struct td_node *node = td_timeline_node(timeline, series);
+    return node ? node->traits : td_op_describe(td_dump_format(timeline->dump)->ops, series->op);
 }
 
 static struct td_span_ids dumps_beside(const struct td_timeline *timeline, const struct td_series *series, td_id id)
@@ -37,19 +32,19 @@ static uint32_t count_until(const struct td_timeline *timeline, struct td_span_i
 
 static bool is_loop_switch(const struct td_node *node)
 {
-    return has_op(node, "Switch RefSwitch") && node->data[TD_INPUTS].count == 2 &&
-           has_op(node->data[TD_INPUTS].items[1].node, "LoopCond");
+    return td_node_is(node, TD_OP_SWITCH) && node->data[TD_INPUTS].count == 2 &&
+           td_node_is(node->data[TD_INPUTS].items[1].node, TD_OP_LOOP_CONDITION);
 }
 
-/* A Merge takes one input each time. In a plain loop that is Enter, and then NextIteration one turn behind. */
+/* A merge takes one input each time. In a plain loop that is the entry, and then the turn before's result. */
 static td_id match_merge(const struct td_timeline *timeline, const struct td_node *merge,
                          const struct td_series *producer, td_id consumer, uint32_t turn, uint32_t turns)
 {
     struct td_span_ids dumps = dumps_beside(timeline, producer, consumer);
     const struct td_node *node = td_timeline_node(timeline, producer);
-    if (has_op(node, "NextIteration RefNextIteration") && dumps.count + 1 == turns)
+    if (td_node_is(node, TD_OP_LOOP_NEXT) && dumps.count + 1 == turns)
         return turn ? dumps.ids[turn - 1] : TD_NO_ID;
-    if (dumps.count == 1 && (turns == 1 || has_op(node, "Enter RefEnter")))
+    if (dumps.count == 1 && (turns == 1 || td_node_is(node, TD_OP_LOOP_ENTER)))
         return turn ? TD_NO_ID : dumps.ids[0];
     uint32_t until = count_until(timeline, dumps, consumer);
     const struct td_datum *merged = td_datum(timeline->dump, consumer);
@@ -70,11 +65,11 @@ td_id td_dataflow_match(const struct td_timeline *timeline, const struct td_seri
         return dumps.ids[0];
     uint32_t turn = TD_MIN(datum->number - td_datum(timeline->dump, *own.ids)->number, own.count - 1);
     const struct td_node *node = td_timeline_node(timeline, datum->series);
-    if (has_op(node, "Merge RefMerge"))
+    if (td_node_is(node, TD_OP_MERGE))
         return match_merge(timeline, node, producer, consumer, turn, own.count);
     if (dumps.count == 1 || dumps.count == own.count)
         return dumps.ids[dumps.count == 1 ? 0 : turn];
-    if (own.count == 1 && (has_op(node, "Exit RefExit") || (is_loop_switch(node) && !datum->series->slot)))
+    if (own.count == 1 && (td_node_is(node, TD_OP_LOOP_EXIT) || (is_loop_switch(node) && !datum->series->slot)))
         return dumps.ids[dumps.count - 1];
     if (is_loop_switch(node) && datum->series->slot && dumps.count == own.count + 1)
         return dumps.ids[turn];
@@ -82,7 +77,7 @@ td_id td_dataflow_match(const struct td_timeline *timeline, const struct td_seri
     return until ? dumps.ids[until - 1] : TD_NO_ID;
 }
 
-/* The data inputs of a node; those of a _Recv are its _Send's. */
+/* The data inputs of a node; those of a receive are its sender's. */
 static const td_edges *inputs_of(const struct td_timeline *timeline, const struct td_node *node)
 {
     const struct td_node *sender = td_timeline_peer(timeline, node, TD_INPUTS);
@@ -96,21 +91,33 @@ static const struct td_series *recorded(const struct td_timeline *timeline, cons
     return series && dumps_beside(timeline, series, beside).count ? series : NULL;
 }
 
-void td_dataflow_inputs(const struct td_timeline *timeline, td_id id, td_ids *inputs)
+void td_dataflow_inputs(const struct td_timeline *timeline, td_id id, td_inputs *inputs)
 {
     const struct td_node *node = td_timeline_node(timeline, td_datum(timeline->dump, id)->series);
-    if (td_datum_eager_inputs(timeline->dump, id, inputs) || !node)
+    if (td_datum_inputs(timeline->dump, id, inputs) || !node)
         return;
     const td_edges *edges = inputs_of(timeline, node);
     for (size_t i = 0; i < edges->count; i++) {
         const struct td_edge *edge = &edges->items[i];
         const struct td_series *series;
-        for (size_t steps = 0; !(series = recorded(timeline, edge, id)) && td_op_forwards(edge->node->op) &&
+        for (size_t steps = 0; !(series = recorded(timeline, edge, id)) && edge->node->traits.flags & TD_OP_FORWARDS &&
                                inputs_of(timeline, edge->node)->count && steps < LONGEST_CHAIN;
              steps++)
             edge = inputs_of(timeline, edge->node)->items;
-        TD_PUSH(*inputs, series ? td_dataflow_match(timeline, series, id) : TD_NO_ID);
+        TD_PUSH(*inputs,
+                (struct td_datum_input){ series ? td_dataflow_match(timeline, series, id) : TD_NO_ID, TD_EDGE_DATA });
     }
+}
+
+static bool recorded_sources(struct td_dump *dump, td_id id, td_ids *sources)
+{
+    td_inputs inputs = { 0 };
+    bool known = td_datum_inputs(dump, id, &inputs);
+    sources->count = 0;
+    for (size_t i = 0; i < inputs.count; i++)
+        TD_PUSH(*sources, inputs.items[i].id);
+    free(inputs.items);
+    return known;
 }
 
 void td_dataflow_sources(const struct td_timeline *timeline, td_id id, td_ids *sources)
@@ -118,7 +125,7 @@ void td_dataflow_sources(const struct td_timeline *timeline, td_id id, td_ids *s
     const struct td_node *start = td_timeline_node(timeline, td_datum(timeline->dump, id)->series);
     TD_LIST(const struct td_node *) stack = { 0 };
     struct td_map seen = { 0 };
-    if (td_datum_eager_inputs(timeline->dump, id, sources) || !start)
+    if (recorded_sources(timeline->dump, id, sources) || !start)
         return;
     TD_PUSH(stack, start);
     while (stack.count && seen.count < MOST_UNRECORDED) {
@@ -148,8 +155,7 @@ bool td_dataflow_waits_for(const struct td_node *node, const struct td_node *ear
             for (size_t i = 0; !found && i < kinds[kind]->count; i++) {
                 const struct td_node *input = kinds[kind]->items[i].node;
                 found = input == earlier;
-                if (!td_ends(td_or(input->op, ""), "NextIteration") &&
-                    !td_map_at(&seen, &input, sizeof input)->number++)
+                if (!td_node_is(input, TD_OP_LOOP_NEXT) && !td_map_at(&seen, &input, sizeof input)->number++)
                     TD_PUSH(queue, input);
             }
     }
@@ -162,9 +168,11 @@ td_id td_dataflow_best(const struct td_timeline *timeline, td_id id)
 {
     const struct td_datum *datum = td_datum(timeline->dump, id);
     const struct td_series *own = datum->series;
-    if (!own->debug_op || td_equal(own->debug_op, "DebugIdentity"))
+    if (!own->debug_op)
         return id;
     const struct td_series *best = td_timeline_output(timeline, own->place, own->node, own->slot);
+    if (best == own)
+        return id;
     struct td_span_ids dumps = best ? td_timeline_dumps(timeline, best) : (struct td_span_ids){ 0 };
     return datum->number < dumps.count ? dumps.ids[datum->number] : id;
 }

@@ -1,3 +1,4 @@
+/* Pairing the datums of two runs by name, and finding the first pair that differs. */
 #include "core/analysis/diff.h"
 
 #include "core/analysis/dataflow.h"
@@ -81,14 +82,12 @@ static spans spans_of(const struct td_run *run)
 {
     spans all = { 0 };
     struct td_dump *dump = run->timeline->dump;
-    uint8_t *seen = td_calloc(td_dump_series_count(dump), 1);
     for (uint32_t i = 0; i < run->count; i++) {
-        const struct td_series *series = td_datum(dump, run->ids[i])->series;
-        if (!seen[series->id] && td_dataflow_best(run->timeline, run->ids[i]) == run->ids[i])
-            TD_PUSH(all, td_timeline_dumps_in_run(run->timeline, series, run->number));
-        seen[series->id] = 1;
+        td_id id = run->ids[i];
+        struct td_span_ids dumps = td_timeline_dumps_in_run(run->timeline, td_datum(dump, id)->series, run->number);
+        if (dumps.count && *dumps.ids == id && td_dataflow_best(run->timeline, id) == id)
+            TD_PUSH(all, dumps);
     }
-    free(seen);
     if (all.count)
         qsort_r(all.items, all.count, sizeof *all.items, by_place, dump);
     return all;

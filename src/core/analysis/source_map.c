@@ -1,3 +1,4 @@
+/* Collecting the ops of a timeline, and placing each at the lines of its stack. */
 #include "core/analysis/source_map.h"
 
 #include "core/base/job.h"
@@ -9,7 +10,7 @@ struct mapping {
     const char *file;
     td_made_list *out;
     td_frames frames;
-    struct td_map eager; /* by series and stack: the position in `ops`, plus one */
+    struct td_map by_call; /* by series and stack: the position in `ops`, plus one */
     TD_LIST(struct td_made) ops;
     td_ids stacks; /* beside `ops` */
 };
@@ -41,14 +42,14 @@ static void collect_nodes(struct mapping *mapping, const struct td_graph *graph)
     }
 }
 
-static void collect_eager_ops(struct mapping *mapping)
+static void collect_graphless_ops(struct mapping *mapping)
 {
     for (uint32_t i = 0; i < mapping->timeline->count; i++) {
         const struct td_datum *datum = td_datum(mapping->timeline->dump, mapping->timeline->by_time[i]);
         if (!datum->stack)
             continue;
         uint32_t key[] = { datum->series->id, datum->stack };
-        uint64_t *position = &td_map_at(&mapping->eager, key, sizeof key)->number;
+        uint64_t *position = &td_map_at(&mapping->by_call, key, sizeof key)->number;
         if (!*position) {
             TD_PUSH(mapping->ops,
                     (struct td_made){ .name = datum->series->node, .op = datum->series->op, .dump = TD_NO_ID });
@@ -92,12 +93,12 @@ bool td_source_map(const struct td_timeline *timeline, const char *file, td_made
         return false;
     for (size_t i = 0; i < timeline->graphs.count; i++)
         collect_nodes(&mapping, timeline->graphs.items[i]);
-    collect_eager_ops(&mapping);
+    collect_graphless_ops(&mapping);
     for (size_t i = 0; i < mapping.ops.count && !td_job_cancelled(); i++)
         place_op(&mapping, mapping.ops.items[i], mapping.stacks.items[i]);
     if (out->count)
         qsort(out->items, out->count, sizeof *out->items, by_place);
-    td_map_free(&mapping.eager, NULL);
+    td_map_free(&mapping.by_call, NULL);
     free(mapping.frames.items);
     free(mapping.ops.items);
     free(mapping.stacks.items);

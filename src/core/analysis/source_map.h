@@ -7,7 +7,7 @@
 struct td_made {
     const char *file;
     uint32_t line;
-    const struct td_node *node; /* NULL for an eager op */
+    const struct td_node *node; /* NULL for an op that ran outside any graph */
     const char *name, *op;
     const struct td_series *series; /* its first recorded output, or NULL */
     td_id dump;                     /* its first bad dump, or else its first; TD_NO_ID if it has none */

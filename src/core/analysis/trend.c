@@ -1,3 +1,4 @@
+/* Gathering a series over all runs, and ranking series by their growth. */
 #include "core/analysis/trend.h"
 
 #include "core/analysis/dataflow.h"

@@ -73,9 +73,8 @@ struct td_tensor *td_datum_tensor(struct td_dump *dump, td_id id, struct td_erro
     return record.tensor;
 }
 
-bool td_datum_eager_inputs(struct td_dump *dump, td_id id, td_ids *inputs)
+bool td_datum_inputs(struct td_dump *dump, td_id id, td_inputs *inputs)
 {
     inputs->count = 0;
-    return TD_OPTIONAL(dump, eager_inputs) &&
-           dump->reader->eager_inputs(dump->reader_state, td_datum(dump, id), inputs);
+    return TD_OPTIONAL(dump, inputs) && dump->reader->inputs(dump->reader_state, td_datum(dump, id), inputs);
 }

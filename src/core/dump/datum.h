@@ -76,6 +76,19 @@ struct td_record {
     const char *note; /* shown with the values, such as that the dtype is a guess */
 };
 
+enum td_edge_kind {
+    TD_EDGE_DATA,       /* an operand */
+    TD_EDGE_MUTATION,   /* what the memory held before the op wrote to it, or to a part of it */
+    TD_EDGE_COLLECTIVE, /* what another rank gave to the same collective */
+};
+
+/* The far end of an edge into a datum. */
+struct td_datum_input {
+    td_id id; /* TD_NO_ID if it was not recorded */
+    enum td_edge_kind kind;
+};
+typedef TD_LIST(struct td_datum_input) td_inputs;
+
 /* Inline, as every pass over the index calls it. A dump starts with its array of datums. */
 static inline struct td_datum *td_datum(const struct td_dump *dump, td_id id)
 {
@@ -96,8 +109,9 @@ uint64_t td_datum_bytes(struct td_dump *dump, td_id id);
 bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err);
 /* The values, or an error that says why there are none. */
 struct td_tensor *td_datum_tensor(struct td_dump *dump, td_id id, struct td_error *err);
-/* The inputs of an op that ran outside any graph, TD_NO_ID where unrecorded. False for other datums. */
-bool td_datum_eager_inputs(struct td_dump *dump, td_id id, td_ids *inputs);
+/* Replaces `inputs` by the edges that the dump records for this very datum, in the op's order. False if it has none,
+ * as where a static graph tells them. They may lead to another run or rank, which is then indexed. */
+bool td_datum_inputs(struct td_dump *dump, td_id id, td_inputs *inputs);
 
 /* For a reader, of a record without values. Either may be NULL if unknown. */
 void td_record_describe(struct td_record *record, const struct td_dtype *dtype, const struct td_shape *shape);

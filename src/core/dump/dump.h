@@ -23,9 +23,10 @@ uint64_t td_dump_version(const struct td_dump *dump);
 /* How a format differs from the others. */
 struct td_format {
     const char *name;
-    bool has_clock;    /* datums have times */
-    bool has_graph;    /* the format can hold one, so a missing one is worth a word */
-    bool graph_only;   /* it holds nodes and no tensors */
-    bool single_clock; /* all runs share one timeline, so dump numbers count over the whole dump */
+    bool has_clock;                /* datums have times */
+    bool has_graph;                /* the format can hold one, so a missing one is worth a word */
+    bool graph_only;               /* it holds nodes and no tensors */
+    bool single_clock;             /* all runs share one timeline, so dump numbers count over the whole dump */
+    const struct td_op_table *ops; /* NULL in a format without ops */
 };
 const struct td_format *td_dump_format(const struct td_dump *dump);

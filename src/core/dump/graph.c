@@ -1,3 +1,4 @@
+/* Building a graph, and finding its nodes by name. */
 #include "core/dump/graph.h"
 
 #include "core/base/text.h"
@@ -51,7 +52,7 @@ void td_graph_set_channel(struct td_graph *graph, struct td_node *node, const ch
 {
     node->channel = intern(graph, channel);
     if (node->channel)
-        td_map_put(&graph->by_channel[td_ends(node->op, "Send") ? TD_INPUTS : TD_RECIPIENTS], channel, node);
+        td_map_put(&graph->by_channel[td_node_is(node, TD_OP_SEND) ? TD_INPUTS : TD_RECIPIENTS], channel, node);
 }
 
 static void free_node(void *pointer)
@@ -81,16 +82,4 @@ const struct td_node *td_graph_find(const struct td_graph *graph, const char *na
 {
     const struct td_node *node = graph ? td_map_get(&graph->by_name, name) : NULL;
     return node && node->op ? node : NULL;
-}
-
-const char *td_plain_op(const char *op)
-{
-    if (!op || *op != '_')
-        return td_or(op, "");
-    return td_starts(op, "_MklNative") ? op + strlen("_MklNative") : td_starts(op, "_Mkl") ? op + strlen("_Mkl") : op;
-}
-
-bool td_node_is_plumbing(const struct td_node *node)
-{
-    return node->op && *node->op == '_' && td_word_in(node->op, "_Send _Recv _HostSend _HostRecv _Retval");
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/map.h"
+#include "core/dump/op.h"
 
 struct td_node;
 
@@ -19,14 +20,15 @@ enum td_direction { TD_INPUTS, TD_RECIPIENTS };
 
 struct td_node {
     const char *name;
-    const char *op; /* NULL if inputs name this node but the graph lacks it */
+    const char *op;      /* NULL if inputs name this node but the graph lacks it */
+    struct td_op traits; /* set by the reader, from its table */
     const char *device;
-    const char *channel; /* pairs a _Send with its _Recv */
+    const char *channel; /* pairs a send with its receive */
     const struct td_graph *graph;
     uint32_t index;
     uint32_t stack;               /* where it was made, for td_dump_frames(); 0 if unknown */
     td_edges data[2], control[2]; /* by enum td_direction */
-    const char *file;             /* holds its NodeDef, and so its attributes; NULL in a format without them */
+    const char *file;             /* holds its definition, and so its attributes; NULL in a format without them */
     uint64_t offset, length;
 };
 
@@ -42,11 +44,19 @@ struct td_graph *td_graph_new(const struct td_place *place, const char *path);
 struct td_node *td_graph_add(struct td_graph *graph, const char *name, const char *op, const char *device);
 /* `input` is "node", "node:slot" or "^node"; that node may be added later, or never. */
 void td_graph_connect(struct td_graph *graph, struct td_node *node, const char *input);
+/* The node's traits must say already whether it sends or receives. */
 void td_graph_set_channel(struct td_graph *graph, struct td_node *node, const char *channel);
 void td_graph_free(struct td_graph *graph);
 
 const struct td_node *td_graph_find(const struct td_graph *graph, const char *name);
-/* The op without the prefix of an optimised build: _MklSoftmax is Softmax. Never NULL. */
-const char *td_plain_op(const char *op);
-/* Whether the node only carries values to another device or to the client. tfdbg's listings hide those. */
-bool td_node_is_plumbing(const struct td_node *node);
+
+static inline bool td_node_is_plumbing(const struct td_node *node)
+{
+    return node->traits.flags & TD_OP_PLUMBING;
+}
+
+/* `node` may be NULL. */
+static inline bool td_node_is(const struct td_node *node, enum td_op_kind kind)
+{
+    return node && node->traits.kind == kind;
+}

@@ -5,6 +5,7 @@ core_sources += files(
   'graph.c',
   'indexing.c',
   'names.c',
+  'op.c',
   'problems.c',
   'stacks.c',
   'timeline.c',

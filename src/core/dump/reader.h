@@ -32,7 +32,8 @@ struct td_reader {
     void (*assign_runs)(void *self, struct td_timeline *timeline);
     /* Looks over a timeline that has just been scanned, to give warnings. */
     void (*review)(void *self, const struct td_timeline *timeline);
-    bool (*eager_inputs)(void *self, const struct td_datum *datum, td_ids *inputs);
+    /* As td_datum_inputs(); `inputs` comes empty. */
+    bool (*inputs)(void *self, const struct td_datum *datum, td_inputs *inputs);
     void (*frames)(void *self, uint32_t stack, td_frames *out);
     void (*source_files)(void *self, td_frames *out);
     bool (*source_lines)(void *self, const char *file, td_strings *lines, struct td_error *err);

@@ -1,127 +1,135 @@
+/* The causes in words, and what proves each. */
 #include "core/analysis/diagnosis/causes.h"
 
 #include "core/base/text.h"
 
 #include <math.h>
 
-#define DIVISIONS "RealDiv Div FloorDiv TruncateDiv Xdivy"
-#define GROWING \
-    "Add AddV2 AddN BiasAdd Sub Mul MulNoNan Square SquaredDifference Exp Expm1 Sinh Cosh Pow Softplus Lgamma Cast"
-
-bool td_op_is_elementwise(const char *op)
+static const char *unary_cause(enum td_op_kind kind, double x)
 {
-    return td_word_in(
-        op, DIVISIONS
-        " " GROWING " DivNoNan FloorMod Mod TruncateMod Log Log1p Xlogy Xlog1py Sqrt Rsqrt Reciprocal "
-        "Inv Neg Abs Acos Asin Acosh Atanh Atan2 Sin Cos Tan Tanh Sigmoid Erfinv Digamma Maximum Minimum Relu "
-        "LeakyRelu Select SelectV2 SqrtGrad RsqrtGrad ReciprocalGrad TanhGrad SigmoidGrad Identity");
-}
-
-static const char *unary_cause(const char *op, double x)
-{
-    if (td_equal(op, "Log") && x <= 0)
-        return x == 0 ? "log of 0" : "log of a negative number";
-    if (td_equal(op, "Log1p") && x <= -1)
-        return x == -1 ? "log of 0: log1p of -1" : "log of a negative number: log1p of less than -1";
-    if (td_word_in(op, "Sqrt Rsqrt") && x < 0)
-        return "sqrt of a negative number";
-    if (td_word_in(op, "Rsqrt Reciprocal Inv") && x == 0)
-        return td_equal(op, "Rsqrt") ? "division by zero: 1/sqrt(0)" : "division by zero: 1/0";
-    if (td_word_in(op, "Acos Asin") && fabs(x) > 1)
-        return td_equal(op, "Acos") ? "acos of a value outside [-1, 1]" : "asin of a value outside [-1, 1]";
-    if (td_word_in(op, "Atanh Erfinv") && fabs(x) >= 1)
-        return td_equal(op, "Atanh") ? "atanh of a value outside (-1, 1)" : "erfinv of a value outside (-1, 1)";
-    if (td_equal(op, "Acosh") && x < 1)
-        return "acosh of a value below 1";
-    if (td_word_in(op, "Lgamma Digamma") && x <= 0 && x == floor(x))
-        return "a pole of the gamma function";
-    return td_word_in(op, "Sin Cos Tan") && isinf(x) ? "a trigonometric function of an infinity" : NULL;
-}
-
-static const char *binary_cause(const char *op, double x, double y)
-{
-    if (td_word_in(op, DIVISIONS) && y == 0)
-        return x == 0 ? "0/0" : "division by zero";
-    if (td_word_in(op, DIVISIONS) && isinf(x) && isinf(y))
-        return "inf / inf";
-    if (td_word_in(op, "FloorMod Mod TruncateMod") && y == 0)
-        return "the remainder of a division by zero";
-    if (isinf(x) &&
-        ((td_word_in(op, "Sub SquaredDifference") && x == y) || (td_word_in(op, "Add AddV2 BiasAdd") && x == -y)))
-        return "inf - inf";
-    if (td_equal(op, "Mul") && ((x == 0 && isinf(y)) || (y == 0 && isinf(x))))
-        return "0 * inf";
-    if (td_equal(op, "Pow") && x < 0 && y != floor(y))
-        return "a negative number to a fractional power";
-    if (td_equal(op, "Pow") && x == 0 && y < 0)
-        return "division by zero: 0 to a negative power";
-    if (td_equal(op, "SqrtGrad") && x == 0)
-        return "division by zero: the gradient of sqrt at 0";
-    return td_equal(op, "Xlogy") ? unary_cause("Log", y) : td_equal(op, "Xlog1py") ? unary_cause("Log1p", y) : NULL;
-}
-
-static const char *overflow_words(const char *op)
-{
-    return td_equal(op, "Cast") ? "a cast past" : td_word_in(op, "Exp Expm1") ? "an exp past" : "an overflow past";
-}
-
-const char *td_cause_from_values(const char *op, const struct td_evidence *evidence, bool *overflow)
-{
-    bool finite = evidence->inputs.count > 0;
-    for (size_t i = 0; i < evidence->inputs.count; i++) {
-        if (!evidence->inputs.items[i].dtype || evidence->inputs.items[i].dtype->kind == TD_COMPLEX)
-            return NULL;
-        finite &= isfinite(evidence->inputs.items[i].value.real) != 0;
+    switch (kind) {
+    case TD_OP_LOG:
+        return x == 0 ? "log of 0" : x < 0 ? "log of a negative number" : NULL;
+    case TD_OP_LOG1P:
+        return x == -1 ? "log of 0: log1p of -1" : x < -1 ? "log of a negative number: log1p of less than -1" : NULL;
+    case TD_OP_SQRT:
+        return x < 0 ? "sqrt of a negative number" : NULL;
+    case TD_OP_RSQRT:
+        return x == 0 ? "division by zero: 1/sqrt(0)" : x < 0 ? "sqrt of a negative number" : NULL;
+    case TD_OP_RECIPROCAL:
+        return x == 0 ? "division by zero: 1/0" : NULL;
+    case TD_OP_ACOS:
+        return fabs(x) > 1 ? "acos of a value outside [-1, 1]" : NULL;
+    case TD_OP_ASIN:
+        return fabs(x) > 1 ? "asin of a value outside [-1, 1]" : NULL;
+    case TD_OP_ATANH:
+        return fabs(x) >= 1 ? "atanh of a value outside (-1, 1)" : NULL;
+    case TD_OP_ERFINV:
+        return fabs(x) >= 1 ? "erfinv of a value outside (-1, 1)" : NULL;
+    case TD_OP_ACOSH:
+        return x < 1 ? "acosh of a value below 1" : NULL;
+    case TD_OP_GAMMA:
+        return x <= 0 && x == floor(x) ? "a pole of the gamma function" : NULL;
+    case TD_OP_TRIGONOMETRIC:
+        return isinf(x) ? "a trigonometric function of an infinity" : NULL;
+    default:
+        return NULL;
     }
-    const struct td_operand *in = evidence->inputs.items;
-    const char *cause = evidence->inputs.count == 1   ? unary_cause(op, in->value.real)
-                        : evidence->inputs.count == 2 ? binary_cause(op, in[0].value.real, in[1].value.real)
-                                                      : NULL;
-    /* A float8 without infinities overflows to NaN. */
-    *overflow = !cause && finite && (isinf(evidence->output.value.real) || td_equal(op, "Cast")) &&
-                td_word_in(op, GROWING " " DIVISIONS " Reciprocal Inv DivNoNan");
-    return *overflow ? overflow_words(op) : cause;
 }
 
-static bool is_finite(const struct td_stats *stats)
+static const char *binary_cause(enum td_op_kind kind, double x, double y)
 {
-    return td_stats_know(stats, TD_KNOW_HEALTH) && !stats->bad;
+    switch (kind) {
+    case TD_OP_DIVIDE:
+        if (y == 0)
+            return x == 0 ? "0/0" : "division by zero";
+        return isinf(x) && isinf(y) ? "inf / inf" : NULL;
+    case TD_OP_REMAINDER:
+        return y == 0 ? "the remainder of a division by zero" : NULL;
+    case TD_OP_ADD:
+        return isinf(x) && x == -y ? "inf - inf" : NULL;
+    case TD_OP_SUBTRACT:
+    case TD_OP_SQUARED_DIFFERENCE:
+        return isinf(x) && x == y ? "inf - inf" : NULL;
+    case TD_OP_MULTIPLY:
+        return (x == 0 && isinf(y)) || (y == 0 && isinf(x)) ? "0 * inf" : NULL;
+    case TD_OP_POWER:
+        if (x < 0 && y != floor(y))
+            return "a negative number to a fractional power";
+        return x == 0 && y < 0 ? "division by zero: 0 to a negative power" : NULL;
+    case TD_OP_SQRT_GRADIENT:
+        return x == 0 ? "division by zero: the gradient of sqrt at 0" : NULL;
+    case TD_OP_XLOGY:
+        return unary_cause(TD_OP_LOG, y);
+    case TD_OP_XLOG1PY:
+        return unary_cause(TD_OP_LOG1P, y);
+    default:
+        return NULL;
+    }
 }
 
-const char *td_cause_from_figures(const char *op, const struct td_stats *inputs, size_t count,
+static const char *overflow_words(enum td_op_kind kind)
+{
+    return kind == TD_OP_CAST ? "a cast past" : kind == TD_OP_EXP ? "an exp past" : "an overflow past";
+}
+
+const char *td_cause_from_values(struct td_op op, const struct td_operand *inputs, size_t count,
+                                 const struct td_operand *output, bool *overflow)
+{
+    bool finite = count > 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!inputs[i].dtype || inputs[i].dtype->kind == TD_COMPLEX)
+            return NULL;
+        finite &= isfinite(inputs[i].value.real) != 0;
+    }
+    const char *cause = count == 1   ? unary_cause(op.kind, inputs[0].value.real)
+                        : count == 2 ? binary_cause(op.kind, inputs[0].value.real, inputs[1].value.real)
+                                     : NULL;
+    /* A float8 without infinities overflows to NaN. */
+    *overflow =
+        !cause && finite && (isinf(output->value.real) || op.kind == TD_OP_CAST) && op.flags & TD_OP_MAY_OVERFLOW;
+    return *overflow ? overflow_words(op.kind) : cause;
+}
+
+static const char *source_cause(enum td_op_kind kind)
+{
+    switch (kind) {
+    case TD_OP_CONSTANT:
+        return "it is a constant that holds these values";
+    case TD_OP_INPUT:
+        return "it came from outside with these values";
+    case TD_OP_VARIABLE:
+    case TD_OP_VARIABLE_READ:
+    case TD_OP_VARIABLE_GATHER:
+        return "the variable held these values already, and no recorded op wrote them";
+    default:
+        return NULL;
+    }
+}
+
+const char *td_cause_from_figures(struct td_op op, const struct td_stats *inputs, size_t count,
                                   const struct td_stats *output, bool *overflow)
 {
     const struct td_stats *last = count ? &inputs[count - 1] : output;
+    enum td_op_kind kind = op.kind;
     bool finite = count > 0, signs = count && td_stats_know(last, TD_KNOW_SIGNS);
     for (size_t i = 0; i < count; i++)
-        finite &= is_finite(&inputs[i]);
-    if (td_word_in(op, "Const HostConst _EagerConst"))
-        return "it is a constant that holds these values";
-    if (td_word_in(op, "_Arg Placeholder PlaceholderV2 IteratorGetNext"))
-        return "it came from outside with these values";
-    if (td_word_in(op, "ReadVariableOp Variable VariableV2 ResourceGather"))
-        return "the variable held these values already, and no recorded op wrote them";
-    if (output->dtype && output->dtype->kind == TD_COMPLEX)
-        return NULL;
+        finite &= td_stats_know(&inputs[i], TD_KNOW_HEALTH) && !inputs[i].bad;
+    if (source_cause(kind) || (output->dtype && output->dtype->kind == TD_COMPLEX))
+        return source_cause(kind);
     /* Of a finite input, a log is -inf only at 0 and NaN only below it, so the output's counts are proof enough. */
-    if (td_equal(op, "Log") &&
-        ((signs && (last->zero || last->negative)) || output->neg_inf || (finite && output->nan)))
+    if (kind == TD_OP_LOG && ((signs && (last->zero || last->negative)) || output->neg_inf || (finite && output->nan)))
         return output->neg_inf || (signs && last->zero) ? "log of 0" : "log of a negative number";
-    if (td_word_in(op, "Sqrt Rsqrt") && ((signs && last->negative) || (finite && output->nan)))
+    if ((kind == TD_OP_SQRT || kind == TD_OP_RSQRT) && ((signs && last->negative) || (finite && output->nan)))
         return "sqrt of a negative number";
-    if (td_word_in(op, DIVISIONS) && finite && output->nan)
+    if (kind == TD_OP_DIVIDE && finite && output->nan)
         return "0/0";
-    if (td_word_in(op, DIVISIONS " Rsqrt Reciprocal Inv") && signs && last->zero)
+    if ((kind == TD_OP_DIVIDE || kind == TD_OP_RSQRT || kind == TD_OP_RECIPROCAL) && signs && last->zero)
         return "division by zero";
-    if (count == 1 && td_stats_have_range(last) && (unary_cause(op, last->min) || unary_cause(op, last->max)))
-        return td_or(unary_cause(op, last->min), unary_cause(op, last->max));
-    if (td_equal(op, "Mean") && count && td_stats_know(inputs, TD_KNOW_SIZE) && !inputs->size)
+    if (count == 1 && td_stats_have_range(last) && (unary_cause(kind, last->min) || unary_cause(kind, last->max)))
+        return td_or(unary_cause(kind, last->min), unary_cause(kind, last->max));
+    if (kind == TD_OP_MEAN && count && td_stats_know(inputs, TD_KNOW_SIZE) && !inputs->size)
         return "0/0: the mean of no values";
-    /* Sums and products of finite values go bad only by overflowing. */
-    *overflow =
-        finite && !td_word_in(op, "Pow Lgamma") &&
-        td_word_in(
-            op, GROWING
-            " MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 Einsum Conv2D Conv3D Sum Mean Prod Cumsum Cumprod L2Loss");
-    return *overflow ? overflow_words(op) : NULL;
+    *overflow = finite && op.flags & TD_OP_ONLY_OVERFLOWS;
+    return *overflow ? overflow_words(kind) : NULL;
 }

@@ -1,11 +1,19 @@
-/* What each kind of op must have been given to make a NaN or an infinity. For evidence.c. */
+/* What each kind of op must have been given to make a NaN or an infinity. */
 #pragma once
 
-#include "core/analysis/diagnosis/evidence.h"
+#include "core/dump/datum.h"
+#include "core/dump/op.h"
 
-bool td_op_is_elementwise(const char *op);
+/* One input or output of an op, at one element. */
+struct td_operand {
+    td_id id;                     /* TD_NO_ID if it was not recorded */
+    const struct td_dtype *dtype; /* NULL unless `value` is known */
+    struct td_value value;        /* after broadcasting */
+};
+
 /* From the values at one element. NULL if they are not enough. `*overflow` asks for the dtype's range to be added. */
-const char *td_cause_from_values(const char *op, const struct td_evidence *evidence, bool *overflow);
+const char *td_cause_from_values(struct td_op op, const struct td_operand *inputs, size_t count,
+                                 const struct td_operand *output, bool *overflow);
 /* From the inputs' statistics alone. */
-const char *td_cause_from_figures(const char *op, const struct td_stats *inputs, size_t count,
+const char *td_cause_from_figures(struct td_op op, const struct td_stats *inputs, size_t count,
                                   const struct td_stats *output, bool *overflow);

@@ -4,11 +4,10 @@
 #include "core/analysis/dataflow.h"
 #include "core/analysis/diagnosis/origins.h"
 #include "core/base/job.h"
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 
-/* The write that poisoned a variable, with the way from its origin. */
-struct poisoning {
+/* The write that made a variable bad. */
+struct bad_write {
     uint32_t last_run; /* in which the variable was seen to be bad */
     uint32_t timeline, vertex;
     td_id write;
@@ -19,7 +18,7 @@ struct inquiry {
     struct td_dump *dump;
     const struct td_question *question;
     struct td_diagnosis *out;
-    struct td_map poisonings;     /* by variable */
+    struct td_map bad_writes;     /* by variable */
     struct td_map harmless_index; /* by series: the position in out->harmless, plus one */
     struct td_map cautioned;      /* by name and caution */
     struct td_map carried;        /* by a bad read's id: the write in an earlier timeline, plus one */
@@ -39,7 +38,7 @@ static void note_caution(struct inquiry *inquiry, td_id id, enum td_caution caut
 }
 
 /* One pass finds the positions of the bad datums, notes cautions, and adds to the counts in `out`. */
-static td_ids take_census(struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
+static td_ids count_datums(struct inquiry *inquiry, const struct td_timeline *timeline, struct td_diagnosis *out)
 {
     td_ids bad = { 0 };
     uint64_t counts[TD_HEALTHS] = { 0 };
@@ -72,24 +71,24 @@ static char *variable_key(const struct td_variable_use *use)
 }
 
 /* A bad read goes back to the write that began the variable's present streak of bad runs. */
-static void link_variables(struct inquiry *inquiry, struct td_spread *spread, uint32_t index)
+static void link_variables(struct inquiry *inquiry, struct td_bad_graph *graph, uint32_t index)
 {
-    if (spread->variable_uses.count)
-        qsort(spread->variable_uses.items, spread->variable_uses.count, sizeof(struct td_variable_use), by_vertex);
-    for (size_t i = 0; i < spread->variable_uses.count; i++) {
-        const struct td_variable_use *use = &spread->variable_uses.items[i];
-        struct td_vertex *vertex = &spread->vertices.items[use->vertex];
+    if (graph->variable_uses.count)
+        qsort(graph->variable_uses.items, graph->variable_uses.count, sizeof(struct td_variable_use), by_vertex);
+    for (size_t i = 0; i < graph->variable_uses.count; i++) {
+        const struct td_variable_use *use = &graph->variable_uses.items[i];
+        struct td_vertex *vertex = &graph->vertices.items[use->vertex];
         uint32_t run = td_datum(inquiry->dump, vertex->id)->run;
         char *key = variable_key(use);
-        struct poisoning *known = td_map_get(&inquiry->poisonings, key);
+        struct bad_write *known = td_map_get(&inquiry->bad_writes, key);
         if (use->writer && (!known || known->last_run + 1 < run)) {
             free(known);
-            known = TD_NEW(struct poisoning, run, index, use->vertex, vertex->id, use->writer);
-            td_map_put(&inquiry->poisonings, key, known);
+            known = TD_NEW(struct bad_write, run, index, use->vertex, vertex->id, use->writer);
+            td_map_put(&inquiry->bad_writes, key, known);
         } else if (known && !use->writer && known->timeline != index) {
             td_map_at(&inquiry->carried, &vertex->id, sizeof vertex->id)->number = (uint64_t)known->write + 1;
         } else if (known && !use->writer && td_dump_format(inquiry->dump)->single_clock) {
-            td_spread_link(spread, known->vertex, use->vertex);
+            td_bad_graph_link(graph, known->vertex, use->vertex);
         }
         if (known)
             known->last_run = run;
@@ -104,17 +103,17 @@ static td_id carried_from(const struct inquiry *inquiry, td_id read)
 }
 
 /* Within a run the clocks cannot be trusted, so a read follows a write only where the graph makes it wait. */
-static void link_waiting_reads(struct inquiry *inquiry, struct td_spread *spread, uint32_t index)
+static void link_waiting_reads(struct inquiry *inquiry, struct td_bad_graph *graph, uint32_t index)
 {
-    for (size_t i = 0; i < spread->variable_uses.count; i++) {
-        const struct td_variable_use *use = &spread->variable_uses.items[i];
-        td_id id = spread->vertices.items[use->vertex].id;
+    for (size_t i = 0; i < graph->variable_uses.count; i++) {
+        const struct td_variable_use *use = &graph->variable_uses.items[i];
+        td_id id = graph->vertices.items[use->vertex].id;
         char *key = variable_key(use);
-        const struct poisoning *known = td_map_get(&inquiry->poisonings, key);
+        const struct bad_write *known = td_map_get(&inquiry->bad_writes, key);
         if (known && !use->writer && known->timeline == index && carried_from(inquiry, id) == TD_NO_ID &&
-            td_dataflow_waits_for(td_timeline_node(spread->timeline, td_datum(inquiry->dump, id)->series),
+            td_dataflow_waits_for(td_timeline_node(graph->timeline, td_datum(inquiry->dump, id)->series),
                                   known->writer))
-            td_spread_link(spread, known->vertex, use->vertex);
+            td_bad_graph_link(graph, known->vertex, use->vertex);
         free(key);
     }
 }
@@ -141,7 +140,7 @@ static size_t earliest_by_edges(const struct td_timeline *timeline, const td_ids
     while (stack.count) {
         const struct td_node *node = TD_POP(stack), *receiver = td_timeline_peer(timeline, node, TD_RECIPIENTS);
         const td_edges *edges = &(receiver ? receiver : node)->data[TD_RECIPIENTS];
-        for (size_t i = 0; i < edges->count && !td_ends(td_or(node->op, ""), "NextIteration"); i++)
+        for (size_t i = 0; i < edges->count && !td_node_is(node, TD_OP_LOOP_NEXT); i++)
             if (!td_map_at(&downstream, &edges->items[i].node, sizeof node)->number++)
                 TD_PUSH(stack, edges->items[i].node);
     }
@@ -156,30 +155,21 @@ static size_t earliest_by_edges(const struct td_timeline *timeline, const td_ids
     return best < count ? best : 0;
 }
 
-/* TensorFlow calls the gradient ops of `a/b` "gradients/a/b_grad/..." or "gradient_tape/a/b/...". */
-static bool is_gradient_of(const char *gradient, const char *forward)
-{
-    const char *scope = strstr(gradient, "gradient"), *inner = scope ? strchr(scope, '/') : NULL;
-    if (!inner || !td_starts(++inner, forward))
-        return false;
-    return td_starts(inner + strlen(forward), "_grad/") ||
-           (td_starts(scope, "gradient_tape/") && inner[strlen(forward)] == '/');
-}
-
 /* A gradient takes the inputs of its op, not the output, so no edge says that it comes second. */
 static size_t forward_op_first(const struct td_dump *dump, const td_ids *candidates, size_t chosen)
 {
     const struct td_datum *gradient = td_datum(dump, candidates->items[chosen]);
     for (size_t i = 0; i < candidates->count; i++) {
         const struct td_datum *other = td_datum(dump, candidates->items[i]);
-        if (other->run == gradient->run && is_gradient_of(gradient->series->node, other->series->node))
+        if (other->run == gradient->run &&
+            td_op_is_gradient_of(td_dump_format(dump)->ops, gradient->series->node, other->series->node))
             return i;
     }
     return chosen;
 }
 
-/* Eager ops form no steps, so one counts as finished when many more have run after it. */
-static bool is_well_past(const struct td_timeline *timeline, td_id id)
+/* Ops outside any graph form no steps, so one counts as finished when many more have run after it. */
+static bool has_many_after(const struct td_timeline *timeline, td_id id)
 {
     enum { LATER_RECORDS = 200 };
     const struct td_datum *datum = td_datum(timeline->dump, id);
@@ -193,14 +183,14 @@ static bool may_judge(const struct inquiry *inquiry, const struct td_timeline *t
     bool finished = td_datum(inquiry->dump, origin->id)->run - timeline->first_run < timeline->finished_runs;
     if (!question->only_finished)
         return true;
-    finished |= is_well_past(timeline, origin->id);
+    finished |= has_many_after(timeline, origin->id);
     /* Graphs can stay unwritten for a whole job, so a bare -inf whose consumer is unknown may well be a mask. */
     if (finished)
         return origin->fates & (TD_END_PROVEN | TD_END_SAW_NAN) || !td_dump_format(inquiry->dump)->single_clock;
     return question->quiet && (origin->fates & TD_END_PROVEN || !td_dump_format(inquiry->dump)->has_graph);
 }
 
-static void note_harmless(struct inquiry *inquiry, struct td_spread *spread, struct td_origin origin)
+static void note_harmless(struct inquiry *inquiry, struct td_bad_graph *graph, struct td_origin origin)
 {
     const struct td_series *series = td_datum(inquiry->dump, origin.id)->series;
     uint64_t *position = &td_map_at(&inquiry->harmless_index, &series, sizeof series)->number;
@@ -208,20 +198,20 @@ static void note_harmless(struct inquiry *inquiry, struct td_spread *spread, str
         inquiry->out->harmless.items[*position - 1].count++;
         return;
     }
-    td_blame_explain(spread, &origin, NULL);
+    td_explain_origin(graph, &origin, NULL);
     TD_PUSH(inquiry->out->harmless, origin);
     *position = inquiry->out->harmless.count;
 }
 
-static void note_guesses(struct td_diagnosis *out, const struct td_spread *spread, size_t from)
+static void note_guesses(struct td_diagnosis *out, const struct td_bad_graph *graph, size_t from)
 {
     for (size_t i = from; i < out->path.count; i++) {
-        uint32_t vertex = td_spread_vertex(spread, out->path.items[i]);
-        out->path_guessed |= i && vertex != TD_NO_VERTEX && spread->vertices.items[vertex].by_time;
+        uint32_t vertex = td_bad_graph_vertex(graph, out->path.items[i]);
+        out->path_guessed |= i && vertex != TD_NO_VERTEX && graph->vertices.items[vertex].by_time;
     }
 }
 
-static void judge(struct inquiry *inquiry, struct td_spread *spread, td_origins *origins)
+static void judge(struct inquiry *inquiry, struct td_bad_graph *graph, td_origins *origins)
 {
     struct td_diagnosis *out = inquiry->out;
     td_ids harmful = { 0 }, positions = { 0 }, firsts = { 0 };
@@ -231,23 +221,23 @@ static void judge(struct inquiry *inquiry, struct td_spread *spread, td_origins 
             continue;
         if (origin->mask == TD_NO_ID)
             TD_PUSH(firsts, origin->id);
-        if (origin->harmful && may_judge(inquiry, spread->timeline, origin)) {
+        if (origin->harmful && may_judge(inquiry, graph->timeline, origin)) {
             TD_PUSH(harmful, origin->id);
             TD_PUSH(positions, i);
         } else if (!origin->harmful && !(origin->fates & TD_END_REPLACED)) {
-            note_harmless(inquiry, spread, *origin);
+            note_harmless(inquiry, graph, *origin);
         }
     }
     if (out->first_bad == TD_NO_ID && firsts.count)
-        out->first_bad = firsts.items[earliest_by_edges(spread->timeline, &firsts)];
-    for (size_t v = 0; out->first_bad == TD_NO_ID && v < spread->vertices.count; v++)
-        if (!is_excluded(inquiry, spread->vertices.items[v].id))
-            out->first_bad = spread->vertices.items[v].id;
+        out->first_bad = firsts.items[earliest_by_edges(graph->timeline, &firsts)];
+    for (size_t v = 0; out->first_bad == TD_NO_ID && v < graph->vertices.count; v++)
+        if (!is_excluded(inquiry, graph->vertices.items[v].id))
+            out->first_bad = graph->vertices.items[v].id;
     if (out->origin.id == TD_NO_ID && inquiry->question->about == TD_NO_ID && harmful.count) {
-        size_t first = forward_op_first(inquiry->dump, &harmful, earliest_by_edges(spread->timeline, &harmful));
+        size_t first = forward_op_first(inquiry->dump, &harmful, earliest_by_edges(graph->timeline, &harmful));
         out->origin = origins->items[positions.items[first]];
-        td_blame_explain(spread, &out->origin, &out->path);
-        note_guesses(out, spread, 0);
+        td_explain_origin(graph, &out->origin, &out->path);
+        note_guesses(out, graph, 0);
     }
     free(harmful.items);
     free(positions.items);
@@ -255,17 +245,17 @@ static void judge(struct inquiry *inquiry, struct td_spread *spread, td_origins 
 }
 
 /* Adds the way back from `id` to its origin in this timeline to the path, which is reversed at the end. */
-static void trace_back(struct inquiry *inquiry, struct td_spread *spread, const td_origins *origins, td_id id)
+static void trace_back(struct inquiry *inquiry, struct td_bad_graph *graph, const td_origins *origins, td_id id)
 {
     struct td_diagnosis *out = inquiry->out;
-    for (uint32_t v = td_spread_vertex(spread, id); v != TD_NO_VERTEX; v = spread->vertices.items[v].parent) {
-        TD_PUSH(out->path, spread->vertices.items[v].id);
-        out->path_guessed |= spread->vertices.items[v].by_time;
+    for (uint32_t v = td_bad_graph_vertex(graph, id); v != TD_NO_VERTEX; v = graph->vertices.items[v].parent) {
+        TD_PUSH(out->path, graph->vertices.items[v].id);
+        out->path_guessed |= graph->vertices.items[v].by_time;
     }
     for (size_t i = 0; out->path.count && i < origins->count; i++)
         if (origins->items[i].id == TD_LAST(out->path)) {
             out->origin = origins->items[i];
-            td_blame_explain(spread, &out->origin, NULL);
+            td_explain_origin(graph, &out->origin, NULL);
         }
 }
 
@@ -273,35 +263,35 @@ static void trace_back(struct inquiry *inquiry, struct td_spread *spread, const 
 static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struct td_error *err)
 {
     struct td_timeline *timeline = td_dump_timeline(inquiry->dump, index, err);
-    struct td_spread spread = { 0 };
+    struct td_bad_graph graph = { 0 };
     td_origins origins = { 0 };
     uint64_t unwritten = inquiry->out->unwritten;
     bool ok = timeline && td_measure_datums(inquiry->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, err);
     if (ok) {
         struct td_diagnosis counted_before = { 0 };
-        td_ids bad = take_census(inquiry, timeline, traced == TD_NO_ID ? inquiry->out : &counted_before);
-        ok = td_spread_build(&spread, timeline, &bad, err);
+        td_ids bad = count_datums(inquiry, timeline, traced == TD_NO_ID ? inquiry->out : &counted_before);
+        ok = td_bad_graph_build(&graph, timeline, &bad, err);
         free(bad.items);
     }
     if (ok) {
-        link_variables(inquiry, &spread, index);
+        link_variables(inquiry, &graph, index);
         if (!td_dump_format(inquiry->dump)->single_clock)
-            link_waiting_reads(inquiry, &spread, index);
-        td_blame_guess_links(&spread);
-        td_spread_seal(&spread);
-        td_blame(&spread, &origins);
+            link_waiting_reads(inquiry, &graph, index);
+        td_link_by_time(&graph);
+        td_bad_graph_seal(&graph);
+        td_find_origins(&graph, &origins);
     }
     if (ok && traced != TD_NO_ID) {
-        trace_back(inquiry, &spread, &origins, td_dataflow_best(timeline, traced));
+        trace_back(inquiry, &graph, &origins, td_dataflow_best(timeline, traced));
     } else if (ok) {
-        judge(inquiry, &spread, &origins);
+        judge(inquiry, &graph, &origins);
         if (inquiry->out->settled_timelines == index && inquiry->out->origin.id == TD_NO_ID &&
             inquiry->out->unwritten == unwritten && timeline->finished_runs == timeline->run_count &&
             !td_dump_format(inquiry->dump)->single_clock)
             inquiry->out->settled_timelines++;
     }
     free(origins.items);
-    td_spread_free(&spread);
+    td_bad_graph_free(&graph);
     td_timeline_unref(timeline);
     return ok;
 }
@@ -316,7 +306,7 @@ static bool trace(struct inquiry *inquiry, struct td_error *err)
     td_ids *path = &inquiry->out->path;
     for (td_id id = inquiry->question->about; id != TD_NO_ID;) {
         size_t before = path->count;
-        td_map_free(&inquiry->poisonings, free);
+        td_map_free(&inquiry->bad_writes, free);
         if (!examine(inquiry, timeline_of(inquiry->dump, id), id, err))
             return false;
         id = path->count > before ? carried_from(inquiry, TD_LAST(*path)) : TD_NO_ID;
@@ -341,7 +331,7 @@ bool td_diagnose(struct td_dump *dump, const struct td_question *question, struc
     for (uint32_t i = question->first_timeline; ok && i < end && (question->whole || out->origin.id == TD_NO_ID); i++)
         ok = examine(&inquiry, i, TD_NO_ID, err);
     ok = ok && (question->about == TD_NO_ID || trace(&inquiry, err));
-    td_map_free(&inquiry.poisonings, free);
+    td_map_free(&inquiry.bad_writes, free);
     td_map_free(&inquiry.harmless_index, NULL);
     td_map_free(&inquiry.cautioned, NULL);
     td_map_free(&inquiry.carried, NULL);

@@ -1,8 +1,7 @@
+/* Reading the values of an origin and its inputs at the first bad element. */
 #include "core/analysis/diagnosis/evidence.h"
 
 #include "core/analysis/dataflow.h"
-#include "core/analysis/diagnosis/causes.h"
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 
 #include <inttypes.h>
@@ -28,10 +27,10 @@ static bool read_operand(struct td_dump *dump, const struct td_evidence *evidenc
     bool ok = true;
     if (tensor && td_shape_broadcast(&tensor->shape, &evidence->shape, &joint) &&
         td_shape_equal(&joint, &evidence->shape)) {
-        struct td_tensor *spread = td_tensor_broadcast(tensor, &joint);
-        ok = td_tensor_value(spread, evidence->flat, &operand->value, err);
+        struct td_tensor *broadcast = td_tensor_broadcast(tensor, &joint);
+        ok = td_tensor_value(broadcast, evidence->flat, &operand->value, err);
         operand->dtype = tensor->dtype;
-        td_tensor_unref(spread);
+        td_tensor_unref(broadcast);
     }
     td_tensor_unref(tensor);
     return ok;
@@ -58,30 +57,30 @@ static bool name_masked_row(struct td_dump *dump, struct td_evidence *evidence, 
     return ok;
 }
 
-static bool read_values(struct td_dump *dump, const char *op, struct td_evidence *evidence, struct td_error *err)
+static bool read_values(struct td_dump *dump, struct td_op op, struct td_evidence *evidence, struct td_error *err)
 {
     struct td_tensor *output = values_of(dump, evidence->output.id);
     if (!output)
         return true;
-    /* Where a mask turned, its -inf is still about, and the NaN is the news. */
+    /* Where a mask became NaN, the output may hold the mask's -inf as well. */
     bool masked = false;
     for (size_t i = 0; i < evidence->inputs.count; i++)
         masked |=
             evidence->inputs.items[i].id != TD_NO_ID && td_datum(dump, evidence->inputs.items[i].id)->health == TD_BAD;
-    struct td_find_query seeking = { masked ? TD_FIND_NAN : TD_FIND_BAD, .end = output->count };
+    struct td_find_query query = { masked ? TD_FIND_NAN : TD_FIND_BAD, .end = output->count };
     evidence->shape = output->shape;
-    bool ok = td_tensor_find(output, seeking, &evidence->flat, err);
+    bool ok = td_tensor_find(output, query, &evidence->flat, err);
     td_tensor_unref(output);
     if (!ok || evidence->flat == TD_NOWHERE)
         return ok;
-    evidence->elementwise = td_op_is_elementwise(op);
+    evidence->elementwise = op.flags & TD_OP_ELEMENTWISE;
     for (size_t i = 0; ok && evidence->elementwise && i < evidence->inputs.count; i++)
         ok = read_operand(dump, evidence, &evidence->inputs.items[i], err);
     return ok && read_operand(dump, evidence, &evidence->output, err) &&
-           (!td_word_in(op, "Softmax LogSoftmax") || name_masked_row(dump, evidence, err));
+           (op.kind != TD_OP_SOFTMAX || name_masked_row(dump, evidence, err));
 }
 
-static void name_cause(struct td_dump *dump, const char *op, const struct td_origin *origin,
+static void name_cause(struct td_dump *dump, struct td_op op, const struct td_origin *origin,
                        struct td_evidence *evidence)
 {
     struct td_stats output = td_datum_known_stats(dump, evidence->output.id);
@@ -90,9 +89,11 @@ static void name_cause(struct td_dump *dump, const char *op, const struct td_ori
         if (evidence->inputs.items[i].id != TD_NO_ID)
             inputs[i] = td_datum_known_stats(dump, evidence->inputs.items[i].id);
     bool overflow = false;
-    const char *cause = evidence->elementwise ? td_cause_from_values(op, evidence, &overflow) : NULL;
+    const char *cause = evidence->elementwise ? td_cause_from_values(op, evidence->inputs.items, evidence->inputs.count,
+                                                                     &evidence->output, &overflow)
+                                              : NULL;
     cause = cause ? cause : td_cause_from_figures(op, inputs, evidence->inputs.count, &output, &overflow);
-    if (!cause && origin->mask != TD_NO_ID && td_word_in(op, "Softmax LogSoftmax"))
+    if (!cause && origin->mask != TD_NO_ID && op.kind == TD_OP_SOFTMAX)
         cause = "a softmax row is masked whole: given only -inf and finite values, nothing else makes a softmax NaN";
     if (overflow && output.dtype)
         snprintf(evidence->cause, sizeof evidence->cause, "%s the range of %s, which ends at %g", cause,
@@ -106,14 +107,14 @@ bool td_gather_evidence(struct td_dump *dump, const struct td_origin *origin, st
                         struct td_error *err)
 {
     struct td_timeline *timeline = td_datum_timeline(dump, origin->id);
-    const char *op = td_plain_op(td_timeline_op(timeline, td_datum(dump, origin->id)->series));
-    td_ids inputs = { 0 };
+    struct td_op op = td_dataflow_op(timeline, td_datum(dump, origin->id)->series);
+    td_inputs inputs = { 0 };
     *out = (struct td_evidence){ .output.id = origin->id, .flat = TD_NOWHERE };
     td_dataflow_inputs(timeline, origin->id, &inputs);
     bool ok = td_measure_datums(dump, &origin->id, 1, TD_DEPTH_FULL, err);
     for (size_t i = 0; ok && i < inputs.count; i++) {
-        TD_PUSH(out->inputs, (struct td_operand){ inputs.items[i] });
-        ok = inputs.items[i] == TD_NO_ID || td_measure_datums(dump, &inputs.items[i], 1, TD_DEPTH_FULL, err);
+        TD_PUSH(out->inputs, (struct td_operand){ inputs.items[i].id });
+        ok = inputs.items[i].id == TD_NO_ID || td_measure_datums(dump, &inputs.items[i].id, 1, TD_DEPTH_FULL, err);
     }
     ok = ok && read_values(dump, op, out, err);
     if (ok && !*out->cause)

@@ -1,13 +1,8 @@
 /* What the recorded values prove about how an origin came to be bad. */
 #pragma once
 
-#include "core/analysis/diagnosis/diagnosis.h"
-
-struct td_operand {
-    td_id id;                     /* TD_NO_ID if it was not recorded */
-    const struct td_dtype *dtype; /* NULL unless `value` is known */
-    struct td_value value;        /* at the evidence's index, after broadcasting */
-};
+#include "core/analysis/diagnosis/causes.h"
+#include "core/analysis/diagnosis/origin.h"
 
 struct td_evidence {
     TD_LIST(struct td_operand) inputs;

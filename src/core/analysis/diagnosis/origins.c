@@ -1,51 +1,47 @@
+/* Finding the origins in the graph of bad datums, and passing back to each what became of its values. */
 #include "core/analysis/diagnosis/origins.h"
 
 #include "core/analysis/dataflow.h"
 #include "core/base/sort.h"
-#include "core/base/text.h"
-#include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
 
-#define EACH_CHILD(child, spread, vertex) \
+#define EACH_CHILD(child, graph, vertex) \
     for (uint32_t k = 0, child; \
-         k < (vertex)->children && ((child) = (spread)->edges.items[(vertex)->first_child + k].to, true); k++)
+         k < (vertex)->children && ((child) = (graph)->edges.items[(vertex)->first_child + k].to, true); k++)
 
-static const struct td_datum *datum_of(const struct td_spread *spread, uint32_t vertex)
+static const struct td_datum *datum_of(const struct td_bad_graph *graph, uint32_t vertex)
 {
-    return td_datum(spread->timeline->dump, spread->vertices.items[vertex].id);
+    return td_datum(graph->timeline->dump, graph->vertices.items[vertex].id);
 }
 
 /* Whether values can reach the vertex from outside its graph, or there is no graph. */
-static bool has_blind_input(const struct td_spread *spread, uint32_t vertex, td_ids *scratch)
+static bool has_hidden_input(const struct td_bad_graph *graph, uint32_t vertex, td_inputs *scratch)
 {
-    const struct td_timeline *timeline = spread->timeline;
-    const struct td_node *node = td_timeline_node(timeline, datum_of(spread, vertex)->series);
+    const struct td_timeline *timeline = graph->timeline;
+    const struct td_node *node = td_timeline_node(timeline, datum_of(graph, vertex)->series);
     if (!node)
-        return !td_datum_eager_inputs(timeline->dump, spread->vertices.items[vertex].id, scratch);
-    if (!td_dump_format(timeline->dump)->single_clock || td_equal(node->op, "ReadVariableOp"))
+        return !td_datum_inputs(timeline->dump, graph->vertices.items[vertex].id, scratch);
+    if (!td_dump_format(timeline->dump)->single_clock || td_node_is(node, TD_OP_VARIABLE_READ))
         return false;
-    td_dataflow_inputs(timeline, spread->vertices.items[vertex].id, scratch);
-    for (size_t i = 0; i < scratch->count; i++) {
-        const char *op = node->data[TD_INPUTS].items[i].node->op;
-        if (scratch->items[i] == TD_NO_ID &&
-            (!op || td_word_in(op, "Placeholder Identity While StatelessWhile If StatelessIf")))
+    td_dataflow_inputs(timeline, graph->vertices.items[vertex].id, scratch);
+    for (size_t i = 0; i < scratch->count; i++)
+        if (scratch->items[i].id == TD_NO_ID && node->data[TD_INPUTS].items[i].node->traits.flags & TD_OP_OPAQUE)
             return true;
-    }
-    return td_equal(node->op, "Placeholder");
+    return node->traits.flags & TD_OP_ARGUMENT;
 }
 
-void td_blame_guess_links(struct td_spread *spread)
+void td_link_by_time(struct td_bad_graph *graph)
 {
-    struct td_map loose = {
-        0
-    }; /* by writer: the latest vertex, plus one, whose values went where the dump cannot see */
-    td_ids scratch = { 0 };
-    for (uint32_t v = 0; v < spread->vertices.count; v++) {
-        struct td_vertex *vertex = &spread->vertices.items[v];
-        const char *writer = datum_of(spread, v)->series->place->origin;
+    /* By writer: the latest vertex, plus one, whose values went where the dump cannot see. */
+    struct td_map loose = { 0 };
+    td_inputs scratch = { 0 };
+    for (uint32_t v = 0; v < graph->vertices.count; v++) {
+        struct td_vertex *vertex = &graph->vertices.items[v];
+        const char *writer = datum_of(graph, v)->series->place->origin;
         uint64_t *latest = &td_map_at(&loose, &writer, sizeof writer)->number;
-        if (!vertex->has_bad_input && *latest && datum_of(spread, *latest - 1)->run == datum_of(spread, v)->run &&
-            has_blind_input(spread, v, &scratch)) {
-            td_spread_link(spread, *latest - 1, v);
+        if (!vertex->has_bad_input && *latest && datum_of(graph, *latest - 1)->run == datum_of(graph, v)->run &&
+            has_hidden_input(graph, v, &scratch)) {
+            td_bad_graph_link(graph, *latest - 1, v);
             vertex->by_time = true;
         }
         if (vertex->ends & (TD_END_UNPROVEN | TD_END_FETCHED))
@@ -55,37 +51,36 @@ void td_blame_guess_links(struct td_spread *spread)
     free(scratch.items);
 }
 
-/* TensorFlow 2 does not record a function's arguments, so a mask that is fed first shows where it is added. */
+/* Where a function's arguments are not recorded, a mask that is fed first shows where it is added. */
 static bool adds_a_fed_value(const struct td_timeline *timeline, const struct td_series *series)
 {
     const struct td_node *node = td_timeline_node(timeline, series);
-    for (size_t i = 0; node && td_word_in(td_plain_op(node->op), "Add AddV2") && i < node->data[TD_INPUTS].count; i++) {
+    for (size_t i = 0; td_node_is(node, TD_OP_ADD) && i < node->data[TD_INPUTS].count; i++) {
         const struct td_node *input = node->data[TD_INPUTS].items[i].node;
-        if (td_equal(input->op, "Placeholder") && !td_timeline_output(timeline, series->place, input->name, 0))
+        if (input->traits.flags & TD_OP_ARGUMENT && !td_timeline_output(timeline, series->place, input->name, 0))
             return true;
     }
     return false;
 }
 
-static bool is_mask(const struct td_spread *spread, uint32_t vertex)
+static bool is_mask(const struct td_bad_graph *graph, uint32_t vertex)
 {
-    const char *op = td_timeline_op(spread->timeline, datum_of(spread, vertex)->series);
-    return !(spread->vertices.items[vertex].ends & TD_END_SAW_NAN) && !spread->vertices.items[vertex].has_bad_input &&
-           (td_word_in(op, "Const HostConst _EagerConst _Arg _Recv Placeholder PlaceholderV2 PlaceholderWithDefault") ||
-            adds_a_fed_value(spread->timeline, datum_of(spread, vertex)->series));
+    struct td_op op = td_dataflow_op(graph->timeline, datum_of(graph, vertex)->series);
+    return !(graph->vertices.items[vertex].ends & TD_END_SAW_NAN) && !graph->vertices.items[vertex].has_bad_input &&
+           (op.flags & TD_OP_GIVEN || adds_a_fed_value(graph->timeline, datum_of(graph, vertex)->series));
 }
 
 /* Breadth first over what no earlier walk has reached, so that all walks together are linear. */
-static void claim(struct td_spread *spread, uint32_t start, bool taint, td_ids *queue)
+static void claim(struct td_bad_graph *graph, uint32_t start, bool taint, td_ids *queue)
 {
     queue->count = 0;
     TD_PUSH(*queue, start);
-    spread->vertices.items[start].visited = true;
+    graph->vertices.items[start].visited = true;
     for (size_t next = 0; next < queue->count; next++) {
-        struct td_vertex *vertex = &spread->vertices.items[queue->items[next]];
+        struct td_vertex *vertex = &graph->vertices.items[queue->items[next]];
         vertex->tainted = taint;
-        EACH_CHILD (child, spread, vertex) {
-            struct td_vertex *reached = &spread->vertices.items[child];
+        EACH_CHILD (child, graph, vertex) {
+            struct td_vertex *reached = &graph->vertices.items[child];
             if (reached->visited || (!taint && reached->has_nan))
                 continue;
             reached->visited = true;
@@ -95,26 +90,25 @@ static void claim(struct td_spread *spread, uint32_t start, bool taint, td_ids *
     }
 }
 
-static void add_origin(struct td_spread *spread, uint32_t vertex, td_id mask, td_origins *origins, td_ids *queue)
+static void add_origin(struct td_bad_graph *graph, uint32_t vertex, td_id mask, td_origins *origins, td_ids *queue)
 {
-    struct td_origin origin = { spread->vertices.items[vertex].id, mask, .is_mask = is_mask(spread, vertex),
-                                .count = 1 };
-    origin.by_time = spread->vertices.items[vertex].ends & TD_END_NO_GRAPH;
-    claim(spread, vertex, !origin.is_mask, queue);
+    struct td_origin origin = { graph->vertices.items[vertex].id, mask, .is_mask = is_mask(graph, vertex), .count = 1 };
+    origin.by_time = graph->vertices.items[vertex].ends & TD_END_NO_GRAPH;
+    claim(graph, vertex, !origin.is_mask, queue);
     TD_PUSH(*origins, origin);
 }
 
-/* Marks what lies downstream of a NaN that no origin has claimed yet. The NaNs left over are where a mask turned. */
-static bool *below_unclaimed_nans(const struct td_spread *spread, td_ids *stack)
+/* Marks what lies downstream of a NaN that no origin has claimed yet. The remaining NaNs came from a mask's -inf. */
+static bool *below_unclaimed_nans(const struct td_bad_graph *graph, td_ids *stack)
 {
-    bool *below = td_calloc(spread->vertices.count, sizeof *below);
+    bool *below = td_calloc(graph->vertices.count, sizeof *below);
     stack->count = 0;
-    for (uint32_t v = 0; v < spread->vertices.count; v++)
-        if (!spread->vertices.items[v].visited && spread->vertices.items[v].has_nan)
+    for (uint32_t v = 0; v < graph->vertices.count; v++)
+        if (!graph->vertices.items[v].visited && graph->vertices.items[v].has_nan)
             TD_PUSH(*stack, v);
     while (stack->count) {
-        const struct td_vertex *vertex = &spread->vertices.items[TD_POP(*stack)];
-        EACH_CHILD (child, spread, vertex) {
+        const struct td_vertex *vertex = &graph->vertices.items[TD_POP(*stack)];
+        EACH_CHILD (child, graph, vertex) {
             if (!below[child])
                 TD_PUSH(*stack, child);
             below[child] = true;
@@ -123,33 +117,33 @@ static bool *below_unclaimed_nans(const struct td_spread *spread, td_ids *stack)
     return below;
 }
 
-static void find_origins(struct td_spread *spread, td_origins *origins)
+static void collect_origins(struct td_bad_graph *graph, td_origins *origins)
 {
     td_ids queue = { 0 };
-    size_t count = spread->vertices.count;
+    size_t count = graph->vertices.count;
     for (uint32_t v = 0; v < count; v++)
-        if (!spread->vertices.items[v].has_bad_input && !is_mask(spread, v))
-            add_origin(spread, v, TD_NO_ID, origins, &queue);
-    bool *below = below_unclaimed_nans(spread, &queue);
-    size_t first_turned = origins->count;
+        if (!graph->vertices.items[v].has_bad_input && !is_mask(graph, v))
+            add_origin(graph, v, TD_NO_ID, origins, &queue);
+    bool *below = below_unclaimed_nans(graph, &queue);
+    size_t first_from_mask = origins->count;
     for (uint32_t v = 0; v < count; v++)
-        if (!spread->vertices.items[v].visited && spread->vertices.items[v].has_nan && !below[v])
-            add_origin(spread, v, TD_NO_ID, origins, &queue);
-    size_t end_turned = origins->count;
+        if (!graph->vertices.items[v].visited && graph->vertices.items[v].has_nan && !below[v])
+            add_origin(graph, v, TD_NO_ID, origins, &queue);
+    size_t end_from_mask = origins->count;
     td_id *masks = memset(td_calloc(count, sizeof *masks), 0xff, count * sizeof *masks);
     for (uint32_t v = 0; v < count; v++) {
-        if (spread->vertices.items[v].visited || !is_mask(spread, v))
+        if (graph->vertices.items[v].visited || !is_mask(graph, v))
             continue;
-        add_origin(spread, v, TD_NO_ID, origins, &queue);
+        add_origin(graph, v, TD_NO_ID, origins, &queue);
         for (size_t i = 0; i < queue.count; i++)
-            EACH_CHILD (child, spread, &spread->vertices.items[queue.items[i]])
-                masks[child] = spread->vertices.items[v].id;
+            EACH_CHILD (child, graph, &graph->vertices.items[queue.items[i]])
+                masks[child] = graph->vertices.items[v].id;
     }
-    for (size_t i = first_turned; i < end_turned; i++)
-        origins->items[i].mask = masks[td_spread_vertex(spread, origins->items[i].id)];
+    for (size_t i = first_from_mask; i < end_from_mask; i++)
+        origins->items[i].mask = masks[td_bad_graph_vertex(graph, origins->items[i].id)];
     for (uint32_t v = 0; v < count; v++) /* wrong clocks in a loop can make a ring with no start */
-        if (!spread->vertices.items[v].visited)
-            add_origin(spread, v, TD_NO_ID, origins, &queue);
+        if (!graph->vertices.items[v].visited)
+            add_origin(graph, v, TD_NO_ID, origins, &queue);
     free(masks);
     free(below);
     free(queue.items);
@@ -163,32 +157,32 @@ static unsigned passed_back(const struct td_vertex *from, const struct td_vertex
 
 static int by_target(uint32_t a, uint32_t b, const void *edges)
 {
-    return TD_ORDER(((const struct td_spread_edge *)edges)[a].to, ((const struct td_spread_edge *)edges)[b].to);
+    return TD_ORDER(((const struct td_bad_edge *)edges)[a].to, ((const struct td_bad_edge *)edges)[b].to);
 }
 
 /* Each vertex is queued again only when it gains one of the few bits. */
-static void propagate_fates(struct td_spread *spread)
+static void propagate_fates(struct td_bad_graph *graph)
 {
-    size_t count = spread->vertices.count;
-    uint32_t *incoming = td_calloc(spread->edges.count, sizeof *incoming),
+    size_t count = graph->vertices.count;
+    uint32_t *incoming = td_calloc(graph->edges.count, sizeof *incoming),
              *starts = td_calloc(count + 1, sizeof *starts);
     td_ids stack = { 0 };
-    for (uint32_t e = 0; e < spread->edges.count; e++) {
+    for (uint32_t e = 0; e < graph->edges.count; e++) {
         incoming[e] = e;
-        starts[spread->edges.items[e].to + 1]++;
+        starts[graph->edges.items[e].to + 1]++;
     }
-    td_sort(incoming, spread->edges.count, by_target, spread->edges.items, false);
+    td_sort(incoming, graph->edges.count, by_target, graph->edges.items, false);
     for (uint32_t v = 0; v < count; v++) {
         starts[v + 1] += starts[v];
-        spread->vertices.items[v].fates = spread->vertices.items[v].ends;
+        graph->vertices.items[v].fates = graph->vertices.items[v].ends;
         TD_PUSH(stack, v);
     }
     while (stack.count) {
         uint32_t v = TD_POP(stack);
         for (uint32_t i = starts[v]; i < starts[v + 1]; i++) {
-            uint32_t before = spread->edges.items[incoming[i]].from;
-            struct td_vertex *from = &spread->vertices.items[before];
-            unsigned gained = passed_back(from, &spread->vertices.items[v]) & ~from->fates;
+            uint32_t before = graph->edges.items[incoming[i]].from;
+            struct td_vertex *from = &graph->vertices.items[before];
+            unsigned gained = passed_back(from, &graph->vertices.items[v]) & ~from->fates;
             from->fates |= gained;
             if (gained)
                 TD_PUSH(stack, before);
@@ -199,19 +193,19 @@ static void propagate_fates(struct td_spread *spread)
     free(incoming);
 }
 
-static int by_time(const void *left, const void *right, void *spread)
+static int by_time(const void *left, const void *right, void *graph)
 {
     const struct td_origin *a = left, *b = right;
-    return TD_ORDER(td_spread_vertex(spread, a->id), td_spread_vertex(spread, b->id));
+    return TD_ORDER(td_bad_graph_vertex(graph, a->id), td_bad_graph_vertex(graph, b->id));
 }
 
 /* Returns whether any is harmful. */
-static bool mark_harmful(const struct td_spread *spread, td_origins *origins, bool spare_replaced_masks)
+static bool mark_harmful(const struct td_bad_graph *graph, td_origins *origins, bool spare_replaced_masks)
 {
     bool any = false;
     for (size_t i = 0; i < origins->count; i++) {
         struct td_origin *origin = &origins->items[i];
-        origin->fates = spread->vertices.items[td_spread_vertex(spread, origin->id)].fates;
+        origin->fates = graph->vertices.items[td_bad_graph_vertex(graph, origin->id)].fates;
         bool spared = spare_replaced_masks && origin->is_mask && origin->fates & TD_END_REPLACED;
         origin->harmful = origin->fates & (TD_END_PROVEN | TD_END_UNPROVEN) && !spared;
         if (origin->harmful)
@@ -221,18 +215,18 @@ static bool mark_harmful(const struct td_spread *spread, td_origins *origins, bo
     return any;
 }
 
-void td_blame(struct td_spread *spread, td_origins *origins)
+void td_find_origins(struct td_bad_graph *graph, td_origins *origins)
 {
-    find_origins(spread, origins);
-    propagate_fates(spread);
+    collect_origins(graph, origins);
+    propagate_fates(graph);
     /* If what stands in a mask's place is harmless, the mask still answers for its other paths. */
-    if (!mark_harmful(spread, origins, true))
-        mark_harmful(spread, origins, false);
+    if (!mark_harmful(graph, origins, true))
+        mark_harmful(graph, origins, false);
     if (origins->count)
-        qsort_r(origins->items, origins->count, sizeof *origins->items, by_time, spread);
+        qsort_r(origins->items, origins->count, sizeof *origins->items, by_time, graph);
 }
 
-static enum td_end most_telling(const struct td_origin *origin)
+static enum td_end decisive_end(const struct td_origin *origin)
 {
     static const enum td_end order[] = { TD_END_FETCHED,  TD_END_STORED, TD_END_ABSORBED, TD_END_UNSEEN,
                                          TD_END_NO_GRAPH, TD_END_UNUSED, TD_END_DROPPED };
@@ -242,19 +236,18 @@ static enum td_end most_telling(const struct td_origin *origin)
     return TD_END_SHAPE;
 }
 
-void td_blame_explain(struct td_spread *spread, struct td_origin *origin, td_ids *path)
+void td_explain_origin(struct td_bad_graph *graph, struct td_origin *origin, td_ids *path)
 {
-    enum td_end end = most_telling(origin);
+    enum td_end end = decisive_end(origin);
     struct td_map came_from = { 0 }; /* by vertex: the one before it, plus one */
     td_ids queue = { 0 };
-    uint32_t start = td_spread_vertex(spread, origin->id), last = start;
+    uint32_t start = td_bad_graph_vertex(graph, origin->id), last = start;
     TD_PUSH(queue, start);
     td_map_at(&came_from, &start, sizeof start)->number = start + 1;
-    for (size_t next = 0; next < queue.count && !(spread->vertices.items[last = queue.items[next]].ends & end);
-         next++) {
-        const struct td_vertex *vertex = &spread->vertices.items[last];
-        EACH_CHILD (child, spread, vertex) {
-            uint64_t *from = passed_back(vertex, &spread->vertices.items[child]) & end
+    for (size_t next = 0; next < queue.count && !(graph->vertices.items[last = queue.items[next]].ends & end); next++) {
+        const struct td_vertex *vertex = &graph->vertices.items[last];
+        EACH_CHILD (child, graph, vertex) {
+            uint64_t *from = passed_back(vertex, &graph->vertices.items[child]) & end
                                  ? &td_map_at(&came_from, &child, sizeof child)->number
                                  : NULL;
             if (from && !*from) {
@@ -263,12 +256,12 @@ void td_blame_explain(struct td_spread *spread, struct td_origin *origin, td_ids
             }
         }
     }
-    origin->ending = (struct td_ending){ end, spread->vertices.items[last].id, TD_NO_ID, NULL };
-    for (size_t i = 0; i < spread->witnesses.count; i++)
-        if (spread->witnesses.items[i].vertex == last && spread->witnesses.items[i].ending.end == end)
-            origin->ending = spread->witnesses.items[i].ending;
+    origin->ending = (struct td_ending){ end, graph->vertices.items[last].id, TD_NO_ID, NULL };
+    for (size_t i = 0; i < graph->witnesses.count; i++)
+        if (graph->witnesses.items[i].vertex == last && graph->witnesses.items[i].ending.end == end)
+            origin->ending = graph->witnesses.items[i].ending;
     for (queue.count = 0; path && last != start; last = td_map_at(&came_from, &last, sizeof last)->number - 1)
-        TD_PUSH(queue, spread->vertices.items[last].id);
+        TD_PUSH(queue, graph->vertices.items[last].id);
     TD_PUSH(queue, origin->id);
     while (path && queue.count)
         TD_PUSH(*path, TD_POP(queue));

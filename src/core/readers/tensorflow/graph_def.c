@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/readers/tensorflow/ops.h"
 
 #include <inttypes.h>
 
@@ -96,7 +97,8 @@ static void connect_input(struct td_graph *graph, struct td_node *node, const ch
 /* A _Send and its _Recv have the same `tensor_name`. */
 static void read_channel(struct td_graph *graph, struct td_node *node, const Td__NodeDef *definition)
 {
-    for (size_t i = 0; i < definition->n_attr; i++) {
+    node->traits = td_op_describe(&td_tensorflow_ops, node->op);
+    for (size_t i = 0; td_node_is_plumbing(node) && i < definition->n_attr; i++) {
         const Td__Attribute *attribute = definition->attr[i];
         Td__AttrValue *value = td_equal(attribute->key, "tensor_name")
                                    ? td__attr_value__unpack(NULL, attribute->value.len, attribute->value.data)
@@ -129,12 +131,13 @@ bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
             node->length = bytes.end - bytes.at;
             for (size_t i = 0; i < definition->n_input; i++)
                 connect_input(graph, node, definition->input[i], &copies);
-            if (td_node_is_plumbing(node))
+            if (*node->op == '_')
                 read_channel(graph, node, definition);
         }
         td__node_def__free_unpacked(definition, NULL);
     }
     td_map_free(&copies, free);
+    td_tensorflow_describe_nodes(graph);
     return !wire.window->failed;
 }
 

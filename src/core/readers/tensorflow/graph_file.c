@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/dump/reader.h"
 #include "core/readers/tensorflow/graph_def.h"
+#include "core/readers/tensorflow/ops.h"
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_OP = 2 };
 enum { RUN_STEP_STATS = 1, RUN_GRAPH = 3, STATS_DEVICE = 1, DEVICE_NAME = 1, DEVICE_TIMING = 2 };
@@ -158,7 +159,7 @@ static const struct td_timing *profile(void *state, size_t *count)
 
 /* With no datums, nothing calls path() or load(). */
 const struct td_reader td_graph_file_reader = {
-    .format = { .name = "TensorFlow graph", .has_graph = true, .graph_only = true },
+    .format = { .name = "TensorFlow graph", .has_graph = true, .graph_only = true, .ops = &td_tensorflow_ops },
     .recognise = recognise,
     .open = open_file,
     .close = close_file,

@@ -7,6 +7,7 @@ core_sources += generated
 core_sources += files(
   'graph_def.c',
   'graph_file.c',
+  'ops.c',
   'tensor_proto.c',
 )
 subdir('v1')

@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/io/folder.h"
+#include "core/readers/tensorflow/ops.h"
 #include "core/readers/tensorflow/v1/names.h"
 
 #include <inttypes.h>
@@ -179,7 +180,7 @@ static bool load(void *state, const struct td_datum *datum, struct td_record *re
 }
 
 const struct td_reader td_tf1_reader = {
-    .format = { .name = "tfdbg dump", .has_clock = true, .has_graph = true },
+    .format = { .name = "tfdbg dump", .has_clock = true, .has_graph = true, .ops = &td_tensorflow_ops },
     .recognise = recognise,
     .open = open_dump,
     .close = close_dump,

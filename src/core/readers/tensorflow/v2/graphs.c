@@ -1,5 +1,6 @@
 /* The traced graphs: their ops, how they nest, and the labels that tell them apart. */
 #include "core/base/text.h"
+#include "core/readers/tensorflow/ops.h"
 #include "core/readers/tensorflow/v2/tf2.h"
 
 #include <inttypes.h>
@@ -183,6 +184,7 @@ static struct td_graph *build(const struct tf2_graph *graph)
         for (uint32_t input = 0; input < graph->ops.items[i].inputs; input++)
             td_graph_connect(built, node, take_text(&texts));
     }
+    td_tensorflow_describe_nodes(built);
     return built;
 }
 

@@ -1,6 +1,7 @@
 /* The reader of folders written by tf.debugging.experimental.enable_dump_debug_info, and the way back from a datum
  * to its record. */
 #include "core/base/text.h"
+#include "core/readers/tensorflow/ops.h"
 #include "core/readers/tensorflow/v2/tf2.h"
 
 #include <inttypes.h>
@@ -96,7 +97,7 @@ static bool has_traces(const struct td_datum *datum, const struct tf2_message *e
     return tf2_length(execution->text[TF2_EXECUTION_GRAPH]) || td_starts(datum->series->op, "__forward_");
 }
 
-static bool eager_inputs(void *self, const struct td_datum *datum, td_ids *inputs)
+static bool eager_inputs(void *self, const struct td_datum *datum, td_inputs *inputs)
 {
     struct tf2 *tf2 = self;
     struct td_error ignored;
@@ -110,7 +111,7 @@ static bool eager_inputs(void *self, const struct td_datum *datum, td_ids *input
     for (size_t i = 0; known && i < ids.count; i++) {
         td_id producer = td_tf2_find_product(tf2_set_at(tf2, datum->file), ids.items[i]);
         bool earlier = producer != TD_NO_ID && td_datum(tf2->dump, producer)->offset < datum->offset;
-        TD_PUSH(*inputs, earlier ? producer : TD_NO_ID);
+        TD_PUSH(*inputs, (struct td_datum_input){ earlier ? producer : TD_NO_ID, TD_EDGE_DATA });
     }
     pthread_mutex_unlock(&tf2->lock);
     free(ids.items);
@@ -118,7 +119,11 @@ static bool eager_inputs(void *self, const struct td_datum *datum, td_ids *input
 }
 
 const struct td_reader td_tf2_reader = {
-    .format = { .name = "TensorFlow 2 dump", .has_clock = true, .has_graph = true, .single_clock = true },
+    .format = { .name = "TensorFlow 2 dump",
+                .has_clock = true,
+                .has_graph = true,
+                .single_clock = true,
+                .ops = &td_tensorflow_ops },
     .recognise = td_tf2_recognise,
     .open = open_dump,
     .close = close_dump,
@@ -127,7 +132,7 @@ const struct td_reader td_tf2_reader = {
     .path = append_path,
     .load = load,
     .assign_runs = td_tf2_assign_runs,
-    .eager_inputs = eager_inputs,
+    .inputs = eager_inputs,
     .frames = td_tf2_frames,
     .source_files = td_tf2_source_files,
     .source_lines = td_tf2_source_lines,
