@@ -50,7 +50,7 @@ char *td_datum_command(struct td_dump *dump, const char *verb, td_id id)
     struct td_buffer command = command_on(verb, &name);
     if (has_several_dumps(dump, id))
         td_buffer_printf(&command, " -n %" PRIu32, datum->number);
-    if (!td_dump_format(dump)->single_clock && td_dump_run_count(dump) > 1)
+    if (!td_dump_format(dump)->runs_share_timeline && td_dump_run_count(dump) > 1)
         td_buffer_printf(&command, " --run %" PRIu32, datum->run);
     return command.data;
 }

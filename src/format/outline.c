@@ -1,6 +1,7 @@
 #include "format/outline.h"
 
 #include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
 
 #include <inttypes.h>
 

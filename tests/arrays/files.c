@@ -48,7 +48,7 @@ static void describe_run(struct td_dump *dump, uint32_t number)
 {
     struct td_error err;
     struct td_run run;
-    assert_ok(td_dump_run(dump, number, &run, &err), &err);
+    assert_ok(td_dump_run(dump, 0, number, &run, &err), &err);
     if (run.timeline->name)
         td_buffer_printf(&description, "[%s]\n", run.timeline->name);
     for (uint32_t i = 0; i < run.count; i++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
+#include "core/dump/dump.h"
 #include "core/dump/timeline.h"
 #include "support/support.h"
 

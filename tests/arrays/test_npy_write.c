@@ -22,7 +22,7 @@ static struct td_tensor *tensor_at(const char *folder, const char *name, uint32_
     struct td_error err;
     struct td_run run;
     struct td_dump *dump = open_in(folder, name, false);
-    assert_ok(td_dump_run(dump, 0, &run, &err), &err);
+    assert_ok(td_dump_run(dump, 0, 0, &run, &err), &err);
     struct td_tensor *tensor = td_datum_tensor(dump, run.ids[position], &err);
     assert_ok(tensor, &err);
     td_timeline_unref(run.timeline);

@@ -143,7 +143,7 @@ void exercise_dump(const char *path)
     struct td_run run;
     td_set_threads(1);
     struct td_dump *dump = td_dump_open(path, false, &err);
-    if (dump && td_dump_run(dump, 0, &run, &err)) {
+    if (dump && td_dump_run(dump, 0, 0, &run, &err)) {
         for (size_t i = 0; i < TD_MIN(run.timeline->count, MOST_TENSORS); i++)
             exercise_datum(dump, run.timeline->by_time[i]);
         exercise_sources(dump);

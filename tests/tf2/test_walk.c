@@ -68,13 +68,14 @@ static bool note(void *context, enum td_framing outcome, const struct td_wire *p
     return log->steps.count != log->stop_at;
 }
 
-static bool skim_even_lengths(void *context, struct td_records_row *row)
+static bool skim_even_lengths(void *context, struct td_records_batch *batch)
 {
     struct log *log = context;
-    for (uint64_t length; row->at < row->end && (length = td_record_length(row->bytes)) % 2 == 0; log->skimmed++) {
-        struct step step = { row->at, 0, TD_RECORD_GOOD, td_hash(row->bytes + TD_RECORD_HEAD, length, 0) };
-        td_records_row_step(row);
-        step.end = row->at;
+    for (uint64_t length; batch->at < batch->end && (length = td_record_length(batch->bytes)) % 2 == 0;
+         log->skimmed++) {
+        struct step step = { batch->at, 0, TD_RECORD_GOOD, td_hash(batch->bytes + TD_RECORD_HEAD, length, 0) };
+        td_records_batch_step(batch);
+        step.end = batch->at;
         TD_PUSH(log->steps, step);
     }
     return true;
@@ -108,7 +109,7 @@ static void assert_walks_agree(struct td_bytes *bytes, enum td_framing ending)
         assert_int_equal(log.records.mark.offset, plain.records.mark.offset);
         assert_int_equal(log.steps.count, plain.steps.count);
         assert_memory_equal(log.steps.items, plain.steps.items, plain.steps.count * sizeof(struct step));
-        assert_true(!walk.skim || log.skimmed > plain.steps.count / 20);
+        assert_true(!walk.visit_batch || log.skimmed > plain.steps.count / 20);
         close_log(&log);
     }
     close_log(&plain);

@@ -25,7 +25,7 @@ static bool survey_last_run(struct td_dump *dump, struct td_error *err)
 {
     struct td_run run;
     td_problems problems = { 0 };
-    bool ok = td_dump_run(dump, td_dump_run_count(dump) - 1, &run, err) &&
+    bool ok = td_dump_run(dump, 0, td_dump_run_count(dump) - 1, &run, err) &&
               td_measure_datums(dump, run.ids, run.count, TD_DEPTH_FULL, err) &&
               td_measure_datum_sizes(dump, run.ids, run.count, err);
     td_timeline_unref(run.timeline);

@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/stacks.h"
 
 struct mapping {
     const struct td_timeline *timeline;

@@ -78,3 +78,9 @@ bool td_datum_inputs(struct td_dump *dump, td_id id, td_inputs *inputs)
     inputs->count = 0;
     return TD_OPTIONAL(dump, inputs) && dump->reader->inputs(dump->reader_state, td_datum(dump, id), inputs);
 }
+
+const char *td_phase_name(enum td_phase phase)
+{
+    static const char *const names[TD_PHASES] = { NULL, "setup", "forward", "backward", "optimizer" };
+    return names[phase];
+}

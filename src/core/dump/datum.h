@@ -14,21 +14,29 @@ typedef uint32_t td_id;
 #define TD_NO_ID UINT32_MAX
 typedef TD_LIST(td_id) td_ids;
 
-/* What tells equal names apart: a device, or a traced graph. */
+/* What tells equal names apart: a device, a traced graph, or a process. */
 struct td_place {
     uint32_t id;
+    uint32_t rank;              /* the process of a job; 0 in a format that knows no ranks */
     const char *_Atomic label;  /* goes before a name, with a colon; NULL in a format that has no places */
     const char *_Atomic origin; /* the host and run id of its file set, or NULL */
     bool is_device;
 };
 
-/* One tensor as one debug op saw it, over all its dumps. */
+/* The part of a training step in which an op ran. */
+enum td_phase { TD_NO_PHASE, TD_PHASE_SETUP, TD_PHASE_FORWARD, TD_PHASE_BACKWARD, TD_PHASE_OPTIMIZER, TD_PHASES };
+/* "forward", or NULL for TD_NO_PHASE. */
+const char *td_phase_name(enum td_phase phase);
+
+/* One tensor over all its dumps: a node's output as one debug op saw it, an array, or an output of a call site. */
 struct td_series {
     uint32_t id, slot;
     const char *name; /* "node:slot", or an array's own name */
     const char *node;
     const char *debug_op, *device; /* these may be NULL */
     const char *op;                /* only where no graph tells it */
+    const char *module;            /* the path to it; "" for the outermost, and NULL outside any */
+    enum td_phase phase;
     const struct td_place *place;
     const struct td_series *_Atomic next; /* with the same node name */
 };
@@ -51,6 +59,9 @@ enum td_caution {
     TD_ALL_ZERO,      /* and there are several */
     TD_CAUTIONS,
 };
+
+/* As a datum's `stats`: only its health is in memory, and its reader has the rest. */
+#define TD_STATS_ON_DISK UINT32_MAX
 
 /* One dump of one tensor. The atomic fields may be filled in or corrected as the index grows. */
 struct td_datum {

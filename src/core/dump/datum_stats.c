@@ -1,3 +1,4 @@
+/* Measuring datums, and keeping what was found. */
 #include "core/dump/datum_stats.h"
 
 #include "core/base/job.h"
@@ -22,23 +23,22 @@ static enum td_caution caution_of(const struct td_stats *stats)
 }
 
 /* The caller of these two holds the datum's lock, unless nobody else can change it. */
-static void store_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *s, const uint64_t *dims)
+static void store_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *stats,
+                        const uint64_t *dims)
 {
-    struct td_kept_stats *kept = td_stable_array_at(&dump->stats, datum->stats);
-    *kept = (struct td_kept_stats){ s->dtype,   dims,          s->size,           s->nan,   s->neg_inf,
-                                    s->pos_inf, s->zero >> 32, s->negative >> 32, s->min,   s->max,
-                                    s->mean,    s->std,        s->rank,           s->known, s->bad };
-    datum->zero = (uint32_t)s->zero;
-    datum->negative = (uint32_t)s->negative;
+    struct td_stats *kept = td_stable_array_at(&dump->stats, datum->stats);
+    *kept = *stats;
+    kept->dims = dims;
+    datum->zero = (uint32_t)stats->zero;
+    datum->negative = (uint32_t)stats->negative;
 }
 
 static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
 {
-    const struct td_kept_stats *k = td_stable_array_at(&dump->stats, datum->stats);
-    uint64_t zero = (uint64_t)k->zero_high << 32 | datum->zero,
-             negative = (uint64_t)k->negative_high << 32 | datum->negative;
-    return (struct td_stats){ k->dtype, k->dims, k->size, k->nan, k->neg_inf, k->pos_inf, zero,  negative,
-                              k->min,   k->max,  k->mean, k->std, k->rank,    k->known,   k->bad };
+    struct td_stats stats = *(const struct td_stats *)td_stable_array_at(&dump->stats, datum->stats);
+    stats.zero = stats.zero >> 32 << 32 | datum->zero;
+    stats.negative = stats.negative >> 32 << 32 | datum->negative;
+    return stats;
 }
 
 /* A copy of the shape that lives as long as the dump. The caller holds the lock. */
@@ -59,6 +59,10 @@ static void note_findings(struct td_datum *datum, const struct td_stats *stats, 
 
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary)
 {
+    if (summary && datum->stats == TD_STATS_ON_DISK) {
+        note_findings(datum, summary, TD_DEPTH_FULL);
+        return;
+    }
     datum->stats = td_stable_array_add(&dump->stats, NULL);
     if (!summary) {
         dump->unmeasured++;
@@ -89,9 +93,26 @@ static void remember(struct td_dump *dump, td_id id, const struct td_stats *stat
     pthread_mutex_unlock(&dump->stats_locks[id % TD_STATS_LOCKS]);
 }
 
+/* After a failure only the health is known. */
+static bool read_stats(struct td_dump *dump, const struct td_datum *datum, struct td_stats *stats, struct td_error *err)
+{
+    if (dump->reader->stats(dump->reader_state, datum, stats, err))
+        return true;
+    enum td_health health = datum->health;
+    *stats = (struct td_stats){ .known = health == TD_BAD || health == TD_FINE ? TD_KNOW_HEALTH : 0,
+                                .bad = health == TD_BAD };
+    return false;
+}
+
 struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
 {
     const struct td_datum *datum = td_datum(dump, id);
+    if (datum->stats == TD_STATS_ON_DISK) {
+        struct td_stats stats;
+        struct td_error ignored;
+        read_stats(dump, datum, &stats, &ignored);
+        return stats;
+    }
     if (datum->depth == TD_DEPTH_FULL) /* then they never change again */
         return whole_stats(dump, datum);
     pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
@@ -118,27 +139,29 @@ static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct 
 
 bool td_datum_stats(struct td_dump *dump, td_id id, enum td_depth depth, struct td_stats *stats, struct td_error *err)
 {
+    if (td_datum(dump, id)->stats == TD_STATS_ON_DISK)
+        return read_stats(dump, td_datum(dump, id), stats, err);
     bool ok = measure(dump, id, depth, err);
     *stats = td_datum_known_stats(dump, id);
     return ok;
 }
 
-struct survey {
+struct measuring {
     struct td_dump *dump;
     const td_id *ids;
     size_t count, batch;
     enum td_depth depth; /* 0 asks for the sizes */
 };
 
-static bool survey_batch(void *context, size_t index, struct td_error *err)
+static bool measure_batch(void *context, size_t index, struct td_error *err)
 {
-    const struct survey *survey = context;
-    for (size_t i = index * survey->batch; i < TD_MIN(survey->count, (index + 1) * survey->batch); i++) {
-        td_id id = survey->ids[i];
-        if (!survey->depth)
-            td_datum_bytes(survey->dump, id);
-        else if (td_datum(survey->dump, id)->health != TD_DAMAGED)
-            measure(survey->dump, id, survey->depth, err);
+    const struct measuring *work = context;
+    for (size_t i = index * work->batch; i < TD_MIN(work->count, (index + 1) * work->batch); i++) {
+        td_id id = work->ids[i];
+        if (!work->depth)
+            td_datum_bytes(work->dump, id);
+        else if (td_datum(work->dump, id)->health != TD_DAMAGED)
+            measure(work->dump, id, work->depth, err);
         if (!td_job_poll(err))
             return false;
     }
@@ -151,10 +174,10 @@ bool td_measure_datums(struct td_dump *dump, const td_id *ids, size_t count, enu
         return true;
     for (; depth && count && td_datum(dump, *ids)->depth >= depth; count--)
         ids++;
-    struct survey survey = { dump, ids, count, count / 1024 + (depth ? 1 : 64), depth };
+    struct measuring work = { dump, ids, count, count / 1024 + (depth ? 1 : 64), depth };
     if (count)
         td_job_label("reading");
-    return td_parallel(TD_CEIL_DIV(count, survey.batch), survey_batch, &survey, err);
+    return td_parallel(TD_CEIL_DIV(count, work.batch), measure_batch, &work, err);
 }
 
 bool td_measure_datum_sizes(struct td_dump *dump, const td_id *ids, size_t count, struct td_error *err)

@@ -32,7 +32,7 @@ struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *ch
     struct td_dump *dump = TD_NEW(struct td_dump, .path = td_strndup(path, length), .follow = follow);
     dump->choose_reader = choose_reader;
     dump->datums.item_size = sizeof(struct td_datum);
-    dump->stats.item_size = sizeof(struct td_kept_stats);
+    dump->stats.item_size = sizeof(struct td_stats);
     dump->series.item_size = sizeof(struct td_series);
     dump->places.item_size = sizeof(struct td_place);
     pthread_mutex_init(&dump->scanning, NULL);
@@ -57,11 +57,15 @@ void td_dump_unref(struct td_dump *dump)
         return;
     if (dump->reader)
         dump->reader->close(dump->reader_state);
-    for (size_t i = 0; i < dump->shelves.count; i++)
-        td_timeline_unref(dump->shelves.items[i].latest);
+    for (size_t i = 0; i < dump->slots.count; i++)
+        td_timeline_unref(dump->slots.items[i].latest);
     for (size_t i = 0; i < dump->graphs.count; i++)
         td_graph_free(dump->graphs.items[i]);
-    free(dump->shelves.items);
+    for (size_t i = 0; i < dump->ranks.count; i++)
+        free(dump->ranks.items[i].items);
+    free(dump->ranks.items);
+    free(dump->slots.items);
+    free(dump->series_counters.items);
     free(dump->graphs.items);
     td_dump_free_problems(dump);
     td_map_free(&dump->strings, NULL);
@@ -172,25 +176,23 @@ const char *td_dump_intern(struct td_dump *dump, const char *text)
     return copy;
 }
 
-void td_dump_add_timeline(struct td_dump *dump, const char *name)
-{
-    pthread_mutex_lock(&dump->lock);
-    TD_PUSH(dump->shelves, (struct td_timeline_slot){ .name = intern(dump, name) });
-    dump->version++;
-    pthread_mutex_unlock(&dump->lock);
-}
-
-struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device)
+struct td_place *td_dump_keep_place(struct td_dump *dump, const char *key, struct td_place wanted)
 {
     pthread_mutex_lock(&dump->lock);
     struct td_entry *entry = td_map_at(&dump->places_by_key, key, strlen(key));
     if (!entry->pointer) {
-        struct td_place place = { .id = dump->places.count, .label = intern(dump, label), .is_device = is_device };
-        entry->pointer = td_stable_array_at(&dump->places, td_stable_array_add(&dump->places, &place));
+        wanted.id = dump->places.count;
+        wanted.label = intern(dump, wanted.label);
+        entry->pointer = td_stable_array_at(&dump->places, td_stable_array_add(&dump->places, &wanted));
     }
     struct td_place *place = entry->pointer;
     pthread_mutex_unlock(&dump->lock);
     return place;
+}
+
+struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device)
+{
+    return td_dump_keep_place(dump, key, (struct td_place){ .label = label, .is_device = is_device });
 }
 
 static struct td_series *new_series(struct td_dump *dump, const struct td_series *wanted, const char *node)
@@ -201,6 +203,8 @@ static struct td_series *new_series(struct td_dump *dump, const struct td_series
     series.debug_op = intern(dump, wanted->debug_op);
     series.device = intern(dump, wanted->device);
     series.op = intern(dump, wanted->op);
+    series.module = intern(dump, wanted->module);
+    series.phase = wanted->phase;
     free(name);
     return td_stable_array_at(&dump->series, td_stable_array_add(&dump->series, &series));
 }

@@ -7,7 +7,6 @@
 #include "core/dump/profile.h"
 #include "core/dump/stacks.h"
 
-struct td_dump *td_dump_open(const char *path, bool follow, struct td_error *err);
 struct td_dump *td_dump_ref(struct td_dump *dump);
 void td_dump_unref(struct td_dump *dump);
 
@@ -26,7 +25,7 @@ struct td_format {
     bool has_clock;                /* datums have times */
     bool has_graph;                /* the format can hold one, so a missing one is worth a word */
     bool graph_only;               /* it holds nodes and no tensors */
-    bool single_clock;             /* all runs share one timeline, so dump numbers count over the whole dump */
+    bool runs_share_timeline;      /* so dump numbers count over the whole dump */
     const struct td_op_table *ops; /* NULL in a format without ops */
 };
 const struct td_format *td_dump_format(const struct td_dump *dump);

@@ -8,22 +8,13 @@
 
 enum { TD_STATS_LOCKS = 16 };
 
-/* Where a timeline's latest snapshot is kept. */
+/* What is known of a timeline before it is indexed, and its latest snapshot. */
 struct td_timeline_slot {
     const char *name;
     struct td_timeline *latest;
+    int64_t step;
+    uint32_t rank, run;
     bool settled; /* scanned for the last time: the writer had moved on */
-};
-
-/* A datum's statistics but for the low halves of two counts, which it holds itself. */
-struct td_kept_stats {
-    const struct td_dtype *dtype;
-    const uint64_t *dims;
-    uint64_t size, nan, neg_inf, pos_inf;
-    uint32_t zero_high, negative_high;
-    double min, max, mean, std;
-    uint8_t rank, known;
-    bool bad;
 };
 
 struct td_dump {
@@ -39,11 +30,14 @@ struct td_dump {
     const struct td_reader *_Atomic reader; /* NULL while a followed folder is empty */
     void *reader_state;
     td_reader_chooser *choose_reader;
+    td_ids series_counters; /* scratch for td_timeline_arrange() */
 
-    pthread_mutex_t lock; /* guards what follows, but piles may be read without it */
+    pthread_mutex_t lock; /* guards what follows, but stable arrays and atomics may be read without it */
     struct td_stable_array stats, series, places;
     struct td_map strings, series_by_node, places_by_key;
-    TD_LIST(struct td_timeline_slot) shelves;
+    TD_LIST(struct td_timeline_slot) slots;
+    TD_LIST(td_ids) ranks; /* of each, the indices of its slots by run */
+    _Atomic uint32_t rank_count, most_runs;
     TD_LIST(struct td_graph *) graphs;
     struct td_map problems; /* by topic */
     uint64_t problem_serial;
@@ -63,6 +57,13 @@ void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err)
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary);
 /* Sets the caution of a datum that is being added with another's summary and its own counts of signs. */
 void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum);
+/* Finds the place with this key, or adds `wanted`. */
+struct td_place *td_dump_keep_place(struct td_dump *dump, const char *key, struct td_place wanted);
+/* A reference to the latest snapshot of that timeline, or NULL. */
+struct td_timeline *td_dump_latest(struct td_dump *dump, uint32_t index);
+/* A snapshot to be filled in, and one that stands in for a run of which nothing is indexed. */
+struct td_timeline *td_timeline_new(struct td_dump *dump, uint32_t index, const struct td_timeline_slot *slot);
+struct td_timeline *td_timeline_empty(struct td_dump *dump, uint32_t rank, uint32_t run);
 /* Fills in a snapshot from its `by_time`, which is sorted except at the `breaks` (see td_sort_stretches()). */
 void td_timeline_arrange(struct td_timeline *timeline, const uint32_t *breaks, size_t break_count);
 void td_dump_free_problems(struct td_dump *dump);

@@ -3,14 +3,12 @@
 #include "core/base/text.h"
 #include "core/dump/dump_private.h"
 
-#include <inttypes.h>
-
 static const double FIRST_STAGE_SECONDS = 0.02;
 
 struct td_scan {
     struct td_dump *dump;
-    uint32_t shelf;
-    struct td_timeline *before; /* as the scan found it, or NULL */
+    uint32_t index;               /* of the timeline */
+    struct td_timeline_slot slot; /* as the scan found it; it holds a reference to `latest` */
     pthread_mutex_t publishing;
     double started, next_stage;
     /* Under the dump's lock: */
@@ -40,7 +38,7 @@ td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum,
     pthread_mutex_lock(&dump->lock);
     struct td_datum *added = td_stable_array_room(&dump->datums);
     *added = *datum;
-    atomic_store_explicit(&added->run, scan->shelf, memory_order_relaxed);
+    atomic_store_explicit(&added->run, scan->slot.run, memory_order_relaxed);
     td_datum_place_stats(dump, added, summary);
     td_id id = commit(scan, added);
     pthread_mutex_unlock(&dump->lock);
@@ -52,17 +50,12 @@ td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
     return td_scan_add_summarised(scan, datum, NULL);
 }
 
-void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count)
+void td_scan_add_copies(struct td_scan *scan, const struct td_datum *copies, size_t count)
 {
-    for (const struct td_repeat *repeat = repeats; repeat < repeats + count; repeat++) {
+    for (const struct td_datum *copy = copies; copy < copies + count; copy++) {
         struct td_datum *added = td_stable_array_room(&scan->dump->datums);
-        *added = *repeat->model;
-        added->time = repeat->time;
-        added->offset = repeat->offset;
-        added->file = file;
-        added->zero = repeat->zero;
-        added->negative = repeat->negative;
-        if (repeat->model->caution || (repeat->zero && !repeat->negative))
+        *added = *copy;
+        if (copy->caution || (copy->zero && !copy->negative))
             td_datum_review_caution(scan->dump, added);
         commit(scan, added);
     }
@@ -75,9 +68,9 @@ void td_scan_expect(struct td_scan *scan, uint32_t datums)
 
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
 {
-    if (!scan->before)
+    if (!scan->slot.latest)
         return false;
-    struct td_span_ids dumps = td_timeline_dumps(scan->before, datum->series);
+    struct td_span_ids dumps = td_timeline_dumps(scan->slot.latest, datum->series);
     for (uint32_t low = 0, high = dumps.count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
         const struct td_datum *known = td_datum(scan->dump, dumps.ids[middle]);
@@ -126,15 +119,6 @@ void td_scan_add_fact(struct td_scan *scan, struct td_fact fact)
     pthread_mutex_unlock(&scan->dump->lock);
 }
 
-static struct td_timeline *latest(struct td_dump *dump, uint32_t shelf)
-{
-    pthread_mutex_lock(&dump->lock);
-    struct td_timeline *timeline = shelf < dump->shelves.count ? dump->shelves.items[shelf].latest : NULL;
-    td_timeline_ref(timeline);
-    pthread_mutex_unlock(&dump->lock);
-    return timeline;
-}
-
 #define COPY_LIST(to, from) \
     for (size_t i = 0; i < (from).count; i++) \
     TD_PUSH(to, (from).items[i])
@@ -160,11 +144,11 @@ static td_ids take_fresh(struct td_scan *scan, const struct td_timeline *old, st
 static void publish(struct td_scan *scan, bool whole, bool finished)
 {
     struct td_dump *dump = scan->dump;
-    struct td_timeline *old = latest(dump, scan->shelf);
-    struct td_timeline *new = TD_NEW(struct td_timeline, .dump = dump, .whole = whole || (old && old->whole),
-                                     .first_run = scan->shelf, .run_count = 1, .finished_runs = finished);
+    struct td_timeline *old = td_dump_latest(dump, scan->index);
+    struct td_timeline *new = td_timeline_new(dump, scan->index, &scan->slot);
+    new->whole = whole || (old && old->whole);
+    new->finished_runs = finished;
     pthread_mutex_lock(&dump->lock);
-    new->name = dump->shelves.items[scan->shelf].name;
     td_ids breaks = take_fresh(scan, old, new);
     COPY_LIST(new->graphs, scan->graphs);
     COPY_LIST(new->facts, scan->facts);
@@ -174,11 +158,11 @@ static void publish(struct td_scan *scan, bool whole, bool finished)
     if (whole && dump->reader->review)
         dump->reader->review(dump->reader_state, new);
     pthread_mutex_lock(&dump->lock);
-    dump->shelves.items[scan->shelf].latest = new;
+    dump->slots.items[scan->index].latest = new;
     dump->version++;
     pthread_mutex_unlock(&dump->lock);
     if (old)
-        td_refs_drop(&old->refs); /* the shelf's reference */
+        td_refs_drop(&old->refs); /* the slot's reference */
     td_timeline_unref(old);
 }
 
@@ -196,36 +180,32 @@ bool td_scan_pause(struct td_scan *scan, struct td_error *err)
 }
 
 /* The caller holds dump->scanning. */
-static bool scan_shelf(struct td_dump *dump, uint32_t shelf, struct td_error *err)
+static bool scan_timeline(struct td_dump *dump, uint32_t index, struct td_error *err)
 {
-    struct td_scan scan = { dump, shelf, latest(dump, shelf), PTHREAD_MUTEX_INITIALIZER, td_now() };
+    struct td_scan scan = { dump, index, .publishing = PTHREAD_MUTEX_INITIALIZER, .started = td_now() };
     scan.next_stage = scan.started + FIRST_STAGE_SECONDS;
     scan.first_fresh = dump->datums.count;
-    if (scan.before) {
-        COPY_LIST(scan.graphs, scan.before->graphs);
-        COPY_LIST(scan.facts, scan.before->facts);
+    pthread_mutex_lock(&dump->lock);
+    scan.slot = dump->slots.items[index];
+    struct td_timeline *before = td_timeline_ref(scan.slot.latest);
+    bool finished = scan.slot.run + 1 < dump->ranks.items[scan.slot.rank].count;
+    pthread_mutex_unlock(&dump->lock);
+    if (before) {
+        COPY_LIST(scan.graphs, before->graphs);
+        COPY_LIST(scan.facts, before->facts);
     }
-    bool finished = shelf + 1 < td_dump_timeline_count(dump);
     td_job_label("indexing");
-    bool ok = dump->reader->scan(dump->reader_state, shelf, &scan, err);
-    if (scan.changed || (ok && (!scan.before || !scan.before->whole || finished)))
+    bool ok = dump->reader->scan(dump->reader_state, index, &scan, err);
+    if (scan.changed || (ok && (!before || !before->whole || finished)))
         publish(&scan, ok, ok && finished);
     pthread_mutex_lock(&dump->lock);
-    dump->shelves.items[shelf].settled = ok && finished;
+    dump->slots.items[index].settled = ok && finished;
     pthread_mutex_unlock(&dump->lock);
-    td_timeline_unref(scan.before);
+    td_timeline_unref(before);
     free(scan.breaks.items);
     free(scan.graphs.items);
     free(scan.facts.items);
     return ok;
-}
-
-uint32_t td_dump_timeline_count(struct td_dump *dump)
-{
-    pthread_mutex_lock(&dump->lock);
-    uint32_t count = dump->shelves.count;
-    pthread_mutex_unlock(&dump->lock);
-    return count;
 }
 
 static struct td_timeline *if_whole(struct td_timeline *timeline)
@@ -239,14 +219,13 @@ static struct td_timeline *if_whole(struct td_timeline *timeline)
 struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struct td_error *err)
 {
     if (index >= td_dump_timeline_count(dump)) /* a followed dump that is still empty */
-        return TD_NEW(struct td_timeline, .dump = dump, .whole = true, .first_run = index, .run_count = 1,
-                      .run_starts = td_calloc(2, sizeof(uint32_t)));
-    struct td_timeline *timeline = if_whole(latest(dump, index));
+        return td_timeline_empty(dump, 0, index);
+    struct td_timeline *timeline = if_whole(td_dump_latest(dump, index));
     if (timeline || !td_job_lock(&dump->scanning, err))
         return timeline;
-    timeline = if_whole(latest(dump, index));
-    if (!timeline && scan_shelf(dump, index, err))
-        timeline = latest(dump, index);
+    timeline = if_whole(td_dump_latest(dump, index));
+    if (!timeline && scan_timeline(dump, index, err))
+        timeline = td_dump_latest(dump, index);
     pthread_mutex_unlock(&dump->scanning);
     return timeline;
 }
@@ -254,7 +233,7 @@ struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struc
 static bool needs_rescan(struct td_dump *dump, uint32_t index)
 {
     pthread_mutex_lock(&dump->lock);
-    bool needed = dump->shelves.items[index].latest && !dump->shelves.items[index].settled;
+    bool needed = dump->slots.items[index].latest && !dump->slots.items[index].settled;
     pthread_mutex_unlock(&dump->lock);
     return needed;
 }
@@ -265,7 +244,7 @@ bool td_dump_refresh(struct td_dump *dump, struct td_error *err)
         return false;
     bool ok = dump->reader ? dump->reader->discover(dump->reader_state, err) : td_dump_attach(dump, err);
     for (uint32_t index = 0; ok && index < td_dump_timeline_count(dump); index++)
-        ok = !needs_rescan(dump, index) || scan_shelf(dump, index, err);
+        ok = !needs_rescan(dump, index) || scan_timeline(dump, index, err);
     pthread_mutex_unlock(&dump->scanning);
     return ok;
 }
@@ -273,45 +252,4 @@ bool td_dump_refresh(struct td_dump *dump, struct td_error *err)
 void td_dump_index_in_stages(struct td_dump *dump)
 {
     dump->in_stages = true;
-}
-
-uint32_t td_dump_run_count(struct td_dump *dump)
-{
-    struct td_timeline *only = td_dump_format(dump)->single_clock ? latest(dump, 0) : NULL;
-    uint32_t count = only ? only->run_count : td_dump_timeline_count(dump);
-    td_timeline_unref(only);
-    return TD_MAX(count, 1);
-}
-
-static bool run_from(struct td_timeline *timeline, uint32_t number, struct td_run *run)
-{
-    *run = (struct td_run){ 0 };
-    if (!timeline || number - timeline->first_run >= timeline->run_count) {
-        td_timeline_unref(timeline);
-        return false;
-    }
-    struct td_span_ids ids = td_timeline_run(timeline, number);
-    *run = (struct td_run){ timeline, number, ids.ids, ids.count };
-    return true;
-}
-
-bool td_dump_run(struct td_dump *dump, uint32_t number, struct td_run *run, struct td_error *err)
-{
-    uint32_t shelf = td_dump_format(dump)->single_clock ? 0 : number;
-    struct td_timeline *timeline = NULL;
-    *run = (struct td_run){ 0 };
-    if (shelf < td_dump_run_count(dump) && !(timeline = td_dump_timeline(dump, shelf, err)))
-        return false;
-    return run_from(timeline, number, run) || td_fail(err, "no run %" PRIu32 " in %s: the last is %" PRIu32, number,
-                                                      dump->path, td_dump_run_count(dump) - 1);
-}
-
-bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run)
-{
-    return run_from(latest(dump, td_dump_format(dump)->single_clock ? 0 : number), number, run);
-}
-
-struct td_timeline *td_datum_timeline(struct td_dump *dump, td_id id)
-{
-    return latest(dump, td_dump_format(dump)->single_clock ? 0 : td_datum(dump, id)->run);
 }

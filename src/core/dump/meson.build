@@ -7,6 +7,7 @@ core_sources += files(
   'names.c',
   'op.c',
   'problems.c',
+  'runs.c',
   'stacks.c',
   'timeline.c',
   'timeline_order.c',

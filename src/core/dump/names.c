@@ -1,8 +1,8 @@
+/* Parsing typed names, matching them, and spelling names out. */
 #include "core/dump/names.h"
 
 #include "core/base/text.h"
 #include "core/dump/dump.h"
-
 #include <inttypes.h>
 
 enum { CHOICES_IN_MESSAGE = 4, ANY_SLOT = -1 };
@@ -208,7 +208,7 @@ const char *td_find_subscript(struct td_dump *dump, const char *text)
 bool td_series_needs_place(struct td_dump *dump, const struct td_series *series)
 {
     for (const struct td_series *other = td_dump_find_node(dump, series->node); other; other = other->next)
-        if (other->place != series->place && other->slot == series->slot)
+        if (other->place != series->place && other->place->rank == series->place->rank && other->slot == series->slot)
             return series->place->label != NULL;
     return false;
 }

@@ -1,4 +1,4 @@
-/* The seam between the dump and its file formats. A new format is one reader and one row in readers/open.c. */
+/* The interface between a dump and its file formats. A new format is one reader and one row in readers/open.c. */
 #pragma once
 
 #include "core/dump/dump.h"
@@ -19,7 +19,7 @@ struct td_reader {
     bool (*recognise)(const struct td_probe *probe);
     void *(*open)(struct td_dump *dump, const struct td_probe *probe, struct td_error *err);
     void (*close)(void *self);
-    /* Calls td_dump_add_timeline() for each that is new. */
+    /* Adds the ranks and timelines that are new, and indexes none. */
     bool (*discover)(void *self, struct td_error *err);
     /* Adds what is new in that timeline. It is called again after a cancel and while following, and must not add a
      * datum twice. What it cannot read it reports with td_dump_damage(), and goes on. */
@@ -28,6 +28,8 @@ struct td_reader {
     void (*path)(void *self, const struct td_datum *datum, struct td_buffer *out);
     /* `record` comes zeroed. Set its tensor; or else `absent`, and what is known with td_record_describe(). */
     bool (*load)(void *self, const struct td_datum *datum, struct td_record *record, struct td_error *err);
+    /* For a datum that was added with TD_STATS_ON_DISK. Its `dims` must live as long as the dump. */
+    bool (*stats)(void *self, const struct td_datum *datum, struct td_stats *stats, struct td_error *err);
     /* Sets each datum's run, and the timeline's run_count and finished_runs, from its `by_time`. */
     void (*assign_runs)(void *self, struct td_timeline *timeline);
     /* Looks over a timeline that has just been scanned, to give warnings. */
@@ -49,8 +51,14 @@ struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *ch
 
 /* A copy that lives as long as the dump. NULL stays NULL. */
 const char *td_dump_intern(struct td_dump *dump, const char *text);
-/* Timelines are numbered as they are added. `name` is copied, and may be NULL. */
+/* Adds the next run of rank 0 as a timeline. Timelines are numbered as they are added. `name` is copied, or NULL. */
 void td_dump_add_timeline(struct td_dump *dump, const char *name);
+/* The same for any rank, and with the run's own step number or TD_NO_STEP. Returns the timeline's index. */
+uint32_t td_dump_add_step(struct td_dump *dump, uint32_t rank, const char *name, int64_t step);
+/* Finds or adds the place for the series of a rank, which is below TD_MAX_RANKS. Lower ranks then count as missing
+ * until they have a run. */
+struct td_place *td_dump_add_rank(struct td_dump *dump, uint32_t rank);
+enum { TD_MAX_RANKS = 1 << 16 };
 /* Finds or adds the place with this key; a new one takes `label`, which may be NULL. */
 struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device);
 /* Finds or adds the series with this place, node, slot and debug op. Its name defaults to "node:slot". */
@@ -68,19 +76,13 @@ bool td_dump_awaits(const struct td_dump *dump, const char *path, const struct t
 /* Set series, time, and what else the reader needs. A `bytes` of TD_SIZE_OF_FILE is looked up when asked for. */
 #define TD_SIZE_OF_FILE UINT64_MAX
 td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum);
-/* The same for a record without values. `summary` is all that it says, so it need not be read again; or NULL. */
+/* The same where the record has a `summary`, or NULL, so that it need not be read again. If the datum's `stats` is
+ * TD_STATS_ON_DISK, only the health is kept. */
 td_id td_scan_add_summarised(struct td_scan *scan, const struct td_datum *datum, const struct td_stats *summary);
-
-/* A record that has the size and the summary of an earlier one of its series, but for the counts of signs. */
-struct td_repeat {
-    const struct td_datum *model; /* a copy of the earlier datum, made when that was added */
-    int64_t time;
-    uint64_t offset;
-    uint32_t zero, negative; /* as in a datum, which holds the whole counts if they are below 2^32 */
-};
-/* The quick way to add such records. It takes no lock, so it is only for a scan that runs on one thread at a time. */
-void td_scan_add_repeats(struct td_scan *scan, uint32_t file, const struct td_repeat *repeats, size_t count);
-/* Makes memory ready for so many more datums, which spares that work to the thread that will add them. */
+/* Adds copies of summarised datums, changed in their time, their place on disk, `zero` and `negative`. They share the
+ * originals' statistics. It takes no lock, so it is only for a scan that runs on one thread at a time. */
+void td_scan_add_copies(struct td_scan *scan, const struct td_datum *copies, size_t count);
+/* Prefaults memory for so many more datums, so that the thread that adds them need not. */
 void td_scan_expect(struct td_scan *scan, uint32_t datums);
 
 /* Whether an earlier scan added the datum with this series, time and offset. */

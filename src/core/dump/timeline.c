@@ -1,4 +1,4 @@
-/* Questions to a timeline. scan.c makes them. */
+/* Looking things up in a timeline. indexing.c makes the timelines. */
 #include "core/dump/timeline.h"
 
 #include "core/base/text.h"
@@ -19,6 +19,7 @@ void td_timeline_unref(struct td_timeline *timeline)
     free(timeline->by_time);
     free(timeline->by_series);
     free(timeline->run_starts);
+    free(timeline->series.items);
     free(timeline->series_starts);
     free(timeline->graphs.items);
     free(timeline->facts.items);
@@ -56,11 +57,23 @@ struct td_span_ids td_timeline_run(const struct td_timeline *timeline, uint32_t 
     return (struct td_span_ids){ timeline->count ? timeline->by_run + start[0] : NULL, start[1] - start[0] };
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    return TD_ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Most timelines have an unbroken range of series, so a guess is tried first. */
 struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const struct td_series *series)
 {
-    const uint32_t *start = series->id < timeline->series_count ? timeline->series_starts + series->id : NULL;
-    return start && start[1] > *start ? (struct td_span_ids){ timeline->by_series + *start, start[1] - *start }
-                                      : (struct td_span_ids){ 0 };
+    const td_ids *ids = &timeline->series;
+    if (!ids->count)
+        return (struct td_span_ids){ 0 };
+    uint32_t guess = series->id - ids->items[0];
+    const uint32_t *found = guess < ids->count && ids->items[guess] == series->id
+                                ? &ids->items[guess]
+                                : bsearch(&series->id, ids->items, ids->count, sizeof *ids->items, compare_ids);
+    const uint32_t *start = found ? timeline->series_starts + (found - ids->items) : NULL;
+    return start ? (struct td_span_ids){ timeline->by_series + *start, start[1] - *start } : (struct td_span_ids){ 0 };
 }
 
 static bool is_before_run(const struct td_timeline *timeline, td_id id, uint64_t run)
@@ -132,7 +145,8 @@ const struct td_node *td_timeline_peer(const struct td_timeline *timeline, const
     return NULL;
 }
 
-static int worth_of(const struct td_series *series)
+/* How much a debug op tells: the values, a summary, or a count. */
+static int detail_of(const struct td_series *series)
 {
     const char *op = td_or(series->debug_op, "DebugIdentity");
     return td_starts(op, "DebugIdentity") ? 3 : td_starts(op, "DebugNumericSummary") ? 2 : 1;
@@ -143,7 +157,7 @@ const struct td_series *td_timeline_output(const struct td_timeline *timeline, c
 {
     const struct td_series *best = NULL;
     for (const struct td_series *series = td_dump_find_node(timeline->dump, node); series; series = series->next)
-        if (series->place == place && series->slot == slot && (!best || worth_of(series) > worth_of(best)) &&
+        if (series->place == place && series->slot == slot && (!best || detail_of(series) > detail_of(best)) &&
             td_timeline_dumps(timeline, series).count)
             best = series;
     return best;
@@ -155,7 +169,7 @@ td_id td_timeline_first_dump(const struct td_timeline *timeline, const struct td
     for (const struct td_series *series = td_dump_find_node(timeline->dump, node->name); series;
          series = series->next) {
         bool better =
-            !best || series->slot < best->slot || (series->slot == best->slot && worth_of(series) > worth_of(best));
+            !best || series->slot < best->slot || (series->slot == best->slot && detail_of(series) > detail_of(best));
         if (series->place == node->graph->place && better && td_timeline_dumps_in_run(timeline, series, run).count)
             best = series;
     }

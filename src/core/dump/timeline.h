@@ -1,10 +1,10 @@
 /* Timelines and runs: immutable snapshots of the order of datums.
  *
- * Dump numbers count, and edges hold, within one timeline. Most formats have one for each run, indexed when it is
- * first needed. A TensorFlow 2 dump has one that holds all its runs. */
+ * Dump numbers count within one timeline. Most formats have one for each run of each rank, indexed when it is first
+ * needed. Where runs cannot be told apart until all is read, one timeline holds them all. */
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/dump/datum.h"
 
 /* A line of run_info, such as a fed tensor or an entry of a file's metadata. The strings belong to the dump. */
 struct td_fact {
@@ -17,14 +17,17 @@ typedef TD_LIST(struct td_fact) td_facts;
 struct td_timeline {
     td_refs refs;
     struct td_dump *dump; /* borrowed */
-    const char *name;     /* of its folder or file, or NULL */
-    bool whole;           /* false while the first indexing is still under way */
+    uint32_t index;       /* among the dump's timelines */
+    uint32_t rank;
+    const char *name; /* of its folder or file, or NULL */
+    bool whole;       /* false while the first indexing is still under way */
     uint32_t first_run, run_count;
     uint32_t finished_runs; /* how many of them the writer is known to be done with */
     uint32_t count;
     td_id *by_time, *by_series, *by_run;     /* the last two are by time within each series or run */
     uint32_t *run_starts;                    /* run_count + 1 positions in by_run */
-    uint32_t *series_starts, series_count;   /* the same for by_series, by the ids of the series known at the time */
+    td_ids series;                           /* the ids of those that have a datum here, rising */
+    uint32_t *series_starts;                 /* where each of these starts in by_series, and then the end */
     TD_LIST(const struct td_graph *) graphs; /* by the id of their place; NULL where one is missing */
     td_facts facts;
 };
@@ -41,23 +44,46 @@ struct td_run {
     uint32_t count;
 };
 
+#define TD_NO_TIMELINE UINT32_MAX
+#define TD_NO_STEP (-1)
+
+/* What a run calls itself, such as the file step_500.pt. */
+struct td_run_label {
+    const char *name; /* or NULL */
+    int64_t step;     /* or TD_NO_STEP */
+};
+
+/* Ranks count from 0, and one that is missing has no runs. In a format that knows no ranks the count is 0, and all
+ * belongs to rank 0. */
+uint32_t td_dump_rank_count(const struct td_dump *dump);
+/* The lowest that has a run. */
+uint32_t td_dump_first_rank(struct td_dump *dump);
+/* The runs known so far. Exact once any run has been asked for. */
+uint32_t td_rank_run_count(struct td_dump *dump, uint32_t rank);
+/* The same for the rank that has most; at least 1. */
+uint32_t td_dump_run_count(struct td_dump *dump);
+/* It indexes nothing. */
+struct td_run_label td_dump_run_label(struct td_dump *dump, uint32_t rank, uint32_t run);
+/* Release it with td_timeline_unref(run->timeline). */
+bool td_dump_run(struct td_dump *dump, uint32_t rank, uint32_t number, struct td_run *run, struct td_error *err);
+/* As much of the run as has been indexed, without waiting. False if that is nothing yet. */
+bool td_dump_peek_run(struct td_dump *dump, uint32_t rank, uint32_t number, struct td_run *run);
+
+/* Of all ranks together. The timelines of one rank are in the order of their runs. */
 uint32_t td_dump_timeline_count(struct td_dump *dump);
+/* The index of the timeline that holds the run, or TD_NO_TIMELINE. */
+uint32_t td_dump_find_timeline(struct td_dump *dump, uint32_t rank, uint32_t run);
+uint32_t td_datum_timeline_index(struct td_dump *dump, td_id id);
 /* Indexes it if need be. */
 struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struct td_error *err);
-/* The latest snapshot of the timeline that a datum is in, without waiting. */
+/* The latest snapshot of the timeline that a datum is in, without waiting; an empty one if there is none yet. */
 struct td_timeline *td_datum_timeline(struct td_dump *dump, td_id id);
 struct td_timeline *td_timeline_ref(struct td_timeline *timeline);
 void td_timeline_unref(struct td_timeline *timeline);
-/* The runs known so far. Exact once any run has been asked for. */
-uint32_t td_dump_run_count(struct td_dump *dump);
-/* Release it with td_timeline_unref(run->timeline). */
-bool td_dump_run(struct td_dump *dump, uint32_t number, struct td_run *run, struct td_error *err);
-/* As much of the run as has been indexed, without waiting. False if that is nothing yet. */
-bool td_dump_peek_run(struct td_dump *dump, uint32_t number, struct td_run *run);
 /* Makes long scans publish what they have now and then, for td_dump_peek_run(). */
 void td_dump_index_in_stages(struct td_dump *dump);
 
-/* The datum at that position of `by_time`, in a pass over all of them: it asks the memory for those to come. */
+/* The datum at that position of `by_time`, in a pass over all of them: it prefetches those to come. */
 static inline struct td_datum *td_timeline_step(const struct td_timeline *timeline, uint32_t position)
 {
     enum { AHEAD = 32 };
@@ -82,7 +108,7 @@ const struct td_graph *td_timeline_graph(const struct td_timeline *timeline, con
 const struct td_node *td_timeline_node(const struct td_timeline *timeline, const struct td_series *series);
 const char *td_timeline_op(const struct td_timeline *timeline, const struct td_series *series);
 uint32_t td_timeline_stack(const struct td_timeline *timeline, td_id id);
-/* The _Send that feeds a _Recv (TD_INPUTS), or the _Recv that a _Send feeds. */
+/* The other end of a node's channel between devices: its sender (TD_INPUTS), or its receiver. */
 const struct td_node *td_timeline_peer(const struct td_timeline *timeline, const struct td_node *node,
                                        enum td_direction direction);
 /* Of the series that record this output in the timeline, the one that tells most. */

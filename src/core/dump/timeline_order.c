@@ -3,29 +3,30 @@
 #include "core/base/sort.h"
 #include "core/dump/dump_private.h"
 
-/* Turns the count of key k, at k + 1, into where each key starts. Returns a copy, to be used up while placing. */
-static uint32_t *accumulate(uint32_t *starts, uint32_t keys)
-{
-    for (uint32_t k = 0; k < keys; k++)
-        starts[k + 1] += starts[k];
-    return td_memdup(starts, keys * sizeof *starts);
-}
-
 static uint32_t run_within(const struct td_timeline *timeline, const struct td_datum *datum)
 {
     return timeline->run_count > 1 ? atomic_load_explicit(&datum->run, memory_order_relaxed) : 0;
 }
 
+/* A zero for each series of the dump. It is reused, so that a snapshot costs only as much as its own series. */
+static uint32_t *series_counters(struct td_dump *dump)
+{
+    while (dump->series_counters.count < td_dump_series_count(dump))
+        TD_PUSH(dump->series_counters, 0);
+    return dump->series_counters.items;
+}
+
 /* Counts the datums of each series and run, numbers them, and notes each one's series in `series_ids`. Returns whether
  * runs interleave, as they do only where several writers share the dump. */
-static bool count_groups(struct td_timeline *timeline, uint32_t *series_ids)
+static bool count_groups(struct td_timeline *timeline, uint32_t *counters, uint32_t *series_ids)
 {
     bool interleaved = false;
     for (uint32_t i = 0, before = 0; i < timeline->count; i++) {
         struct td_datum *datum = td_timeline_step(timeline, i);
-        uint32_t run = run_within(timeline, datum);
-        series_ids[i] = datum->series->id;
-        atomic_store_explicit(&datum->number, timeline->series_starts[series_ids[i] + 1]++, memory_order_relaxed);
+        uint32_t run = run_within(timeline, datum), series = series_ids[i] = datum->series->id;
+        if (!counters[series])
+            TD_PUSH(timeline->series, series);
+        atomic_store_explicit(&datum->number, counters[series]++, memory_order_relaxed);
         timeline->run_starts[run + 1]++;
         interleaved |= run < before;
         before = run;
@@ -33,18 +34,34 @@ static bool count_groups(struct td_timeline *timeline, uint32_t *series_ids)
     return interleaved;
 }
 
-static void group_by_series(struct td_timeline *timeline, const uint32_t *series_ids)
+static int by_value(uint32_t a, uint32_t b, const void *unused)
 {
-    uint32_t *next = accumulate(timeline->series_starts, timeline->series_count);
-    timeline->by_series = td_calloc(timeline->count, sizeof(td_id));
-    for (uint32_t i = 0; i < timeline->count; i++)
-        timeline->by_series[next[series_ids[i]]++] = timeline->by_time[i];
-    free(next);
+    return TD_ORDER(a, b);
 }
 
+/* Leaves the counters at zero. */
+static void group_by_series(struct td_timeline *timeline, uint32_t *counters, const uint32_t *series_ids)
+{
+    const td_ids *series = &timeline->series;
+    td_sort(series->items, series->count, by_value, NULL, false);
+    uint32_t *starts = timeline->series_starts = td_calloc(series->count + 1, sizeof *starts);
+    for (size_t i = 0; i < series->count; i++) {
+        starts[i + 1] = starts[i] + counters[series->items[i]];
+        counters[series->items[i]] = starts[i];
+    }
+    timeline->by_series = td_calloc(timeline->count, sizeof(td_id));
+    for (uint32_t i = 0; i < timeline->count; i++)
+        timeline->by_series[counters[series_ids[i]]++] = timeline->by_time[i];
+    for (size_t i = 0; i < series->count; i++)
+        counters[series->items[i]] = 0;
+}
+
+/* `run_starts` comes with the count of run k at k + 1. */
 static void group_by_run(struct td_timeline *timeline, bool interleaved)
 {
-    uint32_t *next = accumulate(timeline->run_starts, timeline->run_count);
+    for (uint32_t run = 0; run < timeline->run_count; run++)
+        timeline->run_starts[run + 1] += timeline->run_starts[run];
+    uint32_t *next = td_memdup(timeline->run_starts, timeline->run_count * sizeof *next);
     timeline->by_run = interleaved ? td_calloc(timeline->count, sizeof(td_id)) : timeline->by_time;
     for (uint32_t i = 0; interleaved && i < timeline->count; i++)
         timeline->by_run[next[run_within(timeline, td_timeline_step(timeline, i))]++] = timeline->by_time[i];
@@ -57,12 +74,10 @@ void td_timeline_arrange(struct td_timeline *timeline, const uint32_t *breaks, s
     td_sort_stretches(timeline->by_time, timeline->count, breaks, break_count, td_time_order, dump);
     if (dump->reader->assign_runs)
         dump->reader->assign_runs(dump->reader_state, timeline);
-    timeline->series_count = td_dump_series_count(dump);
-    timeline->series_starts = td_calloc((size_t)timeline->series_count + 1, sizeof(uint32_t));
     timeline->run_starts = td_calloc((size_t)timeline->run_count + 1, sizeof(uint32_t));
-    uint32_t *series_ids = td_calloc(timeline->count, sizeof *series_ids);
-    bool interleaved = count_groups(timeline, series_ids);
-    group_by_series(timeline, series_ids);
+    uint32_t *counters = series_counters(dump), *series_ids = td_calloc(timeline->count, sizeof *series_ids);
+    bool interleaved = count_groups(timeline, counters, series_ids);
+    group_by_series(timeline, counters, series_ids);
     free(series_ids);
     group_by_run(timeline, interleaved);
 }

@@ -12,8 +12,8 @@ static bool compare_runs(struct td_call *call, struct td_diff_result *result, co
                          const struct td_diff_options *options)
 {
     struct td_run runs[2] = { 0 };
-    bool ok = td_dump_run(result->dumps[0], numbers[0], &runs[0], call->err) &&
-              td_dump_run(result->dumps[1], numbers[1], &runs[1], call->err) &&
+    bool ok = td_dump_run(result->dumps[0], call->context->rank, numbers[0], &runs[0], call->err) &&
+              td_dump_run(result->dumps[1], call->context->rank, numbers[1], &runs[1], call->err) &&
               td_diff_runs(&runs[0], &runs[1], options, &result->diff, call->err);
     td_timeline_unref(runs[0].timeline);
     td_timeline_unref(runs[1].timeline);
@@ -27,8 +27,9 @@ static bool compare_all_runs(struct td_call *call, struct td_diff_result *result
     int longer = counts[1] > counts[0];
     for (uint32_t number = 0; number < counts[longer]; number++) {
         struct td_run extra = { 0 };
-        if (number < counts[!longer] ? !compare_runs(call, result, (uint32_t[]){ number, number }, options)
-                                     : !td_dump_run(result->dumps[longer], number, &extra, call->err))
+        if (number < counts[!longer]
+                ? !compare_runs(call, result, (uint32_t[]){ number, number }, options)
+                : !td_dump_run(result->dumps[longer], call->context->rank, number, &extra, call->err))
             return false;
         for (uint32_t i = 0; i < extra.count; i++)
             TD_PUSH(result->diff.unpaired[longer], extra.ids[i]);
@@ -65,10 +66,10 @@ static bool open_other(struct td_call *call, struct td_diff_result *result, uint
     result->dumps[1] = other->text ? td_dump_open(other->text, false, call->err) : td_dump_ref(call->dump);
     call->answer->other = result->dumps[1];
     numbers[0] = from->text ? (uint32_t)TD_MIN(from->integer, UINT32_MAX) : call->context->run;
-    if (!result->dumps[1] || !td_dump_run(result->dumps[1], 0, &probe, call->err))
+    if (!result->dumps[1] || !td_dump_run(result->dumps[1], call->context->rank, 0, &probe, call->err))
         return false;
     td_timeline_unref(probe.timeline);
-    if (!td_dump_run(call->dump, numbers[0], &call->answer->run, call->err))
+    if (!td_dump_run(call->dump, call->context->rank, numbers[0], &call->answer->run, call->err))
         return false;
     bool both_have_runs = td_dump_run_count(call->dump) > 1 && td_dump_run_count(result->dumps[1]) > 1;
     numbers[1] = run->text ? (uint32_t)TD_MIN(run->integer, UINT32_MAX) : both_have_runs ? numbers[0] : 0;

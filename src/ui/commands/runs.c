@@ -18,9 +18,10 @@ typedef TD_LIST(struct row) rows;
 
 static bool run(struct td_call *call, void *result)
 {
-    for (uint32_t number = 0; number < td_dump_run_count(call->dump); number++) {
+    uint32_t rank = call->answer->run.timeline->rank;
+    for (uint32_t number = 0; number < TD_MAX(td_rank_run_count(call->dump, rank), 1); number++) {
         struct td_run each;
-        if (!td_dump_run(call->dump, number, &each, call->err))
+        if (!td_dump_run(call->dump, rank, number, &each, call->err))
             return false;
         struct row row = { each.timeline->name, each.count, 0 };
         bool ok =

@@ -25,7 +25,7 @@ static bool choose_dump(struct td_call *call, const struct td_series *series, td
         return td_pick_dump(run, series, td_call_number(call), id, call->err) &&
                td_datum_stats(call->dump, *id, TD_DEPTH_FULL, &(struct td_stats){ 0 }, call->err);
     }
-    bool pinned = td_answer_arg(call->answer, "--run")->text || td_dump_format(call->dump)->single_clock;
+    bool pinned = td_answer_arg(call->answer, "--run")->text || td_dump_format(call->dump)->runs_share_timeline;
     *id = dumps.ids[0];
     for (uint32_t number = run->timeline->first_run; number < td_dump_timeline_count(call->dump); number++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, number, call->err);

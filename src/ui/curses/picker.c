@@ -65,7 +65,7 @@ void td_picker_find(struct td_picker *picker, const struct td_context *context)
     picker->tensors = td_dump_series_count(context->dump);
     for (uint32_t i = 0; i < picker->tensors; i++)
         TD_PUSH(picker->entries, td_dump_series(context->dump, i)->name);
-    td_dump_peek_run(context->dump, context->run, &run);
+    td_dump_peek_run(context->dump, context->rank, context->run, &run);
     for (size_t i = 0; run.timeline && i < run.timeline->graphs.count; i++) {
         const struct td_graph *graph = run.timeline->graphs.items[i];
         for (size_t k = 0; graph && k < graph->nodes.count; k++)
@@ -98,7 +98,7 @@ static char *command_for_name(const struct td_picker *picker, uint32_t entry, co
     }
     const struct td_series *series = td_dump_series(context->dump, entry);
     struct td_span_ids dumps = { 0 };
-    if (td_dump_peek_run(context->dump, context->run, &run))
+    if (td_dump_peek_run(context->dump, context->rank, context->run, &run))
         dumps = td_timeline_dumps_in_run(run.timeline, series, run.number);
     char *line = dumps.count ? td_datum_command(context->dump, "pt", *dumps.ids)
                              : td_series_command(context->dump, "trend", series);

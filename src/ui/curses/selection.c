@@ -119,7 +119,7 @@ char *td_screen_on_node(const struct td_screen *s, const char *verb)
         return s->context.selected == TD_NO_ID
                    ? NULL
                    : td_series_command(s->context.dump, verb, td_datum(s->context.dump, s->context.selected)->series);
-    char *command = td_dump_peek_run(s->context.dump, s->context.run, &run)
+    char *command = td_dump_peek_run(s->context.dump, s->context.rank, s->context.run, &run)
                         ? td_node_command(run.timeline, verb, s->context.selected_node)
                         : NULL;
     td_timeline_unref(run.timeline);

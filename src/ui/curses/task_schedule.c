@@ -96,7 +96,8 @@ static void start_relisting(struct td_screen *s)
 {
     struct td_run now;
     const struct td_answer *listed = s->list.at.page.answer;
-    if (s->tasks[TD_RELIST] || s->tasks[TD_RUN_COMMAND] || !td_dump_peek_run(s->context.dump, s->context.run, &now))
+    if (s->tasks[TD_RELIST] || s->tasks[TD_RUN_COMMAND] ||
+        !td_dump_peek_run(s->context.dump, s->context.rank, s->context.run, &now))
         return;
     if (s->relist_due || (listed && listed->run.timeline != now.timeline && !s->background_stopped)) {
         struct td_task *task = command_task(s, TD_RELIST, td_strdup(s->list_line), NULL);

@@ -45,7 +45,7 @@ static void offer_paths(struct completing *c)
 static void offer_nodes(struct completing *c)
 {
     struct td_run run;
-    if (!td_dump_peek_run(c->context->dump, c->context->run, &run))
+    if (!td_dump_peek_run(c->context->dump, c->context->rank, c->context->run, &run))
         return;
     for (size_t i = 0; i < run.timeline->graphs.count; i++) {
         const struct td_graph *graph = run.timeline->graphs.items[i];

@@ -63,8 +63,8 @@ static bool load_run(const struct td_context *context, struct td_answer *answer,
 {
     const struct td_arg *chosen = td_answer_arg(answer, "--run");
     uint32_t number = chosen && chosen->text ? (uint32_t)TD_MIN(chosen->integer, UINT32_MAX) : context->run;
-    return (context->partial && td_dump_peek_run(context->dump, number, &answer->run)) ||
-           td_dump_run(context->dump, number, &answer->run, err);
+    return (context->partial && td_dump_peek_run(context->dump, context->rank, number, &answer->run)) ||
+           td_dump_run(context->dump, context->rank, number, &answer->run, err);
 }
 
 bool td_create_outside(const struct td_answer *answer, const char *path, struct td_output *output, struct td_error *err)

@@ -7,7 +7,7 @@
 struct td_context {
     struct td_dump *dump;
     struct td_settings *settings;
-    uint32_t run;
+    uint32_t rank, run;
     struct td_layout layout;
     bool moved; /* a command has chosen the run */
     bool json;

@@ -5,6 +5,7 @@
 #include "core/analysis/diagnosis/origins.h"
 #include "core/base/job.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
 
 /* The write that made a variable bad. */
 struct bad_write {
@@ -87,7 +88,7 @@ static void link_variables(struct inquiry *inquiry, struct td_bad_graph *graph, 
             td_map_put(&inquiry->bad_writes, key, known);
         } else if (known && !use->writer && known->timeline != index) {
             td_map_at(&inquiry->carried, &vertex->id, sizeof vertex->id)->number = (uint64_t)known->write + 1;
-        } else if (known && !use->writer && td_dump_format(inquiry->dump)->single_clock) {
+        } else if (known && !use->writer && td_dump_format(inquiry->dump)->runs_share_timeline) {
             td_bad_graph_link(graph, known->vertex, use->vertex);
         }
         if (known)
@@ -186,7 +187,7 @@ static bool may_judge(const struct inquiry *inquiry, const struct td_timeline *t
     finished |= has_many_after(timeline, origin->id);
     /* Graphs can stay unwritten for a whole job, so a bare -inf whose consumer is unknown may well be a mask. */
     if (finished)
-        return origin->fates & (TD_END_PROVEN | TD_END_SAW_NAN) || !td_dump_format(inquiry->dump)->single_clock;
+        return origin->fates & (TD_END_PROVEN | TD_END_SAW_NAN) || !td_dump_format(inquiry->dump)->runs_share_timeline;
     return question->quiet && (origin->fates & TD_END_PROVEN || !td_dump_format(inquiry->dump)->has_graph);
 }
 
@@ -275,7 +276,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
     }
     if (ok) {
         link_variables(inquiry, &graph, index);
-        if (!td_dump_format(inquiry->dump)->single_clock)
+        if (!td_dump_format(inquiry->dump)->runs_share_timeline)
             link_waiting_reads(inquiry, &graph, index);
         td_link_by_time(&graph);
         td_bad_graph_seal(&graph);
@@ -287,7 +288,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
         judge(inquiry, &graph, &origins);
         if (inquiry->out->settled_timelines == index && inquiry->out->origin.id == TD_NO_ID &&
             inquiry->out->unwritten == unwritten && timeline->finished_runs == timeline->run_count &&
-            !td_dump_format(inquiry->dump)->single_clock)
+            !td_dump_format(inquiry->dump)->runs_share_timeline)
             inquiry->out->settled_timelines++;
     }
     free(origins.items);
@@ -298,7 +299,7 @@ static bool examine(struct inquiry *inquiry, uint32_t index, td_id traced, struc
 
 static uint32_t timeline_of(struct td_dump *dump, td_id id)
 {
-    return td_dump_format(dump)->single_clock ? 0 : td_datum(dump, id)->run;
+    return td_dump_format(dump)->runs_share_timeline ? 0 : td_datum(dump, id)->run;
 }
 
 static bool trace(struct inquiry *inquiry, struct td_error *err)

@@ -21,7 +21,7 @@ static bool has_hidden_input(const struct td_bad_graph *graph, uint32_t vertex, 
     const struct td_node *node = td_timeline_node(timeline, datum_of(graph, vertex)->series);
     if (!node)
         return !td_datum_inputs(timeline->dump, graph->vertices.items[vertex].id, scratch);
-    if (!td_dump_format(timeline->dump)->single_clock || td_node_is(node, TD_OP_VARIABLE_READ))
+    if (!td_dump_format(timeline->dump)->runs_share_timeline || td_node_is(node, TD_OP_VARIABLE_READ))
         return false;
     td_dataflow_inputs(timeline, graph->vertices.items[vertex].id, scratch);
     for (size_t i = 0; i < scratch->count; i++)

@@ -1,3 +1,4 @@
+/* Parsing a DebugEvent into its fields. */
 #include "core/readers/tensorflow/v2/events.h"
 
 #include <math.h>

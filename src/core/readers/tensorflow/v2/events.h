@@ -73,9 +73,9 @@ const char *td_tf2_mode_name(uint64_t mode);
 /* Describes the record from the raw bytes of a summary, if the mode has one. False if they are none. */
 bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct td_record *record);
 /* How many bytes of a summary come before its counts of signs, if it has those. */
-size_t td_tf2_steady_length(uint64_t mode);
+size_t td_tf2_fixed_length(uint64_t mode);
 /* Reads those counts, for a summary of `finite` values, fewer than 2^32. False if they cannot be true. */
-bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_repeat *repeat);
+bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_datum *repeat);
 /* This and td_tf2_load_output() fill a zeroed record, as a reader's load() does. */
 bool td_tf2_load_trace(const struct tf2_message *trace, struct td_record *record);
 

@@ -21,30 +21,30 @@ static const struct td_series *eager_series(struct tf2_pass *pass, const struct 
     return tensor->series;
 }
 
-td_id td_tf2_find_product(const struct tf2_set *set, uint64_t tensor_id)
+td_id td_tf2_find_eager_tensor(const struct tf2_set *set, uint64_t tensor_id)
 {
-    for (size_t low = 0, high = set->products.count; low < high;) {
+    for (size_t low = 0, high = set->eager_tensors.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (set->products.items[middle].tensor_id == tensor_id)
-            return set->products.items[middle].datum;
-        if (set->products.items[middle].tensor_id < tensor_id)
+        if (set->eager_tensors.items[middle].tensor_id == tensor_id)
+            return set->eager_tensors.items[middle].datum;
+        if (set->eager_tensors.items[middle].tensor_id < tensor_id)
             low = middle + 1;
         else
             high = middle;
     }
-    const struct td_entry *stray = td_map_find(&set->stray_products, &tensor_id, sizeof tensor_id);
-    return stray ? stray->number - 1 : TD_NO_ID;
+    const struct td_entry *unordered = td_map_find(&set->unordered_eager_tensors, &tensor_id, sizeof tensor_id);
+    return unordered ? unordered->number - 1 : TD_NO_ID;
 }
 
 /* An op may hand back a tensor that is older than itself. The first to give an id is its producer. */
-static void add_product(struct tf2_pass *pass, uint64_t tensor_id, td_id datum)
+static void add_eager_tensor(struct tf2_pass *pass, uint64_t tensor_id, td_id datum)
 {
     struct tf2_set *set = pass->set;
     pthread_mutex_lock(&pass->tf2->lock);
-    if (!set->products.count || TD_LAST(set->products).tensor_id < tensor_id)
-        TD_PUSH(set->products, (struct tf2_product){ tensor_id, datum });
-    else if (td_tf2_find_product(set, tensor_id) == TD_NO_ID)
-        td_map_at(&set->stray_products, &tensor_id, sizeof tensor_id)->number = (uint64_t)datum + 1;
+    if (!set->eager_tensors.count || TD_LAST(set->eager_tensors).tensor_id < tensor_id)
+        TD_PUSH(set->eager_tensors, (struct tf2_eager_tensor){ tensor_id, datum });
+    else if (td_tf2_find_eager_tensor(set, tensor_id) == TD_NO_ID)
+        td_map_at(&set->unordered_eager_tensors, &tensor_id, sizeof tensor_id)->number = (uint64_t)datum + 1;
     pthread_mutex_unlock(&pass->tf2->lock);
 }
 
@@ -84,7 +84,7 @@ bool td_tf2_read_execution(struct tf2_pass *pass, const struct tf2_event *event)
         output->stats.dims = output->dims;
         td_id id = td_scan_add_summarised(pass->scan, &datum, output->summarised ? &output->stats : NULL);
         if (pass->ids.count == pass->outputs.count)
-            add_product(pass, pass->ids.items[slot], id);
+            add_eager_tensor(pass, pass->ids.items[slot], id);
     }
     if (*graph_id) {
         struct tf2_graph *called = td_tf2_graph(pass->tf2, pass->set->program, graph_id);

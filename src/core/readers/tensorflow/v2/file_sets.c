@@ -71,7 +71,7 @@ static void join_program(struct tf2 *tf2, struct tf2_set *set, const char *run_i
     set->program = entry->pointer;
 }
 
-void td_tf2_adopt_orphan(struct tf2 *tf2, struct tf2_set *set)
+void td_tf2_make_own_program(struct tf2 *tf2, struct tf2_set *set)
 {
     join_program(tf2, set, "");
 }
@@ -105,9 +105,9 @@ void td_tf2_free_sets(struct tf2 *tf2)
             free(set->files[kind].path);
         td_map_free(&set->devices, NULL);
         td_map_free(&set->frames, NULL);
-        td_map_free(&set->stray_products, NULL);
+        td_map_free(&set->unordered_eager_tensors, NULL);
         free(set->sources.items);
-        free(set->products.items);
+        free(set->eager_tensors.items);
     }
     td_stable_array_free(&tf2->sets);
     td_map_free(&tf2->sets_by_name, NULL);

@@ -130,12 +130,12 @@ static bool read_op(struct tf2_pass *pass, const struct tf2_message *body)
     add_text(texts, type);
     for (struct td_wire text; td_tf2_next_text(&rest, OP_INPUTS, &text) && td_wire_name(text, input); op.inputs++)
         add_text(texts, input);
-    struct td_entry *rank = td_map_at(&graph->ranks, name, strlen(name));
-    if (rest.window->failed || rank->number)
+    struct td_entry *order = td_map_at(&graph->op_order, name, strlen(name));
+    if (rest.window->failed || order->number)
         return !rest.window->failed;
-    rank->number = ++pass->tf2->op_count;
+    order->number = ++pass->tf2->op_count;
     if (body->number[OP_OUTPUTS] && !td_equal(type, "Identity"))
-        graph->last_rank = rank->number;
+        graph->last_order = order->number;
     td_buffer_add(&graph->op_texts, texts->data, texts->length);
     TD_PUSH(graph->ops, op);
     td_tf2_graph_place(pass->tf2, graph);
@@ -225,7 +225,7 @@ void td_tf2_free_graphs(struct tf2 *tf2)
 {
     for (size_t i = 0; i < tf2->graphs.count; i++) {
         struct tf2_graph *graph = tf2->graphs.items[i];
-        td_map_free(&graph->ranks, NULL);
+        td_map_free(&graph->op_order, NULL);
         td_buffer_free(&graph->op_texts);
         free(graph->ops.items);
         free(graph->calls.items);

@@ -96,21 +96,21 @@ bool td_tf2_read_summary(uint64_t mode, const void *bytes, size_t length, struct
     if (!td_tf2_mode_name(mode) || !modes[mode].read)
         return true;
     uint64_t counts[LONGEST_SUMMARY];
-    bool sound = length >= modes[mode].length * sizeof(double);
-    for (size_t i = modes[mode].first; sound && i < modes[mode].length; i++) {
+    bool valid = length >= modes[mode].length * sizeof(double);
+    for (size_t i = modes[mode].first; valid && i < modes[mode].length; i++) {
         double stored;
         memcpy(&stored, (const char *)bytes + i * sizeof stored, sizeof stored);
-        sound = td_count_from_double(stored, &counts[i]);
+        valid = td_count_from_double(stored, &counts[i]);
     }
-    return sound && modes[mode].read(counts, record);
+    return valid && modes[mode].read(counts, record);
 }
 
-size_t td_tf2_steady_length(uint64_t mode)
+size_t td_tf2_fixed_length(uint64_t mode)
 {
     return (mode == TF2_FULL_HEALTH ? SIGNS_AT : td_tf2_mode_name(mode) ? modes[mode].length : 0) * sizeof(double);
 }
 
-bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_repeat *repeat)
+bool td_tf2_read_signs(const void *bytes, uint64_t finite, struct td_datum *repeat)
 {
     double stored[SIGNS];
     uint64_t negative, zero, positive;

@@ -1,8 +1,8 @@
 /* Walking a file of records on several threads.
  *
- * Each thread reads a part of the file, guesses where its first record starts, and verifies the row of records from
- * there. The walk itself goes on in order. It relies on a row only if it arrives at its very start, and leaves all else
- * to td_records_next(), so neither a wrong guess nor the number of threads can change what it finds. */
+ * Each thread reads a part of the file, guesses where its first record starts, and verifies the batch of records from
+ * there. The walk itself goes on in order. It relies on a batch only if it arrives at its very start, and leaves all
+ * else to td_records_next(), so neither a wrong guess nor the number of threads can change what it finds. */
 #include "core/readers/tensorflow/v2/parallel_records.h"
 
 #include "core/base/job.h"
@@ -15,8 +15,8 @@ enum {
 };
 
 struct part {
-    uint64_t start, length;    /* of `bytes` in the file */
-    struct td_records_row row; /* what has not been walked of it */
+    uint64_t start, length;        /* of `bytes` in the file */
+    struct td_records_batch batch; /* what has not been walked of it */
     uint8_t bytes[PART_SIZE + OVERLAP];
 };
 
@@ -27,14 +27,14 @@ struct round {
     enum td_framing ending;
 };
 
-/* A read that fails leaves the row empty, and the walk then meets the fault itself. */
+/* A read that fails leaves the batch empty, and the walk then meets the fault itself. */
 static void prepare(void *context, size_t index, void *room)
 {
     const struct round *round = context;
     const struct td_records *records = round->walk->records;
     struct part *part = room;
     struct td_error ignored;
-    part->row = (struct td_records_row){ 0 };
+    part->batch = (struct td_records_batch){ 0 };
     part->start = round->start + index * PART_SIZE;
     part->length = TD_MIN(sizeof part->bytes, records->end - part->start);
     size_t searched = TD_MIN(OVERLAP, part->length), first = 0;
@@ -47,37 +47,37 @@ static void prepare(void *context, size_t index, void *room)
                                             part->length - searched, &ignored))
         return;
     uint32_t count;
-    size_t sound = td_records_sound_length(part->bytes + first, part->length - first, PART_SIZE - first, &count);
+    size_t valid = td_records_valid_length(part->bytes + first, part->length - first, PART_SIZE - first, &count);
     if (round->walk->expect)
         round->walk->expect(round->walk->context, count);
-    part->row = (struct td_records_row){ part->bytes + first, part->start + first, part->start + first + sound };
+    part->batch = (struct td_records_batch){ part->bytes + first, part->start + first, part->start + first + valid };
 }
 
-static bool visit_in_row(const struct td_records_walk *walk, struct part *part)
+static bool visit_first_of_batch(const struct td_records_walk *walk, struct part *part)
 {
     struct td_records *records = walk->records;
-    records->start = part->row.at;
-    td_records_row_step(&part->row);
-    records->mark.offset = part->row.at;
+    records->start = part->batch.at;
+    td_records_batch_step(&part->batch);
+    records->mark.offset = part->batch.at;
     records->window.failed = false;
     records->window.data = part->bytes;
     records->window.start = part->start;
     records->window.length = part->length;
-    struct td_wire payload = { &records->window, records->start + TD_RECORD_HEAD, part->row.at - TD_RECORD_TAIL };
+    struct td_wire payload = { &records->window, records->start + TD_RECORD_HEAD, part->batch.at - TD_RECORD_TAIL };
     return walk->visit(walk->context, TD_RECORD_GOOD, &payload);
 }
 
-static enum td_framing walk_row(const struct td_records_walk *walk, struct part *part)
+static enum td_framing walk_batch(const struct td_records_walk *walk, struct part *part)
 {
     walk->records->mark.lost = false;
-    while (part->row.at < part->row.end) {
-        uint64_t before = part->row.at;
-        if (walk->skim && !walk->skim(walk->context, &part->row))
+    while (part->batch.at < part->batch.end) {
+        uint64_t before = part->batch.at;
+        if (walk->visit_batch && !walk->visit_batch(walk->context, &part->batch))
             return TD_RECORDS_STOPPED;
-        if (part->row.at == before && !visit_in_row(walk, part))
+        if (part->batch.at == before && !visit_first_of_batch(walk, part))
             return TD_RECORDS_STOPPED;
     }
-    walk->records->mark.offset = part->row.end;
+    walk->records->mark.offset = part->batch.end;
     return TD_RECORD_GOOD;
 }
 
@@ -95,8 +95,8 @@ static bool finish(void *context, size_t index, void *room)
     struct part *part = room;
     enum td_framing outcome = TD_RECORD_GOOD;
     while (outcome < TD_RECORDS_END && records->mark.offset < part->start + PART_SIZE) {
-        bool at_row = records->mark.offset == part->row.at && part->row.at < part->row.end;
-        outcome = at_row ? walk_row(round->walk, part) : walk_one(round->walk);
+        bool at_batch = records->mark.offset == part->batch.at && part->batch.at < part->batch.end;
+        outcome = at_batch ? walk_batch(round->walk, part) : walk_one(round->walk);
     }
     records->window.length = 0; /* it may show the part, which is about to be reused */
     round->reached = records->mark.offset;
@@ -111,11 +111,11 @@ static enum td_framing walk_round(const struct td_records_walk *walk)
     struct td_records *records = walk->records;
     struct round round = { walk, records->mark.offset, records->mark.offset, TD_RECORD_GOOD };
     size_t parts = TD_MIN(TD_CEIL_DIV(records->end - round.start, PART_SIZE), PARTS_IN_ROUND);
-    struct td_pipeline relay = { parts, &round, sizeof(struct part), prepare, finish };
-    return td_pipeline_run(&relay, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
+    struct td_pipeline pipeline = { parts, &round, sizeof(struct part), prepare, finish };
+    return td_pipeline_run(&pipeline, records->window.err) ? round.ending : TD_RECORDS_STOPPED;
 }
 
-/* Walks a part's worth on this thread. Long records form no rows, so for them a round would only read twice. */
+/* Walks a part's worth on this thread. Long records form no batches, so for them a round would only read twice. */
 static enum td_framing walk_sample(const struct td_records_walk *walk, bool *records_are_short)
 {
     uint64_t start = walk->records->mark.offset, count = 0;

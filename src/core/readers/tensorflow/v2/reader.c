@@ -109,7 +109,7 @@ static bool eager_inputs(void *self, const struct td_datum *datum, td_inputs *in
     close_event(&window);
     pthread_mutex_lock(&tf2->lock);
     for (size_t i = 0; known && i < ids.count; i++) {
-        td_id producer = td_tf2_find_product(tf2_set_at(tf2, datum->file), ids.items[i]);
+        td_id producer = td_tf2_find_eager_tensor(tf2_set_at(tf2, datum->file), ids.items[i]);
         bool earlier = producer != TD_NO_ID && td_datum(tf2->dump, producer)->offset < datum->offset;
         TD_PUSH(*inputs, (struct td_datum_input){ earlier ? producer : TD_NO_ID, TD_EDGE_DATA });
     }
@@ -122,7 +122,7 @@ const struct td_reader td_tf2_reader = {
     .format = { .name = "TensorFlow 2 dump",
                 .has_clock = true,
                 .has_graph = true,
-                .single_clock = true,
+                .runs_share_timeline = true,
                 .ops = &td_tensorflow_ops },
     .recognise = td_tf2_recognise,
     .open = open_dump,

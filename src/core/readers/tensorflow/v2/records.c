@@ -1,3 +1,4 @@
+/* Stepping through a TFRecord file, and finding the next record after damage. */
 #include "core/readers/tensorflow/v2/records.h"
 
 #include "core/base/job.h"
@@ -49,15 +50,15 @@ bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest)
 static size_t count_sound(const struct td_piece *pieces, size_t count)
 {
     uint32_t crcs[BATCH];
-    size_t sound = 0;
+    size_t valid = 0;
     td_kernels()->crc32c_each(pieces, count, crcs);
-    while (sound < count && stored_checksum_is(pieces[sound].bytes + pieces[sound].length, masked(crcs[sound])))
-        sound++;
-    return sound;
+    while (valid < count && stored_checksum_is(pieces[valid].bytes + pieces[valid].length, masked(crcs[valid])))
+        valid++;
+    return valid;
 }
 
 /* The lengths are followed first, as far as they stay inside, and verified afterwards with the payloads. */
-size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records)
+size_t td_records_valid_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records)
 {
     *records = 0;
     for (size_t at = 0;;) {
@@ -71,10 +72,10 @@ size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough,
             payloads[count] = (struct td_piece){ bytes + at + TD_RECORD_HEAD, length };
             at += FRAME_SIZE + length;
         }
-        size_t sound = count ? count_sound(payloads, count_sound(heads, count)) : 0;
-        *records += sound;
-        if (sound < BATCH)
-            return sound < count ? (size_t)(heads[sound].bytes - bytes) : at;
+        size_t valid = count ? count_sound(payloads, count_sound(heads, count)) : 0;
+        *records += valid;
+        if (valid < BATCH)
+            return valid < count ? (size_t)(heads[valid].bytes - bytes) : at;
     }
 }
 

@@ -46,21 +46,21 @@ static inline uint64_t td_record_length(const uint8_t *head)
 }
 
 /* Verified records in memory: those at [at, end) of the file. */
-struct td_records_row {
+struct td_records_batch {
     const uint8_t *bytes;
     uint64_t at, end;
 };
 
-static inline void td_records_row_step(struct td_records_row *row)
+static inline void td_records_batch_step(struct td_records_batch *batch)
 {
-    uint64_t size = TD_RECORD_HEAD + td_record_length(row->bytes) + TD_RECORD_TAIL;
-    row->bytes += size;
-    row->at += size;
+    uint64_t size = TD_RECORD_HEAD + td_record_length(batch->bytes) + TD_RECORD_TAIL;
+    batch->bytes += size;
+    batch->at += size;
 }
 
-/* Whether `bytes` begin with the sound head of a record whose payload is at most `longest`. */
+/* Whether `bytes` begin with the valid head of a record whose payload is at most `longest`. */
 bool td_record_starts(const uint8_t *bytes, size_t size, uint64_t longest);
-/* The length of the row of whole, sound records that `bytes` begin with. It ends once it reaches `enough`. */
-size_t td_records_sound_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records);
+/* The length of the batch of whole, valid records that `bytes` begin with. It ends once it reaches `enough`. */
+size_t td_records_valid_length(const uint8_t *bytes, size_t size, size_t enough, uint32_t *records);
 /* The checksum as it is stored. */
 uint32_t td_record_checksum(const void *bytes, size_t length);

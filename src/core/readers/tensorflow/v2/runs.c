@@ -7,21 +7,21 @@
 struct tf2_plan {
     uint32_t calls, run_count;
     const struct tf2_tensor *opening; /* comes once in each step, early */
-    uint64_t last_rank;               /* of the step's last op */
+    uint64_t last_order;              /* of the step's last op */
     /* Of the runs that follow the last call. Positions are those of the timeline's `by_time`. */
     bool trailing, opened;
     TD_LIST(uint32_t) starts; /* of all but the first */
     uint32_t end;             /* of what surely belongs to the latest */
-    uint64_t peak;            /* the highest rank in it */
+    uint64_t peak;            /* the latest op in it, in the order of creation */
     /* While datums are given their runs: */
     uint32_t run;
-    bool doubt; /* another function's trace, which may be bad, has joined the last run */
+    bool may_be_bad; /* another function's trace, which may be bad, has joined the last run */
 };
 
 /* The order of creation. An op that the graphs lack is taken to be in their unwritten tail. */
-static uint64_t rank_of(const struct tf2_tensor *tensor)
+static uint64_t order_of(const struct tf2_tensor *tensor)
 {
-    return tensor->op_rank->number ? tensor->op_rank->number : (1ULL << 62) + tensor->series->id;
+    return tensor->order->number ? tensor->order->number : (1ULL << 62) + tensor->series->id;
 }
 
 static bool is_session_graph(const struct tf2_graph *graph)
@@ -34,7 +34,7 @@ static enum tf2_role role_of(const struct tf2_tensor *tensor)
 {
     const struct tf2_graph *graph = tensor->graph;
     if (!graph)
-        return TF2_APART;
+        return TF2_UNRELATED;
     bool flat_loop = graph->role == TF2_OWN && is_session_graph(graph) && strstr(tensor->series->node, "while");
     return flat_loop ? TF2_LOOPED : graph->role;
 }
@@ -46,7 +46,7 @@ static bool opens_better(const struct tf2_tensor *tensor, const struct tf2_tenso
         return tensor->role > best->role;
     if ((tensor->traces > 1) != (best->traces > 1))
         return tensor->traces > 1;
-    return rank_of(tensor) < rank_of(best);
+    return order_of(tensor) < order_of(best);
 }
 
 static void prepare(struct tf2 *tf2, struct tf2_plan *plans)
@@ -59,8 +59,8 @@ static void prepare(struct tf2 *tf2, struct tf2_plan *plans)
     }
     for (size_t i = 0; i < tf2->graphs.count; i++) {
         const struct tf2_graph *graph = tf2->graphs.items[i];
-        if (graph->role != TF2_APART)
-            graph->program->plan->last_rank = TD_MAX(graph->program->plan->last_rank, graph->last_rank);
+        if (graph->role != TF2_UNRELATED)
+            graph->program->plan->last_order = TD_MAX(graph->program->plan->last_order, graph->last_order);
     }
     for (size_t i = 0; i < tf2->tensors.count; i++) {
         struct tf2_tensor *tensor = tf2->tensors.items[i];
@@ -75,7 +75,7 @@ static void prepare(struct tf2 *tf2, struct tf2_plan *plans)
 }
 
 /* Constants and called functions may run before the opening tensor. So when that repeats, the new run starts back
- * where the old one last made headway. */
+ * where the old one last made progress. */
 static void follow_trailing_trace(struct tf2_plan *plan, struct tf2_tensor *tensor, uint32_t position)
 {
     plan->trailing = true;
@@ -87,14 +87,15 @@ static void follow_trailing_trace(struct tf2_plan *plan, struct tf2_tensor *tens
         plan->opened = true;
         plan->peak = 0;
     }
-    uint64_t rank = rank_of(tensor);
+    uint64_t order = order_of(tensor);
     bool new_in_run = tensor->seen_until <= (plan->starts.count ? TD_LAST(plan->starts) : 0);
-    /* Session.run keeps no order, so there ranks serve only to find the beat when the first step is not whole. */
-    bool ranked = !is_session_graph(tensor->graph) || tensor->graph->program->start_dropped;
-    if ((ranked && rank >= plan->peak) || (tensor->role == TF2_OWN && new_in_run) ||
-        (tensor->role == TF2_LOOPED && rank > rank_of(plan->opening)))
+    /* Session.run keeps no order, so there the order of creation serves only to find where steps start when the first
+     * step is not whole. */
+    bool ordered = !is_session_graph(tensor->graph) || tensor->graph->program->start_dropped;
+    if ((ordered && order >= plan->peak) || (tensor->role == TF2_OWN && new_in_run) ||
+        (tensor->role == TF2_LOOPED && order > order_of(plan->opening)))
         plan->end = position + 1;
-    plan->peak = TD_MAX(plan->peak, rank);
+    plan->peak = TD_MAX(plan->peak, order);
     tensor->seen_until = position + 1;
 }
 
@@ -115,7 +116,7 @@ static void divide_trailing_traces(const struct tf2 *tf2, const struct td_timeli
     for (; position < timeline->count; position++) {
         const struct td_datum *datum = td_datum(tf2->dump, timeline->by_time[position]);
         struct tf2_tensor *tensor = tf2->tensors.items[datum->series->id];
-        if (tensor->role != TF2_APART && datum->time > last_call(tensor->graph->program->step))
+        if (tensor->role != TF2_UNRELATED && datum->time > last_call(tensor->graph->program->step))
             follow_trailing_trace(tensor->graph->program->plan, tensor, position);
     }
 }
@@ -137,20 +138,21 @@ static void note_progress(struct tf2_set *set, const struct tf2_tensor *tensor, 
 {
     struct tf2_plan *plan = set->program->plan;
     uint8_t health = atomic_load_explicit(&datum->health, memory_order_relaxed);
-    bool doubt = run >= plan->calls && (health == TD_BAD || health == TD_UNCHECKED);
+    bool may_be_bad = run >= plan->calls && (health == TD_BAD || health == TD_UNCHECKED);
     if (!tensor->graph) {
-        set->progress.eager_doubt = doubt || (set->progress.eager_doubt && set->progress.eager_run == run + 1);
+        set->progress.eager_may_be_bad =
+            may_be_bad || (set->progress.eager_may_be_bad && set->progress.eager_run == run + 1);
         set->progress.eager_run = run + 1;
         return;
     }
     set->progress.traced_run = run + 1;
-    plan->doubt |= doubt && run >= plan->run_count;
-    if (tensor->role == TF2_APART)
+    plan->may_be_bad |= may_be_bad && run >= plan->run_count;
+    if (tensor->role == TF2_UNRELATED)
         return;
-    struct tf2_reach *step = &set->progress.step;
+    struct tf2_step_progress *step = &set->progress.step;
     if (step->run != run) {
         set->progress.step_before = *step;
-        *step = (struct tf2_reach){ run };
+        *step = (struct tf2_step_progress){ run };
     }
     step->count++;
     step->last = tensor;
@@ -159,11 +161,11 @@ static void note_progress(struct tf2_set *set, const struct tf2_tensor *tensor, 
 /* Whether the set's traces of its latest step have come to the end of that step. */
 static bool step_is_all_there(const struct tf2_set *set)
 {
-    const struct tf2_reach *step = &set->progress.step, *before = &set->progress.step_before;
+    const struct tf2_step_progress *step = &set->progress.step, *before = &set->progress.step_before;
     if (step->last->role == TF2_LOOPED || step->count < before->count)
         return false;
     return step->last == before->last ||
-           (!set->files[TF2_GRAPHS_FILE].cut && rank_of(step->last) == set->program->plan->last_rank);
+           (!set->files[TF2_GRAPHS_FILE].cut && order_of(step->last) == set->program->plan->last_order);
 }
 
 /* A writer that exits leaves whole records. One that is killed, or only pauses, leaves blocks of 4096 bytes. */
@@ -187,9 +189,9 @@ static uint32_t finished_in_set(const struct tf2_set *set)
         finished += finished < plan->calls && set->progress.step.run == finished && step_is_all_there(set);
     }
     /* What no call follows may be a mask whose consumer is still on its way. */
-    if (set->progress.eager_doubt)
+    if (set->progress.eager_may_be_bad)
         finished = TD_MIN(finished, TD_MIN(set->progress.eager_run, plan->run_count) - 1);
-    return TD_MIN(finished, plan->run_count - plan->doubt);
+    return TD_MIN(finished, plan->run_count - plan->may_be_bad);
 }
 
 /* The slowest live writer decides. With none, nothing more will come, and the program that got furthest does. */
@@ -209,7 +211,7 @@ static uint32_t finished_runs(const struct tf2 *tf2)
     return slowest_live == UINT32_MAX ? furthest : slowest_live;
 }
 
-/* The choice may change as the dump grows, so this fact is replaced, where a scan's facts only pile up. */
+/* The choice may change as the dump grows, so this fact is replaced, where a scan's facts only accumulate. */
 static void name_steps(const struct tf2 *tf2, td_facts *facts)
 {
     const char *key = td_dump_intern(tf2->dump, "step function");

@@ -11,12 +11,12 @@
 enum { RECORDS_PER_PAUSE = 256 };
 
 const struct tf2_file_type td_tf2_file_types[TF2_FILE_KINDS] = {
-    [TF2_METADATA_FILE] = { "metadata", td_tf2_read_metadata, TF2_METADATA, .vital = true },
+    [TF2_METADATA_FILE] = { "metadata", td_tf2_read_metadata, TF2_METADATA, .required = true },
     [TF2_SOURCES_FILE] = { "source_files", td_tf2_read_source, TF2_SOURCE_FILE },
     [TF2_FRAMES_FILE] = { "stack_frames", td_tf2_read_frame, TF2_STACK_FRAME },
     [TF2_GRAPHS_FILE] = { "graphs", td_tf2_read_graph_event },
-    [TF2_EXECUTIONS_FILE] = { "execution", td_tf2_read_execution, TF2_EXECUTION, .vital = true },
-    [TF2_TRACES_FILE] = { "graph_execution_traces", td_tf2_read_trace, TF2_TRACE, .vital = true },
+    [TF2_EXECUTIONS_FILE] = { "execution", td_tf2_read_execution, TF2_EXECUTION, .required = true },
+    [TF2_TRACES_FILE] = { "graph_execution_traces", td_tf2_read_trace, TF2_TRACE, .required = true },
 };
 
 /* Opening the file, unlike stat(), makes a network file system ask its server. */
@@ -38,7 +38,7 @@ static void note_unreadable(struct tf2 *tf2, const struct tf2_set *set, enum tf2
     bool missing = !file->mark.offset && access(file->path, F_OK) != 0;
     if (missing && set->live)
         return;
-    if (missing && !td_tf2_file_types[kind].vital)
+    if (missing && !td_tf2_file_types[kind].required)
         td_dump_warn(tf2->dump, file->path, "%s", err->message);
     else
         td_dump_damage(tf2->dump, file->path, "%s", err->message);
@@ -154,14 +154,14 @@ static void expect_traces(void *context, uint32_t records)
     td_scan_expect(((const struct reading *)context)->pass->scan, records);
 }
 
-static bool skim_traces(void *context, struct td_records_row *row)
+static bool read_trace_batch(void *context, struct td_records_batch *batch)
 {
     struct reading *reading = context;
     struct tf2_file *file = &reading->pass->set->files[TF2_TRACES_FILE];
-    size_t taken = td_tf2_read_repeats(reading->pass, row);
+    size_t taken = td_tf2_read_repeats(reading->pass, batch);
     file->records += taken;
     file->mark = reading->records->mark;
-    file->mark.offset = row->at;
+    file->mark.offset = batch->at;
     return pause_after(reading, taken);
 }
 
@@ -174,7 +174,7 @@ static enum td_framing read_records(struct tf2_pass *pass, enum tf2_file_kind ki
     struct td_records_walk walk = { records, read_record, .context = &reading, .bytes_done = pass->bytes_done,
                                     .bytes_due = pass->bytes_due };
     if (kind == TF2_TRACES_FILE) {
-        walk.skim = skim_traces;
+        walk.visit_batch = read_trace_batch;
         walk.expect = expect_traces;
     }
     enum td_framing outcome = td_records_walk(&walk);
@@ -238,7 +238,7 @@ static void settle_programs(struct tf2 *tf2)
         const struct tf2_file *metadata = &set->files[TF2_METADATA_FILE];
         bool metadata_is_damaged = metadata->mark.offset;
         if (!set->program && (!set->live || metadata_is_damaged))
-            td_tf2_adopt_orphan(tf2, set);
+            td_tf2_make_own_program(tf2, set);
         if (set->program)
             set->program->live |= set->live;
     }

@@ -21,8 +21,8 @@ struct tf2_tensor *td_tf2_add_tensor(struct tf2 *tf2, const struct td_series *wa
 {
     const struct td_series *series = td_dump_add_series(tf2->dump, wanted);
     if (series->id == tf2->tensors.count) {
-        const struct td_entry *rank = graph ? td_map_at(&graph->ranks, series->node, strlen(series->node)) : NULL;
-        TD_PUSH(tf2->tensors, TD_NEW(struct tf2_tensor, series, graph, rank));
+        const struct td_entry *order = graph ? td_map_at(&graph->op_order, series->node, strlen(series->node)) : NULL;
+        TD_PUSH(tf2->tensors, TD_NEW(struct tf2_tensor, series, graph, order));
     }
     return tf2->tensors.items[series->id];
 }

@@ -62,7 +62,7 @@ static enum tf2_role role_of(const struct tf2_graph *graph)
             return looped ? TF2_LOOPED : depth ? TF2_CALLED : TF2_OWN;
         looped |= is_loop_or_branch(graph);
     }
-    return TF2_APART;
+    return TF2_UNRELATED;
 }
 
 void td_tf2_choose_steps(struct tf2 *tf2)

@@ -35,12 +35,12 @@ struct tf2_file {
 };
 
 /* Where a run of the step graph has got to in one set's traces. */
-struct tf2_reach {
+struct tf2_step_progress {
     uint32_t run, count;
     const struct tf2_tensor *last;
 };
 
-struct tf2_product {
+struct tf2_eager_tensor {
     uint64_t tensor_id;
     td_id datum;
 };
@@ -57,13 +57,13 @@ struct tf2_set {
     bool sources_miscounted;       /* records were lost, so later ones have no known position */
     struct {
         uint32_t traced_run, eager_run; /* of the latest trace and eager op, plus one */
-        bool eager_doubt;               /* an eager op in that run may be bad, and no call follows it */
-        struct tf2_reach step, step_before;
+        bool eager_may_be_bad;          /* an eager op in that run may be bad, and no call follows it */
+        struct tf2_step_progress step, step_before;
     } progress;
     /* Shared, under the lock: */
-    TD_LIST(const struct tf2_source *) sources; /* by position; NULL where one is damaged */
-    TD_LIST(struct tf2_product) products;       /* of eager ops, by rising id */
-    struct td_map stray_products;               /* 1 + the datum, by an id that did not rise */
+    TD_LIST(const struct tf2_source *) sources;     /* by position; NULL where one is damaged */
+    TD_LIST(struct tf2_eager_tensor) eager_tensors; /* of eager ops, by rising id */
+    struct td_map unordered_eager_tensors;          /* 1 + the datum, by an id that did not rise */
 };
 
 struct tf2_program {
@@ -77,7 +77,7 @@ struct tf2_program {
 
 /* How a graph stands to its program's step graph. */
 enum tf2_role {
-    TF2_APART, /* another function, or tf.data's, which runs ahead */
+    TF2_UNRELATED, /* another function, or tf.data's, which runs ahead */
     TF2_LOOPED,
     TF2_CALLED,
     TF2_OWN,
@@ -93,10 +93,10 @@ struct tf2_graph {
     const char *path;
     struct tf2_graph *outer;
     struct td_place *place; /* once it has an op or a trace */
-    struct td_map ranks;    /* by op name: its place in the order of creation from 1, or 0 if only a trace names it */
+    struct td_map op_order; /* by op name: its place in the order of creation from 1, or 0 if only a trace names it */
     TD_LIST(struct tf2_op) ops;
     struct td_buffer op_texts; /* of each op its name, type and inputs, each with a NUL */
-    uint64_t last_rank;        /* of the ops that compute something */
+    uint64_t last_order;       /* of the ops that compute something */
     const struct td_graph *built;
     size_t ops_built, ops_before_scan;
     TD_LIST(int64_t) calls; /* their times */
@@ -106,9 +106,9 @@ struct tf2_graph {
 
 /* What a tensor's next trace is expected to have in common with an earlier one. */
 struct tf2_pattern {
-    struct td_buffer bytes; /* of the payload, from after the time to `steady_end`, and from `values_end` on */
+    struct td_buffer bytes; /* of the payload, from after the time to `fixed_end`, and from `values_end` on */
     uint32_t values_at, values_end, length; /* in the whole payload */
-    uint32_t steady_end;                    /* the same; a summary is steady up to its counts of signs */
+    uint32_t fixed_end;                     /* the same; a summary is fixed up to its counts of signs */
     uint64_t mode, finite;
     bool repeatable, has_signs;
     struct td_datum model; /* if it is repeatable */
@@ -117,12 +117,12 @@ struct tf2_pattern {
 /* What the reader adds to a series. */
 struct tf2_tensor {
     const struct td_series *series;
-    struct tf2_graph *graph;        /* NULL for an eager op */
-    const struct td_entry *op_rank; /* in the graph's `ranks` */
-    struct tf2_tensor *successor;   /* what was traced after it last time */
-    struct tf2_pattern pattern;     /* of its last trace */
-    uint32_t traces;                /* counted up to 2 */
-    enum tf2_role role;             /* these two are set while runs are being assigned */
+    struct tf2_graph *graph;      /* NULL for an eager op */
+    const struct td_entry *order; /* in the graph's `op_order` */
+    struct tf2_tensor *successor; /* what was traced after it last time */
+    struct tf2_pattern pattern;   /* of its last trace */
+    uint32_t traces;              /* counted up to 2 */
+    enum tf2_role role;           /* these two are set while runs are being assigned */
     uint32_t seen_until;
 };
 
@@ -194,12 +194,12 @@ static inline struct tf2_set *tf2_set_at(const struct tf2 *tf2, uint32_t index)
 /* Takes in one event. After a fault, which is recorded in the window, it has added nothing that a user can see. */
 typedef bool tf2_event_reader(struct tf2_pass *pass, const struct tf2_event *event);
 
-/* sets.c */
+/* file_sets.c */
 bool td_tf2_recognise(const struct td_probe *probe);
 bool td_tf2_discover(void *self, struct td_error *err);
 tf2_event_reader td_tf2_read_metadata;
 /* For a set whose metadata cannot be read: it is a program of its own. */
-void td_tf2_adopt_orphan(struct tf2 *tf2, struct tf2_set *set);
+void td_tf2_make_own_program(struct tf2 *tf2, struct tf2_set *set);
 void td_tf2_free_sets(struct tf2 *tf2);
 
 /* scan.c */
@@ -207,7 +207,7 @@ extern const struct tf2_file_type {
     const char *suffix;
     tf2_event_reader *read;
     uint32_t event; /* the only kind that it holds, or 0 */
-    bool vital;     /* else its absence is only a warning */
+    bool required;  /* else its absence is only a warning */
 } td_tf2_file_types[TF2_FILE_KINDS];
 bool td_tf2_scan(void *self, uint32_t timeline, struct td_scan *scan, struct td_error *err);
 
@@ -236,7 +236,7 @@ void td_tf2_build_graphs(struct tf2 *tf2, struct td_scan *scan);
 void td_tf2_finish_graphs(struct tf2 *tf2, struct td_scan *scan);
 void td_tf2_free_graphs(struct tf2 *tf2);
 
-/* tensors.c */
+/* series_cache.c */
 /* Finds or adds the entry for an output of an op in a graph, or of an eager op of that type. NULL after a fault. */
 struct td_entry *td_tf2_tensor_entry(struct tf2_pass *pass, bool eager, struct td_wire graph_id, struct td_wire op,
                                      uint32_t slot);
@@ -247,13 +247,13 @@ void td_tf2_free_tensors(struct tf2 *tf2);
 tf2_event_reader td_tf2_read_trace;
 /* The same without parsing. False, with no fault, unless the trace is the one that was expected. */
 bool td_tf2_read_expected_trace(struct tf2_pass *pass, const struct td_wire *payload);
-/* Quicker still, for expected traces that repeat a summary: takes some from the row's start, and returns how many. */
-size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_row *row);
+/* Quicker still, for expected traces that repeat a summary: takes some from the batch's start, and returns how many. */
+size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_batch *batch);
 
 /* executions.c */
 tf2_event_reader td_tf2_read_execution;
 /* The eager output with that tensor id, or TD_NO_ID. The caller holds the lock. */
-td_id td_tf2_find_product(const struct tf2_set *set, uint64_t tensor_id);
+td_id td_tf2_find_eager_tensor(const struct tf2_set *set, uint64_t tensor_id);
 
 /* steps.c */
 /* Sets each program's `step` and each graph's `role`. */
@@ -261,7 +261,7 @@ void td_tf2_choose_steps(struct tf2 *tf2);
 /* runs.c */
 void td_tf2_assign_runs(void *self, struct td_timeline *timeline);
 
-/* review.c */
+/* warnings.c */
 void td_tf2_note_mode(struct tf2 *tf2, uint64_t mode);
 /* Adds facts, and gives or retracts warnings, at the end of a scan. */
 void td_tf2_review(struct tf2 *tf2, struct td_scan *scan);

@@ -55,12 +55,12 @@ static td_id add_trace(struct tf2_pass *pass, struct tf2_tensor *tensor, int64_t
     return td_scan_add_summarised(pass->scan, &datum, mode == TF2_FULL_TENSOR ? NULL : &pass->record.stats);
 }
 
-/* Makes the trace that was just added the model for those with the same steady bytes. */
+/* Makes the trace that was just added the model for those with the same fixed bytes. */
 static void keep_model(const struct tf2_pass *pass, struct tf2_pattern *pattern, const uint8_t *bytes, td_id id)
 {
     const struct td_stats *summary = &pass->record.stats;
     memcpy(pattern->bytes.data + pattern->values_at - TIME_FIELD, bytes + pattern->values_at,
-           pattern->steady_end - pattern->values_at);
+           pattern->fixed_end - pattern->values_at);
     pattern->finite = td_stats_finite(summary);
     pattern->has_signs = td_stats_know(summary, TD_KNOW_SIGNS) && pattern->values_end > pattern->values_at;
     pattern->repeatable = pattern->mode != TF2_FULL_TENSOR && (!pattern->has_signs || pattern->finite <= UINT32_MAX);
@@ -83,11 +83,11 @@ static const uint8_t *keep_pattern(const struct td_wire *payload, const struct t
         return NULL;
     pattern->mode = trace->number[TF2_TRACE_MODE];
     pattern->values_at = values.at - payload->at;
-    pattern->steady_end = pattern->values_at + TD_MIN(tf2_length(values), td_tf2_steady_length(pattern->mode));
+    pattern->fixed_end = pattern->values_at + TD_MIN(tf2_length(values), td_tf2_fixed_length(pattern->mode));
     pattern->values_end = values.end - payload->at;
     pattern->length = tf2_length(*payload);
     td_buffer_truncate(&pattern->bytes, 0);
-    td_buffer_add(&pattern->bytes, bytes + TIME_FIELD, pattern->steady_end - TIME_FIELD);
+    td_buffer_add(&pattern->bytes, bytes + TIME_FIELD, pattern->fixed_end - TIME_FIELD);
     td_buffer_add(&pattern->bytes, bytes + pattern->values_end, pattern->length - pattern->values_end);
     return bytes;
 }
@@ -99,7 +99,7 @@ static bool starts_alike(const struct tf2_pattern *pattern, const uint8_t *bytes
 
 static bool ends_alike(const struct tf2_pattern *pattern, const uint8_t *bytes)
 {
-    const char *tail = pattern->bytes.data + pattern->steady_end - TIME_FIELD;
+    const char *tail = pattern->bytes.data + pattern->fixed_end - TIME_FIELD;
     return memcmp(bytes + pattern->values_end, tail, pattern->length - pattern->values_end) == 0;
 }
 
@@ -113,14 +113,17 @@ static inline bool fits_loosely(const struct tf2_pattern *pattern, const uint8_t
     return td_tf2_microseconds(seconds, time);
 }
 
-/* For a payload that fits loosely. If it repeats the pattern's model, this fills in the model and the signs. */
-static inline bool repeats_model(const struct tf2_pattern *pattern, const uint8_t *bytes, struct td_repeat *repeat)
+/* For a payload that fits loosely. If it repeats the pattern's model, `repeat` becomes its datum. */
+static inline bool repeats_model(const struct tf2_pass *pass, const struct tf2_pattern *pattern, const uint8_t *bytes,
+                                 int64_t time, uint64_t offset, struct td_datum *repeat)
 {
-    repeat->model = &pattern->model;
-    repeat->zero = pattern->model.zero;
-    repeat->negative = pattern->model.negative;
-    return pattern->repeatable && starts_alike(pattern, bytes, pattern->steady_end) &&
-           (!pattern->has_signs || td_tf2_read_signs(bytes + pattern->steady_end, pattern->finite, repeat));
+    if (!pattern->repeatable || !starts_alike(pattern, bytes, pattern->fixed_end))
+        return false;
+    *repeat = pattern->model;
+    repeat->time = time;
+    repeat->offset = offset;
+    repeat->file = pass->set->index;
+    return !pattern->has_signs || td_tf2_read_signs(bytes + pattern->fixed_end, pattern->finite, repeat);
 }
 
 static bool add_with_new_values(struct tf2_pass *pass, struct tf2_tensor *tensor, const uint8_t *bytes, int64_t time)
@@ -134,19 +137,19 @@ static bool add_with_new_values(struct tf2_pass *pass, struct tf2_tensor *tensor
     return true;
 }
 
-/* False, with no fault and nothing added, unless the payload is a sound trace that fits the tensor's pattern. */
+/* False, with no fault and nothing added, unless the payload is a valid trace that fits the tensor's pattern. */
 static bool read_by_pattern(struct tf2_pass *pass, struct tf2_tensor *tensor, const struct td_wire *payload)
 {
     const struct tf2_pattern *pattern = &tensor->pattern;
     const uint8_t *bytes = td_wire_in_view(payload);
-    struct td_repeat repeat = { .offset = pass->record_start };
-    if (!bytes || !fits_loosely(pattern, bytes, tf2_length(*payload), &repeat.time))
+    struct td_datum repeat;
+    int64_t time;
+    if (!bytes || !fits_loosely(pattern, bytes, tf2_length(*payload), &time))
         return false;
-    if (!repeats_model(pattern, bytes, &repeat))
-        return starts_alike(pattern, bytes, pattern->values_at) &&
-               add_with_new_values(pass, tensor, bytes, repeat.time);
-    count_trace(pass->set, tensor, repeat.time);
-    td_scan_add_repeats(pass->scan, pass->set->index, &repeat, 1);
+    if (!repeats_model(pass, pattern, bytes, time, pass->record_start, &repeat))
+        return starts_alike(pattern, bytes, pattern->values_at) && add_with_new_values(pass, tensor, bytes, time);
+    count_trace(pass->set, tensor, time);
+    td_scan_add_copies(pass->scan, &repeat, 1);
     return true;
 }
 
@@ -161,22 +164,21 @@ bool td_tf2_read_expected_trace(struct tf2_pass *pass, const struct td_wire *pay
     return tensor && read_by_pattern(pass, tensor, payload);
 }
 
-size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_row *row)
+size_t td_tf2_read_repeats(struct tf2_pass *pass, struct td_records_batch *batch)
 {
-    struct td_repeat repeats[MOST_REPEATS];
+    struct td_datum repeats[MOST_REPEATS];
     size_t count = 0;
-    for (struct tf2_tensor *tensor; count < MOST_REPEATS && row->at < row->end && (tensor = expected_tensor(pass->set));
-         count++) {
-        struct td_repeat *repeat = &repeats[count];
-        const uint8_t *payload = row->bytes + TD_RECORD_HEAD;
-        if (!fits_loosely(&tensor->pattern, payload, td_record_length(row->bytes), &repeat->time) ||
-            !repeats_model(&tensor->pattern, payload, repeat))
+    for (struct tf2_tensor *tensor;
+         count < MOST_REPEATS && batch->at < batch->end && (tensor = expected_tensor(pass->set)); count++) {
+        const uint8_t *payload = batch->bytes + TD_RECORD_HEAD;
+        int64_t time;
+        if (!fits_loosely(&tensor->pattern, payload, td_record_length(batch->bytes), &time) ||
+            !repeats_model(pass, &tensor->pattern, payload, time, batch->at, &repeats[count]))
             break;
-        repeat->offset = row->at;
-        count_trace(pass->set, tensor, repeat->time);
-        td_records_row_step(row);
+        count_trace(pass->set, tensor, time);
+        td_records_batch_step(batch);
     }
-    td_scan_add_repeats(pass->scan, pass->set->index, repeats, count);
+    td_scan_add_copies(pass->scan, repeats, count);
     return count;
 }
 

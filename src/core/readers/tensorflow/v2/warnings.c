@@ -12,7 +12,7 @@ static void review_missing_ops(const struct tf2 *tf2)
     size_t count = 0;
     for (size_t i = 0; i < tf2->tensors.count; i++) {
         const struct tf2_tensor *tensor = tf2->tensors.items[i];
-        if (tensor->graph && !tensor->op_rank->number && !count++)
+        if (tensor->graph && !tensor->order->number && !count++)
             example = tensor->series->name;
     }
     if (count)
