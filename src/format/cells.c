@@ -107,13 +107,13 @@ bool td_cell_format_measure(const struct td_tensor *shown, bool lone, struct td_
 {
     const struct td_dtype *dtype = shown->dtype, *part = dtype->part ? dtype->part : dtype;
     struct survey survey = { .longest = dtype->kind == TD_BOOL && !lone ? strlen("False") : 0 };
-    struct td_chunk_pass sweep = { .tensor = shown, .visit = survey_chunk, .context = (void *)dtype, .total = &survey };
-    sweep.result_size = sizeof survey;
-    sweep.merge = merge_surveys;
+    struct td_chunk_pass pass = { .tensor = shown, .visit = survey_chunk, .context = (void *)dtype, .total = &survey };
+    pass.result_size = sizeof survey;
+    pass.merge = merge_surveys;
     *format = (struct td_cell_format){ .kind = part->npy ? TD_CELLS_ALIGNED : TD_CELLS_RAGGED, .dtype = dtype };
     if (format->kind == TD_CELLS_RAGGED)
         return true;
-    if (!td_for_each_chunk(&sweep, err))
+    if (!td_for_each_chunk(&pass, err))
         return false;
     format->width = survey.longest;
     if (td_is_inexact(dtype)) {

@@ -1,5 +1,6 @@
 #include "format/rich_text.h"
 
+#include "core/base/bisect.h"
 #include "core/base/text.h"
 
 RichTextLines *rich_text_ref(const RichTextLines *text)
@@ -48,12 +49,8 @@ struct composite {
 static bool render_composite(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)
 {
     const struct composite *self = (const struct composite *)text;
-    size_t low = 0;
-    for (size_t high = self->parts.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(self->parts.items[middle].first_row <= row ? &low : &high) = middle;
-    }
-    const struct part *part = &self->parts.items[low];
+    size_t after = TD_BISECT(i, 1, self->parts.count, self->parts.items[i].first_row <= row);
+    const struct part *part = &self->parts.items[after - 1];
     if (part->text)
         return rich_text_render(part->text, row - part->first_row, line, err);
     if (part->line)

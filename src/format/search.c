@@ -163,17 +163,17 @@ static bool search_elided(struct search *search, struct td_hit *hit, struct td_e
     const RichTextLines *text = search->text;
     struct td_hit low = search->backward ? *hit : search->from, high = search->backward ? search->from : *hit;
     uint64_t after = 0;
-    struct td_chunk_pass sweep = {
+    struct td_chunk_pass pass = {
         .tensor = text->tensor, .backward = search->backward, .visit = search_chunk, .context = search
     };
-    sweep.first = low.found ? elements_before(text, low) + (low.flat != TD_NOWHERE) : 0;
-    sweep.end = high.found ? elements_before(text, high) : text->tensor->count;
-    sweep.result_size = sizeof after;
-    sweep.merge = keep_found;
-    sweep.total = &after;
+    pass.first = low.found ? elements_before(text, low) + (low.flat != TD_NOWHERE) : 0;
+    pass.end = high.found ? elements_before(text, high) : text->tensor->count;
+    pass.result_size = sizeof after;
+    pass.merge = keep_found;
+    pass.total = &after;
     search->only_special =
         td_is_inexact(text->tensor->dtype) && td_word_in(search->regex, "nan inf -inf nan|inf inf|nan");
-    if (sweep.first < sweep.end && !td_for_each_chunk(&sweep, err))
+    if (pass.first < pass.end && !td_for_each_chunk(&pass, err))
         return false;
     if (after)
         *hit = (struct td_hit){ .found = true, .flat = after - 1 };

@@ -1,6 +1,7 @@
 /* Which row holds what: by arithmetic where cells have one width, and by a sparse index where they are ragged. */
 #include "format/tensor_format.h"
 
+#include "core/base/bisect.h"
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "format/tensor_rows.h"
@@ -136,15 +137,11 @@ static bool is_at_or_before(struct td_row_start at, uint64_t vector, uint64_t wo
 static bool ragged_row_of(const struct td_tensor_text *self, uint64_t vector, uint64_t word, uint64_t *row,
                           struct td_error *err)
 {
-    size_t low = 0;
-    for (size_t high = self->marks.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(is_at_or_before(self->marks.items[middle], vector, word) ? &low : &high) = middle;
-    }
-    struct td_row_start at = self->marks.items[low];
+    size_t mark = TD_BISECT(i, 1, self->marks.count, is_at_or_before(self->marks.items[i], vector, word)) - 1;
+    struct td_row_start at = self->marks.items[mark];
     struct td_line scratch = { 0 };
     bool ok;
-    for (*row = low * self->mark_spacing;
+    for (*row = mark * self->mark_spacing;
          (ok = skip_row(self, &at, &scratch, err)) && is_at_or_before(at, vector, word);)
         ++*row;
     td_line_free(&scratch);

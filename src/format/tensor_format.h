@@ -1,12 +1,12 @@
 /* A tensor's values as lines made on demand, laid out as NumPy's repr lays them out. */
 #pragma once
 
+#include "core/tensor/find.h"
 #include "format/rich_text.h"
 
 enum {
     TD_ELIDE_ABOVE = 2000,
     TD_FIXED_CELLS_ABOVE = 65536, /* on the screen, more values than this are not passed over to align them */
-    TD_LONGEST_STRING = 1 << 20,  /* the bytes of one string element that are shown */
 };
 
 /* Takes its own reference to `tensor` and copies the intervals, whose values are highlighted.

@@ -1,7 +1,5 @@
 #include "format/tensor_rows.h"
 
-#include "format/tensor_format.h"
-
 enum { READ_AHEAD = 2048, RAGGED_READ = 32 };
 
 static const char OPENING[] = "array(";

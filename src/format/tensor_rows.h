@@ -4,6 +4,7 @@
  * perhaps one "...", wrapped over rows. Between two vectors there may be blank rows and a row of "...". */
 #pragma once
 
+#include "core/tensor/find.h"
 #include "format/cells.h"
 #include "format/rich_text.h"
 

@@ -32,18 +32,18 @@ static void sorting_by_stretches_is_stable(void **state)
 static void a_stable_array_keeps_its_items_in_place_as_it_grows(void **state)
 {
     enum { ITEMS = 100000 };
-    struct td_stable_array pile = { .item_size = sizeof(uint64_t) };
-    const uint64_t *first = td_stable_array_at(&pile, td_stable_array_add(&pile, NULL));
+    struct td_stable_array array = { .item_size = sizeof(uint64_t) };
+    const uint64_t *first = td_stable_array_at(&array, td_stable_array_add(&array, NULL));
     for (uint64_t i = 1; i < ITEMS; i++) {
-        td_stable_array_add(&pile, &i);
+        td_stable_array_add(&array, &i);
         if (i % 1000 == 0)
-            td_stable_array_expect(&pile, i % 3000 ? 700 : UINT32_MAX);
+            td_stable_array_expect(&array, i % 3000 ? 700 : UINT32_MAX);
     }
-    assert_int_equal(pile.count, ITEMS);
-    assert_ptr_equal(td_stable_array_at(&pile, 0), first);
+    assert_int_equal(array.count, ITEMS);
+    assert_ptr_equal(td_stable_array_at(&array, 0), first);
     for (uint32_t i = 0; i < ITEMS; i++)
-        assert_int_equal(*(const uint64_t *)td_stable_array_at(&pile, i), i);
-    td_stable_array_free(&pile);
+        assert_int_equal(*(const uint64_t *)td_stable_array_at(&array, i), i);
+    td_stable_array_free(&array);
 }
 
 static void only_a_whole_word_is_in_a_list(void **state)

@@ -1,5 +1,4 @@
 /* Each kernel at each CPU level, against the portable one bit for bit and against plain loops. */
-#include "core/base/cpu.h"
 #include "core/tensor/kernels/kernels.h"
 #include "support/samples.h"
 

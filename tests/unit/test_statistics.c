@@ -1,6 +1,6 @@
 #include "core/analysis/compare.h"
-#include "core/base/cpu.h"
 #include "core/base/job.h"
+#include "core/tensor/kernels/kernels.h"
 #include "support/samples.h"
 
 #include <math.h>

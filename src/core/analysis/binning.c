@@ -167,21 +167,21 @@ bool td_histogram_fill(const struct td_tensor *tensor, const struct td_stats *st
     struct binning how = { tensor->dtype, NULL };
     struct counts counts = { 0 };
     struct td_tensor *stored = td_tensor_as_stored(tensor);
-    struct td_chunk_pass sweep = { .tensor = stored,
-                                   .visit = bin_chunk,
-                                   .context = &how,
-                                   .result_size = sizeof counts,
-                                   .merge = merge_counts,
-                                   .total = &counts };
+    struct td_chunk_pass pass = { .tensor = stored,
+                                  .visit = bin_chunk,
+                                  .context = &how,
+                                  .result_size = sizeof counts,
+                                  .merge = merge_counts,
+                                  .total = &counts };
     *out = (struct td_histogram){ .logarithmic = logarithmic };
     td_job_label("counting");
-    bool ok = !logarithmic || td_for_each_chunk(&sweep, err);
+    bool ok = !logarithmic || td_for_each_chunk(&pass, err);
     if (ok && td_stats_have_range(stats) && (!logarithmic || counts.least > 0)) {
         out->bins = bins;
         place_edges(out, logarithmic ? counts.least : stats->min, logarithmic ? td_stats_magnitude(stats) : stats->max,
                     !logarithmic && !td_is_inexact(tensor->dtype));
         how.histogram = out;
-        ok = td_for_each_chunk(&sweep, err);
+        ok = td_for_each_chunk(&pass, err);
         memcpy(out->counts, counts.bins, sizeof out->counts);
     }
     td_tensor_unref(stored);

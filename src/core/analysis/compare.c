@@ -161,19 +161,19 @@ bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_
     /* Most pairs are equal bit for bit, and that is found at the speed of reading. */
     struct pair pair = { a, b, tolerance, a->dtype != b->dtype || !a->dtype->size };
     struct tally tally = { 0 };
-    struct td_chunk_pass sweep = { .tensor = a,
-                                   .in_order = b->source->sequential,
-                                   .visit = compare_chunk,
-                                   .context = &pair,
-                                   .result_size = sizeof tally,
-                                   .merge = merge,
-                                   .total = &tally };
-    if (!td_for_each_chunk(&sweep, err))
+    struct td_chunk_pass pass = { .tensor = a,
+                                  .in_order = b->source->sequential,
+                                  .visit = compare_chunk,
+                                  .context = &pair,
+                                  .result_size = sizeof tally,
+                                  .merge = merge,
+                                  .total = &tally };
+    if (!td_for_each_chunk(&pass, err))
         return false;
     if (!pair.thorough && tally.unlike) {
         pair.thorough = true;
         tally = (struct tally){ 0 };
-        if (!td_for_each_chunk(&sweep, err))
+        if (!td_for_each_chunk(&pass, err))
             return false;
     }
     const struct td_likeness *l = &tally.likeness;

@@ -5,30 +5,6 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-
-static atomic_int highest_allowed = TD_CPU_EXTENDED;
-
-static bool has_extensions(void)
-{
-#if defined __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("sse4.2"); /* all with AVX2 also have F16C */
-#elif defined __aarch64__
-    return getauxval(AT_HWCAP) & HWCAP_CRC32;
-#else
-    return false;
-#endif
-}
-
-enum td_cpu_level td_cpu_level(void)
-{
-    return highest_allowed >= TD_CPU_EXTENDED && has_extensions() ? TD_CPU_EXTENDED : TD_CPU_PORTABLE;
-}
-
-void td_cpu_limit(enum td_cpu_level level)
-{
-    highest_allowed = level;
-}
 
 /* Reads up to two numbers from a file; a missing one, or "max", is 0. */
 static void read_numbers(const char *folder, const char *name, long *first, long *second)

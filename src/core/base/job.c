@@ -24,7 +24,7 @@ struct td_job {
 };
 
 static _Thread_local struct td_job *current;
-static _Thread_local bool hurried;
+static _Thread_local bool nonblocking_reads;
 static _Thread_local int loop_depth; /* only the outermost parallel loop reports progress */
 static atomic_bool all_cancelled;
 static atomic_int spare_threads;
@@ -167,7 +167,7 @@ bool td_job_lock(pthread_mutex_t *mutex, struct td_error *err)
 {
     if (pthread_mutex_trylock(mutex) == 0)
         return true;
-    if (hurried)
+    if (nonblocking_reads)
         return td_fail_as(err, TD_NOT_READY, "not ready");
     while (td_job_poll(err)) {
         struct timespec deadline = deadline_in(CLOCK_REALTIME, NAP_MS);
@@ -177,14 +177,14 @@ bool td_job_lock(pthread_mutex_t *mutex, struct td_error *err)
     return false;
 }
 
-void td_set_nonblocking_reads(bool now_hurried)
+void td_set_nonblocking_reads(bool nonblocking)
 {
-    hurried = now_hurried;
+    nonblocking_reads = nonblocking;
 }
 
 bool td_reads_are_nonblocking(void)
 {
-    return hurried;
+    return nonblocking_reads;
 }
 
 void td_set_threads(int count)

@@ -32,8 +32,8 @@ void td_job_progress(uint64_t done, uint64_t total);
 bool td_job_sleep(int milliseconds, struct td_error *err);
 bool td_job_lock(pthread_mutex_t *mutex, struct td_error *err);
 
-/* While a thread is hurried, a read that would wait for the disk fails with TD_NOT_READY. */
-void td_set_nonblocking_reads(bool hurried);
+/* While set, a read by this thread that would wait for the disk fails with TD_NOT_READY. */
+void td_set_nonblocking_reads(bool nonblocking);
 bool td_reads_are_nonblocking(void);
 
 typedef bool td_task(void *context, size_t index, struct td_error *err);

@@ -1,5 +1,7 @@
 #include "core/base/map.h"
 
+#include "core/base/byte_order.h"
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
@@ -10,10 +12,8 @@ uint64_t td_hash(const void *bytes, size_t length, uint64_t seed)
 {
     const uint8_t *at = bytes;
     uint64_t hash = mix(seed + 1, length << 32), word;
-    for (; length >= sizeof word; at += sizeof word, length -= sizeof word) {
-        memcpy(&word, at, sizeof word);
-        hash = mix(hash, word);
-    }
+    for (; length >= 8; at += 8, length -= 8)
+        hash = mix(hash, td_load_le(at, 8));
     for (word = 0; length--;)
         word = word << 8 | at[length];
     return mix(hash, word);

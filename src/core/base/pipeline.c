@@ -3,12 +3,12 @@
 #include "core/base/job.h"
 
 enum {
-    MOST_RUNNERS = 4,    /* more would only queue for their turn */
-    PARTS_A_RUNNER = 16, /* fewer do not pay for a thread */
+    MOST_THREADS = 4,            /* more would only queue for their turn */
+    LEAST_PARTS_PER_THREAD = 16, /* fewer do not pay for a thread */
 };
 
 struct pipeline_state {
-    const struct td_pipeline *relay;
+    const struct td_pipeline *pipeline;
     atomic_size_t next_part;
     atomic_bool ended;
     pthread_mutex_t lock;
@@ -16,44 +16,46 @@ struct pipeline_state {
     size_t turn; /* the part that is to be finished next */
 };
 
-/* Spinning on sched_yield() instead gains nothing, and takes ten times as long beside a job that fills the CPUs. */
-static void await_turn(struct pipeline_state *race, size_t part)
+/* Blocks until this part is next. Spinning would be ten times slower on busy CPUs. */
+static void await_turn(struct pipeline_state *state, size_t part)
 {
-    pthread_mutex_lock(&race->lock);
-    while (race->turn != part)
-        pthread_cond_wait(&race->turn_passed, &race->lock);
-    pthread_mutex_unlock(&race->lock);
+    pthread_mutex_lock(&state->lock);
+    while (state->turn != part)
+        pthread_cond_wait(&state->turn_passed, &state->lock);
+    pthread_mutex_unlock(&state->lock);
 }
 
-static void pass_turn(struct pipeline_state *race)
+static void pass_turn(struct pipeline_state *state)
 {
-    pthread_mutex_lock(&race->lock);
-    race->turn++;
-    pthread_mutex_unlock(&race->lock);
-    pthread_cond_broadcast(&race->turn_passed);
+    pthread_mutex_lock(&state->lock);
+    state->turn++;
+    pthread_mutex_unlock(&state->lock);
+    pthread_cond_broadcast(&state->turn_passed);
 }
 
-/* A runner that has taken a part always passes its turn on, so that no other waits for ever. */
-static bool run_parts(void *context, size_t runner, struct td_error *err)
+/* A thread that has taken a part always passes its turn on, so that no other waits for ever. */
+static bool run_parts(void *context, size_t thread, struct td_error *err)
 {
-    struct pipeline_state *race = context;
-    const struct td_pipeline *relay = race->relay;
-    void *room = td_malloc(relay->room_size);
-    for (size_t part; !race->ended && !td_job_cancelled() && (part = race->next_part++) < relay->parts;) {
-        relay->prepare(relay->context, part, room);
-        await_turn(race, part);
-        if (!race->ended && !relay->finish(relay->context, part, room))
-            race->ended = true;
-        pass_turn(race);
+    struct pipeline_state *state = context;
+    const struct td_pipeline *pipeline = state->pipeline;
+    void *scratch = td_malloc(pipeline->room_size);
+    for (size_t part; !state->ended && !td_job_cancelled() && (part = state->next_part++) < pipeline->parts;) {
+        pipeline->prepare(pipeline->context, part, scratch);
+        await_turn(state, part);
+        if (!state->ended && !pipeline->finish(pipeline->context, part, scratch))
+            state->ended = true;
+        pass_turn(state);
     }
-    free(room);
+    free(scratch);
     return true;
 }
 
-bool td_pipeline_run(const struct td_pipeline *relay, struct td_error *err)
+bool td_pipeline_run(const struct td_pipeline *pipeline, struct td_error *err)
 {
     struct td_error ignored;
-    struct pipeline_state race = { relay, .lock = PTHREAD_MUTEX_INITIALIZER, .turn_passed = PTHREAD_COND_INITIALIZER };
-    td_parallel_spread_out(TD_MIN(TD_CEIL_DIV(relay->parts, PARTS_A_RUNNER), MOST_RUNNERS), run_parts, &race, &ignored);
-    return race.ended || race.turn == relay->parts || td_job_poll(err);
+    struct pipeline_state state = { pipeline, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .turn_passed = PTHREAD_COND_INITIALIZER };
+    td_parallel_spread_out(TD_MIN(TD_CEIL_DIV(pipeline->parts, LEAST_PARTS_PER_THREAD), MOST_THREADS), run_parts,
+                           &state, &ignored);
+    return state.ended || state.turn == pipeline->parts || td_job_poll(err);
 }

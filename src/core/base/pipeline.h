@@ -1,6 +1,6 @@
-/* Work in numbered parts, of which each has a half that needs no order and a half that does.
+/* Prepare numbered parts in parallel, and finish them in order.
  *
- * One thread does both halves of a part, so what the first has read is still in its cache for the second. */
+ * One thread prepares and finishes a part, so the data is still in its cache. */
 #pragma once
 
 #include "core/base/error.h"
@@ -10,10 +10,10 @@ struct td_pipeline {
     void *context;
     size_t room_size; /* of the memory that carries a part from `prepare` to `finish`; it is not cleared */
     /* Runs beside other calls of both. */
-    void (*prepare)(void *context, size_t part, void *room);
-    /* Runs for one part at a time, in order, and sees all that earlier calls wrote. False ends the relay. */
-    bool (*finish)(void *context, size_t part, void *room);
+    void (*prepare)(void *context, size_t part, void *scratch);
+    /* Runs for one part at a time, in order, and sees all that earlier calls wrote. False ends the pipeline. */
+    bool (*finish)(void *context, size_t part, void *scratch);
 };
 
 /* Uses as many threads as are free, and reports no progress. False only if a cancel kept a part from being finished. */
-bool td_pipeline_run(const struct td_pipeline *relay, struct td_error *err);
+bool td_pipeline_run(const struct td_pipeline *pipeline, struct td_error *err);

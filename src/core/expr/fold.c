@@ -1,6 +1,6 @@
 /* Reductions along any axes, in one pass and in the order in which the input is stored.
  *
- * The result is cut into tiles by its shape alone. Each tile sweeps its part of the input with one running total for
+ * The result is cut into tiles by its shape alone. Each tile reads its part of the input with one running total for
  * each of its elements, so memory is bounded and the thread count does not change the answer. */
 #include "core/expr/eval.h"
 #include "core/tensor/chunks.h"
@@ -225,14 +225,14 @@ static bool fold_tile(void *context, size_t number, struct td_error *err)
     struct tile tile = { .plan = plan };
     join_axes(&tile, &part->shape);
     tile.totals = td_calloc(tile.count, sizeof *tile.totals);
-    struct td_chunk_pass sweep = { .tensor = part,
-                                   .in_order = plan->tiles_in_parallel,
-                                   .visit = fold_chunk,
-                                   .context = &tile,
-                                   .result_size = tile.count * sizeof *tile.totals,
-                                   .merge = merge_part,
-                                   .total = &tile };
-    bool ok = td_for_each_chunk(&sweep, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
+    struct td_chunk_pass pass = { .tensor = part,
+                                  .in_order = plan->tiles_in_parallel,
+                                  .visit = fold_chunk,
+                                  .context = &tile,
+                                  .result_size = tile.count * sizeof *tile.totals,
+                                  .merge = merge_part,
+                                  .total = &tile };
+    bool ok = td_for_each_chunk(&pass, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
     free(tile.totals);
     td_tensor_unref(part);
     return ok;

@@ -1,3 +1,4 @@
+/* Who owns an evaluation's tensors, and the limit on the memory that they hold. */
 #include "core/base/text.h"
 #include "core/expr/eval.h"
 

@@ -32,8 +32,8 @@ struct td_tensor *expr_nonzero_positions(struct expr_eval *ev, struct td_tensor 
     if (!positions)
         return NULL;
     struct finding finding = { expr_elements(positions), 0, positions->count };
-    struct td_chunk_pass sweep = { .tensor = truths, .in_order = true, .visit = note_positions, .context = &finding };
-    if (!td_for_each_chunk(&sweep, ev->err))
+    struct td_chunk_pass pass = { .tensor = truths, .in_order = true, .visit = note_positions, .context = &finding };
+    if (!td_for_each_chunk(&pass, ev->err))
         return NULL;
     return finding.found == finding.expected ? positions
                                              : td_fail_null(ev->err, "the tensor changed while it was read");

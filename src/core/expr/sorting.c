@@ -1,4 +1,5 @@
 /* What needs the values in order: sort, argsort, unique and the quantiles. NaN comes last. */
+#include "core/base/bisect.h"
 #include "core/expr/functions.h"
 #include "core/expr/radix.h"
 
@@ -121,22 +122,9 @@ static struct td_tensor *run_unique(struct expr_call *call)
     return expr_copy(ev, expr_cast(ev, expr_subscript_axis(ev, sorted, 0, distinct), call->tensor->dtype));
 }
 
-static uint64_t count_before_nans(const double *sorted, uint64_t length)
-{
-    uint64_t low = 0;
-    while (low < length) {
-        uint64_t middle = low + (length - low) / 2;
-        if (isnan(sorted[middle]))
-            length = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 static double quantile_of(const double *sorted, uint64_t length, double share, bool skip_nan)
 {
-    uint64_t count = count_before_nans(sorted, length);
+    uint64_t count = TD_BISECT(i, 0, length, !isnan(sorted[i]));
     if (!count || (count < length && !skip_nan))
         return NAN;
     double place = share * (double)(count - 1), past = place - floor(place);

@@ -1,3 +1,4 @@
+/* Reading a value as what its place in an expression needs: a tensor, a number, a dtype or axes. */
 #include "core/expr/eval.h"
 
 #include <inttypes.h>

@@ -1,5 +1,4 @@
-/* Random access to a deflate stream in bounded memory: a few recent blocks, and saved decoder states to restart from.
- */
+/* Random access to a deflate stream in bounded memory: a few recent blocks, and decoder states to restart from. */
 #include "core/base/job.h"
 #include "core/io/bytes.h"
 

@@ -5,26 +5,26 @@
 enum { CHUNK_BYTES = 128 << 10, CHUNKS_IN_PART = 8, MOST_PARTS = 1024, MOST_RESULT_BYTES = 8 << 20 };
 
 struct plan {
-    const struct td_chunk_pass *sweep;
+    const struct td_chunk_pass *pass;
     uint64_t end, chunk_size, chunks, chunks_in_part;
     char *results;
     atomic_size_t last_needed; /* the first part that had enough */
 };
 
-static bool sweep_part(void *context, size_t part, struct td_error *err)
+static bool visit_part(void *context, size_t part, struct td_error *err)
 {
     struct plan *plan = context;
-    const struct td_chunk_pass *sweep = plan->sweep;
-    size_t size = sweep->tensor->dtype->size;
+    const struct td_chunk_pass *pass = plan->pass;
+    size_t size = pass->tensor->dtype->size;
     _Alignas(64) char elements[CHUNK_BYTES];
-    struct td_chunk chunk = { .elements = size ? elements : NULL, .context = sweep->context };
-    chunk.result = plan->results + part * sweep->result_size;
+    struct td_chunk chunk = { .elements = size ? elements : NULL, .context = pass->context };
+    chunk.result = plan->results + part * pass->result_size;
     uint64_t stop = TD_MIN((part + 1) * plan->chunks_in_part, plan->chunks);
     for (uint64_t i = part * plan->chunks_in_part; i < stop && !chunk.enough && part <= plan->last_needed; i++) {
-        chunk.first = sweep->first + (sweep->backward ? plan->chunks - 1 - i : i) * plan->chunk_size;
+        chunk.first = pass->first + (pass->backward ? plan->chunks - 1 - i : i) * plan->chunk_size;
         chunk.count = TD_MIN(plan->chunk_size, plan->end - chunk.first);
-        if (!td_job_poll(err) || (size && !td_tensor_read(sweep->tensor, chunk.first, chunk.count, elements, err)) ||
-            !sweep->visit(&chunk, err))
+        if (!td_job_poll(err) || (size && !td_tensor_read(pass->tensor, chunk.first, chunk.count, elements, err)) ||
+            !pass->visit(&chunk, err))
             return false;
         if (plan->chunks > 1)
             td_job_progress(i, plan->chunks);
@@ -35,24 +35,24 @@ static bool sweep_part(void *context, size_t part, struct td_error *err)
     return true;
 }
 
-bool td_for_each_chunk(const struct td_chunk_pass *sweep, struct td_error *err)
+bool td_for_each_chunk(const struct td_chunk_pass *pass, struct td_error *err)
 {
-    struct plan plan = { .sweep = sweep, .end = sweep->end ? sweep->end : sweep->tensor->count };
-    if (sweep->first >= plan.end)
+    struct plan plan = { .pass = pass, .end = pass->end ? pass->end : pass->tensor->count };
+    if (pass->first >= plan.end)
         return true;
-    size_t size = sweep->tensor->dtype->size;
-    size_t most_parts = TD_MIN(MOST_PARTS, MOST_RESULT_BYTES / TD_MAX(sweep->result_size, 1) + 1);
+    size_t size = pass->tensor->dtype->size;
+    size_t most_parts = TD_MIN(MOST_PARTS, MOST_RESULT_BYTES / TD_MAX(pass->result_size, 1) + 1);
     plan.chunk_size = CHUNK_BYTES / (size ? size : 128);
-    plan.chunks = TD_CEIL_DIV(plan.end - sweep->first, plan.chunk_size);
-    plan.chunks_in_part = sweep->in_order || sweep->tensor->source->sequential
+    plan.chunks = TD_CEIL_DIV(plan.end - pass->first, plan.chunk_size);
+    plan.chunks_in_part = pass->in_order || pass->tensor->source->sequential
                               ? plan.chunks
                               : TD_MAX(CHUNKS_IN_PART, TD_CEIL_DIV(plan.chunks, most_parts));
     size_t parts = TD_CEIL_DIV(plan.chunks, plan.chunks_in_part);
     plan.last_needed = parts - 1;
-    plan.results = td_calloc(parts, TD_MAX(sweep->result_size, 1));
-    bool ok = td_parallel(parts, sweep_part, &plan, err);
-    for (size_t part = 0; ok && sweep->merge && part <= plan.last_needed; part++)
-        sweep->merge(sweep->total, plan.results + part * sweep->result_size);
+    plan.results = td_calloc(parts, TD_MAX(pass->result_size, 1));
+    bool ok = td_parallel(parts, visit_part, &plan, err);
+    for (size_t part = 0; ok && pass->merge && part <= plan.last_needed; part++)
+        pass->merge(pass->total, plan.results + part * pass->result_size);
     free(plan.results);
     return ok;
 }

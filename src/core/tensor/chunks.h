@@ -28,4 +28,4 @@ struct td_chunk_pass {
     void *total;
 };
 
-bool td_for_each_chunk(const struct td_chunk_pass *sweep, struct td_error *err);
+bool td_for_each_chunk(const struct td_chunk_pass *pass, struct td_error *err);

@@ -1,10 +1,9 @@
 #include "core/tensor/dtype.h"
 
+#include "core/base/byte_order.h"
 #include "core/base/text.h"
 
 #include <math.h>
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored bytes are used as they are");
 
 #define FLOAT(exponent, mantissa, offset, top) \
     .exponent_bits = (exponent), .mantissa_bits = (mantissa), .bias = (offset), .specials = (top)
@@ -163,24 +162,13 @@ double td_dtype_least_normal(const struct td_dtype *dtype)
     return ldexp(1, 1 - (dtype->part ? dtype->part : dtype)->bias);
 }
 
+/* A constant width in each branch keeps this from calling memcpy. */
 static uint64_t load_bits(const void *element, size_t size)
 {
-    uint16_t two;
-    uint32_t four;
-    uint64_t eight;
-    switch (size) {
-    case 1:
-        return *(const uint8_t *)element;
-    case 2:
-        memcpy(&two, element, sizeof two);
-        return two;
-    case 4:
-        memcpy(&four, element, sizeof four);
-        return four;
-    default:
-        memcpy(&eight, element, sizeof eight);
-        return eight;
-    }
+    return size == 1   ? td_load_le(element, 1)
+           : size == 2 ? td_load_le(element, 2)
+           : size == 4 ? td_load_le(element, 4)
+                       : td_load_le(element, 8);
 }
 
 static double decode_float(const struct td_dtype *dtype, const void *element)

@@ -1,7 +1,7 @@
-/* Finding and counting elements by their value. */
+#include "core/tensor/find.h"
+
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"
-#include "core/tensor/stats.h"
 
 #include <math.h>
 
@@ -51,21 +51,21 @@ bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_inte
                             uint64_t *within, struct td_error *err)
 {
     struct counting how = { tensor->dtype, intervals, count };
-    struct td_chunk_pass sweep = { .tensor = tensor, .visit = count_chunk, .context = &how, .merge = add_counts };
-    sweep.result_size = sizeof *within;
-    sweep.total = within;
+    struct td_chunk_pass pass = { .tensor = tensor, .visit = count_chunk, .context = &how, .merge = add_counts };
+    pass.result_size = sizeof *within;
+    pass.total = within;
     *within = 0;
-    return td_for_each_chunk(&sweep, err);
+    return td_for_each_chunk(&pass, err);
 }
 
 struct search {
     const struct td_dtype *dtype;
-    struct td_find_query seeking;
+    struct td_find_query query;
 };
 
-static bool is_sought(const struct td_find_query *seeking, double value)
+static bool matches(const struct td_find_query *query, double value)
 {
-    switch (seeking->what) {
+    switch (query->what) {
     case TD_FIND_NAN:
         return isnan(value);
     case TD_FIND_INF:
@@ -73,23 +73,23 @@ static bool is_sought(const struct td_find_query *seeking, double value)
     case TD_FIND_BAD:
         return !isfinite(value);
     default:
-        return value == seeking->value;
+        return value == query->value;
     }
 }
 
 /* A part's result is the position plus one, so that the sum over the parts is that of the only find. */
-static bool seek_in_chunk(struct td_chunk *chunk, struct td_error *err)
+static bool search_chunk(struct td_chunk *chunk, struct td_error *err)
 {
     const struct search *search = chunk->context;
-    const struct td_find_query *seeking = &search->seeking;
-    if (seeking->what != TD_FIND_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
+    const struct td_find_query *query = &search->query;
+    if (query->what != TD_FIND_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
         return true;
-    for (size_t done = 0; done < chunk->count && (seeking->backward || !chunk->enough); done += TD_BLOCK) {
+    for (size_t done = 0; done < chunk->count && (query->backward || !chunk->enough); done += TD_BLOCK) {
         double values[TD_BLOCK];
         size_t count = TD_MIN(TD_BLOCK, chunk->count - done);
         td_decode_reals(search->dtype, (const char *)chunk->elements + done * search->dtype->size, count, values);
         for (size_t i = 0; i < count; i++)
-            if (is_sought(seeking, values[i]) && (seeking->backward || !chunk->enough)) {
+            if (matches(query, values[i]) && (query->backward || !chunk->enough)) {
                 *(uint64_t *)chunk->result = chunk->first + done + i + 1;
                 chunk->enough = true;
             }
@@ -97,17 +97,17 @@ static bool seek_in_chunk(struct td_chunk *chunk, struct td_error *err)
     return true;
 }
 
-bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query seeking, uint64_t *flat, struct td_error *err)
+bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query query, uint64_t *flat, struct td_error *err)
 {
-    struct search search = { tensor->dtype, seeking };
+    struct search search = { tensor->dtype, query };
     uint64_t after = 0;
-    struct td_chunk_pass sweep = { .tensor = tensor, .first = seeking.first, .end = seeking.end, .context = &search };
-    sweep.backward = seeking.backward;
-    sweep.visit = seek_in_chunk;
-    sweep.result_size = sizeof after;
-    sweep.merge = add_counts;
-    sweep.total = &after;
-    bool ok = seeking.first >= seeking.end || !td_is_numeric(tensor->dtype) || td_for_each_chunk(&sweep, err);
+    struct td_chunk_pass pass = { .tensor = tensor, .first = query.first, .end = query.end, .context = &search };
+    pass.backward = query.backward;
+    pass.visit = search_chunk;
+    pass.result_size = sizeof after;
+    pass.merge = add_counts;
+    pass.total = &after;
+    bool ok = query.first >= query.end || !td_is_numeric(tensor->dtype) || td_for_each_chunk(&pass, err);
     *flat = after ? after - 1 : TD_NOWHERE;
     return ok;
 }

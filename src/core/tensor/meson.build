@@ -1,8 +1,10 @@
 core_sources += files(
+  'blocks.c',
   'chunks.c',
   'dtype.c',
   'find.c',
   'npy_write.c',
+  'pieces.c',
   'shape.c',
   'slice.c',
   'source.c',

@@ -133,6 +133,6 @@ bool td_npy_write(const struct td_tensor *tensor, struct td_output *output, cons
         return ok;
     }
     write_header(&writer);
-    struct td_chunk_pass sweep = { .tensor = tensor, .in_order = true, .visit = write_numbers, .context = &writer };
-    return td_for_each_chunk(&sweep, err);
+    struct td_chunk_pass pass = { .tensor = tensor, .in_order = true, .visit = write_numbers, .context = &writer };
+    return td_for_each_chunk(&pass, err);
 }

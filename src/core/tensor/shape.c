@@ -1,4 +1,6 @@
-#include "core/tensor/tensor.h"
+#include "core/tensor/shape.h"
+
+#include "core/tensor/dtype.h"
 
 #include <inttypes.h>
 
@@ -58,4 +60,24 @@ uint64_t td_shape_ravel(const struct td_shape *shape, const uint64_t *index)
     for (size_t axis = 0; axis < shape->rank; axis++)
         flat = flat * shape->dims[axis] + index[axis];
     return flat;
+}
+
+void td_shape_steps(const struct td_shape *shape, uint64_t *steps)
+{
+    uint64_t step = 1;
+    for (size_t axis = shape->rank; axis--; step *= shape->dims[axis])
+        steps[axis] = step;
+}
+
+uint64_t td_shape_first_box(const struct td_shape *shape, uint64_t first, uint64_t count, struct td_index_box *box)
+{
+    uint64_t taken = 1;
+    bool whole = true; /* the box spans all later axes */
+    td_shape_unravel(shape, first, box->corner);
+    for (size_t axis = shape->rank; axis--;) {
+        box->lengths[axis] = whole ? TD_MIN(shape->dims[axis] - box->corner[axis], count / taken) : 1;
+        whole = whole && box->lengths[axis] == shape->dims[axis];
+        taken *= box->lengths[axis];
+    }
+    return taken;
 }

@@ -5,68 +5,24 @@
 
 #include <math.h>
 
-void td_decode_reals(const struct td_dtype *dtype, const void *elements, size_t count, double *out)
-{
-    if (dtype->kind != TD_COMPLEX) {
-        td_widen(dtype, elements, count, out);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct td_value z = td_decode(dtype, (const char *)elements + i * dtype->size);
-        if (isnan(z.real) || isnan(z.imaginary))
-            out[i] = NAN;
-        else if (isinf(z.real) || isinf(z.imaginary))
-            out[i] = isinf(z.real) ? z.real : z.imaginary;
-        else
-            out[i] = fmin(hypot(z.real, z.imaginary), __DBL_MAX__);
-    }
-}
-
 struct measuring {
     const struct td_dtype *dtype;
     enum td_depth depth;
     int shrink; /* values are divided by 2 to this power, to keep their squares finite */
 };
 
-/* Chan's update, which stays accurate when the mean dwarfs the spread. */
-static void merge_tally(void *into, const void *from)
+static void merge_tally(void *total, const void *part)
 {
-    struct td_tally *total = into;
-    const struct td_tally *part = from;
-    total->nan += part->nan;
-    total->neg_inf += part->neg_inf;
-    total->pos_inf += part->pos_inf;
-    total->zero += part->zero;
-    total->negative += part->negative;
-    if (!part->finite)
-        return;
-    double before = (double)total->finite, share = (double)part->finite / (before + (double)part->finite);
-    double shift = part->mean - total->mean;
-    total->min = total->finite ? fmin(total->min, part->min) : part->min;
-    total->max = total->finite ? fmax(total->max, part->max) : part->max;
-    total->squares += part->squares + (total->finite ? shift * shift * before * share : 0);
-    total->mean += shift * share;
-    total->finite += part->finite;
+    td_tally_merge(total, part);
 }
 
 static bool measure_chunk(struct td_chunk *chunk, struct td_error *err)
 {
     const struct measuring *how = chunk->context;
-    if (how->depth == TD_DEPTH_HEALTH && td_all_finite(how->dtype, chunk->elements, chunk->count))
-        return true;
-    for (size_t done = 0; done < chunk->count; done += TD_BLOCK) {
-        size_t count = TD_MIN(TD_BLOCK, chunk->count - done);
-        const char *elements = (const char *)chunk->elements + done * how->dtype->size;
-        if (how->depth == TD_DEPTH_HEALTH && td_all_finite(how->dtype, elements, count))
-            continue;
-        double values[TD_BLOCK];
-        struct td_tally tally;
-        td_decode_reals(how->dtype, elements, count, values);
-        for (size_t i = 0; how->shrink && i < count; i++)
-            values[i] = ldexp(values[i], -how->shrink);
-        td_kernels()->tally(values, count, &tally);
-        merge_tally(chunk->result, &tally);
-    }
+    if (how->depth == TD_DEPTH_HEALTH)
+        td_tally_specials(chunk->result, how->dtype, chunk->elements, chunk->count);
+    else
+        td_tally_elements(chunk->result, how->dtype, chunk->elements, chunk->count, how->shrink);
     return true;
 }
 

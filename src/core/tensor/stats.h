@@ -1,6 +1,7 @@
 /* What is known of a tensor's values, measured here or recorded in the dump as a summary. */
 #pragma once
 
+#include "core/tensor/find.h"
 #include "core/tensor/tensor.h"
 
 enum td_known {
@@ -47,28 +48,3 @@ bool td_stats_have_range(const struct td_stats *stats);
 /* The largest finite magnitude, or NaN. */
 double td_stats_magnitude(const struct td_stats *stats);
 bool td_stats_all_zero(const struct td_stats *stats);
-
-/* Each element as one double: itself, or for a complex one its magnitude, NaN or infinity as described above. */
-void td_decode_reals(const struct td_dtype *dtype, const void *elements, size_t count, double *out);
-
-struct td_interval {
-    double low, high; /* both belong to it */
-};
-
-/* The interval with its ends rounded as NumPy rounds a Python float that it compares with `dtype`. */
-struct td_interval td_interval_for(const struct td_dtype *dtype, struct td_interval interval);
-bool td_intervals_hold(const struct td_interval *intervals, size_t count, double value);
-bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_interval *intervals, size_t count,
-                            uint64_t *within, struct td_error *err);
-
-enum td_find_kind { TD_FIND_NAN, TD_FIND_INF, TD_FIND_BAD, TD_FIND_EQUAL };
-#define TD_NOWHERE UINT64_MAX
-
-/* The first element of [first, end) that is as asked, or the last if `backward`; TD_NOWHERE if none is. */
-struct td_find_query {
-    enum td_find_kind what;
-    double value; /* for TD_FIND_EQUAL */
-    uint64_t first, end;
-    bool backward;
-};
-bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query seeking, uint64_t *flat, struct td_error *err);

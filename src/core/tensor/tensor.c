@@ -1,4 +1,4 @@
-/* Making tensors and views of them. Reading is in gather.c. */
+/* Making tensors and views of them. Reading is in strided_read.c. */
 #include "core/tensor/tensor.h"
 
 static void make_row_major(struct td_tensor *tensor, const struct td_shape *shape)
@@ -75,7 +75,19 @@ struct td_tensor *td_tensor_broadcast(const struct td_tensor *tensor, const stru
     return view;
 }
 
-static bool is_row_major(const struct td_tensor *tensor)
+struct td_tensor *td_tensor_crop(const struct td_tensor *tensor, const struct td_index_box *box)
+{
+    struct td_tensor *view = td_tensor_view(tensor);
+    view->count = 1;
+    for (size_t axis = 0; axis < view->shape.rank; axis++) {
+        view->offset += (int64_t)box->corner[axis] * view->strides[axis];
+        view->shape.dims[axis] = box->lengths[axis];
+        view->count *= box->lengths[axis];
+    }
+    return view;
+}
+
+bool td_tensor_is_row_major(const struct td_tensor *tensor)
 {
     int64_t expected = 1;
     for (size_t axis = tensor->shape.rank; axis--; expected *= (int64_t)tensor->shape.dims[axis])
@@ -108,7 +120,7 @@ static void destroy_flattened(struct td_source *source)
 
 struct td_tensor *td_tensor_reshape(const struct td_tensor *tensor, const struct td_shape *shape)
 {
-    if (is_row_major(tensor)) {
+    if (td_tensor_is_row_major(tensor)) {
         struct td_tensor *view = td_tensor_view(tensor);
         make_row_major(view, shape);
         return view;
@@ -122,16 +134,21 @@ struct td_tensor *td_tensor_reshape(const struct td_tensor *tensor, const struct
     return td_tensor_new(tensor->dtype, shape, &source->base);
 }
 
-struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor)
+void td_tensor_storage_order(const struct td_tensor *tensor, size_t *order)
 {
-    if (is_row_major(tensor))
-        return td_tensor_ref(tensor);
-    size_t order[TD_MAX_RANK] = { 0 };
     for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
         size_t at = axis;
         for (; at && llabs(tensor->strides[order[at - 1]]) < llabs(tensor->strides[axis]); at--)
             order[at] = order[at - 1];
         order[at] = axis;
     }
+}
+
+struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor)
+{
+    if (td_tensor_is_row_major(tensor))
+        return td_tensor_ref(tensor);
+    size_t order[TD_MAX_RANK] = { 0 };
+    td_tensor_storage_order(tensor, order);
     return td_tensor_transpose(tensor, order);
 }

@@ -2,26 +2,9 @@
  * Tensors and sources are immutable, so any thread may read them. */
 #pragma once
 
-#include "core/base/buffer.h"
-#include "core/base/limits.h"
 #include "core/io/bytes.h"
 #include "core/tensor/dtype.h"
-
-struct td_shape {
-    size_t rank;
-    uint64_t dims[TD_MAX_RANK];
-};
-
-/* The number of elements. False if that, or its size in bytes, could overflow. */
-bool td_shape_count(const struct td_shape *shape, uint64_t *count);
-bool td_shape_equal(const struct td_shape *a, const struct td_shape *b);
-/* Appends "(2, 3)". */
-void td_shape_print(struct td_buffer *out, const uint64_t *dims, size_t rank);
-/* NumPy's broadcasting. False if the shapes do not fit together. `out` may be `a` or `b`. */
-bool td_shape_broadcast(const struct td_shape *a, const struct td_shape *b, struct td_shape *out);
-/* Between an index and its position in row-major order. */
-void td_shape_unravel(const struct td_shape *shape, uint64_t flat, uint64_t *index);
-uint64_t td_shape_ravel(const struct td_shape *shape, const uint64_t *index);
+#include "core/tensor/shape.h"
 
 struct td_source {
     td_refs refs;
@@ -70,11 +53,20 @@ struct td_tensor *td_tensor_transpose(const struct td_tensor *tensor, const size
 struct td_tensor *td_tensor_broadcast(const struct td_tensor *tensor, const struct td_shape *shape);
 /* `shape` must have as many elements. Never copies. */
 struct td_tensor *td_tensor_reshape(const struct td_tensor *tensor, const struct td_shape *shape);
+struct td_tensor *td_tensor_crop(const struct td_tensor *tensor, const struct td_index_box *box);
+
+/* Whether the elements lie end to end in the source, in row-major order. */
+bool td_tensor_is_row_major(const struct td_tensor *tensor);
+/* The axes from the widest stride to the narrowest. */
+void td_tensor_storage_order(const struct td_tensor *tensor, size_t *order);
 /* The same elements in the order in which they are stored, for work that does not care. */
 struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor);
 
 /* Copies `count` numeric elements from row-major position `first` on. */
 bool td_tensor_read(const struct td_tensor *tensor, uint64_t first, size_t count, void *out, struct td_error *err);
+/* Copies the numeric elements of a box. A step along axis i moves on by out_steps[i] elements of `out`. */
+bool td_tensor_read_box(const struct td_tensor *tensor, const struct td_index_box *box, const uint64_t *out_steps,
+                        void *out, struct td_error *err);
 bool td_tensor_value(const struct td_tensor *tensor, uint64_t flat, struct td_value *value, struct td_error *err);
 /* Replaces the text of `out` by at most `limit` bytes of a string element. */
 bool td_tensor_string(const struct td_tensor *tensor, uint64_t flat, size_t limit, struct td_buffer *out,

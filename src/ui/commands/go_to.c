@@ -1,6 +1,7 @@
 /* go_to: "@", which goes to an element of the tensor shown. */
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/tensor/find.h"
 #include "core/tensor/slice.h"
 #include "ui/commands/shared/page_position.h"
 

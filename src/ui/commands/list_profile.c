@@ -1,6 +1,7 @@
 /* list_profile: the time that each op took. */
 #include "core/base/sort.h"
 #include "core/base/text.h"
+#include "core/tensor/find.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"

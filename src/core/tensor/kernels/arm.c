@@ -1,4 +1,5 @@
 /* Kernels for 64-bit Arm. The compiler vectorises the portable ones, so only the checksum has a form of its own. */
+#include "core/base/byte_order.h"
 #include "core/tensor/kernels/kernels.h"
 
 #ifdef __aarch64__
@@ -9,10 +10,8 @@ static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
 {
     const uint8_t *at = bytes;
     crc = ~crc;
-    for (uint64_t word; length >= sizeof word; length -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        __asm__(".arch_extension crc\n crc32cx %w0, %w0, %x1" : "+r"(crc) : "r"(word));
-    }
+    for (; length >= 8; length -= 8, at += 8)
+        __asm__(".arch_extension crc\n crc32cx %w0, %w0, %x1" : "+r"(crc) : "r"(td_load_le(at, 8)));
     for (; length; length--, at++)
         __asm__(".arch_extension crc\n crc32cb %w0, %w0, %w1" : "+r"(crc) : "r"(*at));
     return ~crc;

@@ -1,4 +1,5 @@
 /* Kernels for AVX2. Tails, and blocks that are not the common case, go to the portable ones. */
+#include "core/base/byte_order.h"
 #include "core/tensor/kernels/kernels.h"
 
 #ifdef __x86_64__
@@ -140,13 +141,6 @@ AVX2 static void compare(const double *a, const double *b, size_t count, double 
                                  sum_of(dot),         sum_of(square_a),     sum_of(square_b) };
 }
 
-static inline uint64_t word_at(const uint8_t *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
 AVX2 static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
 {
     const uint8_t *at = bytes, *end = at + length;
@@ -158,13 +152,13 @@ AVX2 static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t lengt
     }
     /* Zeros before a message leave a state of zero alone, so the odd bytes go first, padded to one word. */
     size_t odd_bits = length % 8 * 8;
-    state = _mm_crc32_u64(0, (word_at(at) ^ state) << (63 - odd_bits) << 1) ^ state >> odd_bits;
+    state = _mm_crc32_u64(0, (td_load_le(at, 8) ^ state) << (63 - odd_bits) << 1) ^ state >> odd_bits;
     for (at += length % 8; end - at >= 32; at += 32) {
-        state = _mm_crc32_u64(_mm_crc32_u64(state, word_at(at)), word_at(at + 8));
-        state = _mm_crc32_u64(_mm_crc32_u64(state, word_at(at + 16)), word_at(at + 24));
+        state = _mm_crc32_u64(_mm_crc32_u64(state, td_load_le(at, 8)), td_load_le(at + 8, 8));
+        state = _mm_crc32_u64(_mm_crc32_u64(state, td_load_le(at + 16, 8)), td_load_le(at + 24, 8));
     }
     for (; at < end; at += 8)
-        state = _mm_crc32_u64(state, word_at(at));
+        state = _mm_crc32_u64(state, td_load_le(at, 8));
     return ~(uint32_t)state;
 }
 

@@ -1,5 +1,7 @@
 /* The inner loops. Each has a portable form, which is also the reference, and may have a faster one for the CPU.
- * All forms add in the same order, so they give the same bits. Inputs need no alignment. */
+ * All forms add in the same order, so they give the same bits. Inputs need no alignment.
+ *
+ * This folder and dtype.c link with the C library alone, so that the recorder can use them. */
 #pragma once
 
 #include "core/tensor/dtype.h"
@@ -40,6 +42,15 @@ struct td_kernels {
     void (*crc32c_each)(const struct td_piece *pieces, size_t count, uint32_t *out);
 };
 
+enum td_cpu_level {
+    TD_CPU_PORTABLE, /* plain C, which the compiler may vectorise */
+    TD_CPU_EXTENDED, /* on x86-64 AVX2, with F16C and SSE 4.2; on Arm the CRC-32 instructions */
+};
+
+enum td_cpu_level td_cpu_level(void);
+/* Holds td_cpu_level() at or below `level`, so that tests reach each kernel. */
+void td_cpu_limit(enum td_cpu_level level);
+
 /* Those for td_cpu_level(). */
 const struct td_kernels *td_kernels(void);
 extern const struct td_kernels td_portable_kernels, td_avx2_kernels;
@@ -48,6 +59,16 @@ const struct td_kernels *td_arm_kernels(void);
 /* These take any numeric dtype, and pick the kernel. td_widen() takes no complex one. */
 bool td_all_finite(const struct td_dtype *dtype, const void *elements, size_t count);
 void td_widen(const struct td_dtype *dtype, const void *elements, size_t count, double *out);
+/* Each element as one double. A complex one is NaN if either part is, else an infinity if either part is, else its
+ * magnitude. */
+void td_decode_reals(const struct td_dtype *dtype, const void *elements, size_t count, double *out);
+
+/* A zeroed tally is empty. The elements are first divided by 2 to the power `shrink`. */
+void td_tally_elements(struct td_tally *total, const struct td_dtype *dtype, const void *elements, size_t count,
+                       int shrink);
+/* Much quicker, but only `nan`, `neg_inf` and `pos_inf` are right afterwards. */
+void td_tally_specials(struct td_tally *total, const struct td_dtype *dtype, const void *elements, size_t count);
+void td_tally_merge(struct td_tally *total, const struct td_tally *part);
 
 static inline double td_sum_lanes(const double *lanes)
 {

@@ -1,4 +1,5 @@
 /* The reference kernels. The loops have no early exits and keep their sums in lanes, so compilers vectorise them. */
+#include "core/base/byte_order.h"
 #include "core/tensor/kernels/kernels.h"
 
 #include <math.h>
@@ -138,9 +139,8 @@ static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
     pthread_once(&once, fill_crc_table);
     const uint8_t *at = bytes;
     crc = ~crc;
-    for (uint64_t word; length >= sizeof word; length -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        word ^= crc;
+    for (; length >= 8; length -= 8, at += 8) {
+        uint64_t word = td_load_le(at, 8) ^ crc;
         crc = 0;
         for (int byte = 0; byte < 8; byte++)
             crc ^= crc_table[7 - byte][word >> 8 * byte & 0xff];

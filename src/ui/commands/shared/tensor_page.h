@@ -1,6 +1,7 @@
 /* The page of a tensor's values, which print_tensor, print_feed and eval share. */
 #pragma once
 
+#include "core/tensor/find.h"
 #include "ui/engine/execute.h"
 
 #define TD_RANGES_PARAM \
