@@ -1,7 +1,7 @@
 /* Protobuf's wire format. The input is read as a tfdbg tensor's Event, and as a GraphDef with attributes. */
+#include "core/readers/tensorflow/attributes.h"
 #include "core/readers/tensorflow/graph_def.h"
 #include "core/readers/tensorflow/v1/tf1.h"
-#include "format/attributes.h"
 #include "fuzz.h"
 
 enum { MOST_NODES = 8 };
@@ -13,6 +13,11 @@ static void read_event(struct td_bytes *bytes, const char *debug_op)
     if (td_tf1_load(bytes, debug_op, &record, &err))
         exercise_tensor(record.tensor);
     td_tensor_unref(record.tensor);
+}
+
+static void write_number(struct td_buffer *out, const struct td_dtype *dtype, const void *element)
+{
+    td_buffer_printf(out, "%g", td_decode(dtype, element).real);
 }
 
 static void read_graph(struct td_bytes *bytes, const uint8_t *data)
@@ -31,9 +36,10 @@ static void read_graph(struct td_bytes *bytes, const uint8_t *data)
     const char *path = graph->nodes.count ? fuzz_file("graph", data, bytes->size) : NULL;
     for (size_t i = 0; i < TD_MIN(graph->nodes.count, MOST_NODES); i++) {
         struct td_node node = *graph->nodes.items[i];
-        td_attributes attributes = { 0 };
+        struct td_attributes attributes = { .write_number = write_number };
         node.file = node.file ? path : NULL; /* attributes are read again from the disk */
-        td_node_attributes(&node, &attributes, &err);
+        if (node.file)
+            td_node_def_attributes(NULL, &node, &attributes, &err);
         td_attributes_free(&attributes);
     }
     td_graph_free(graph);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'attributes.c',
   'datum.c',
   'datum_stats.c',
   'dump.c',

@@ -1,6 +1,7 @@
 /* The interface between a dump and its file formats. A new format is one reader and one row in readers/open.c. */
 #pragma once
 
+#include "core/dump/attributes.h"
 #include "core/dump/dump.h"
 #include "core/dump/timeline.h"
 
@@ -36,6 +37,8 @@ struct td_reader {
     void (*review)(void *self, const struct td_timeline *timeline);
     /* As td_datum_inputs(); `inputs` comes empty. */
     bool (*inputs)(void *self, const struct td_datum *datum, td_inputs *inputs);
+    /* Adds the attributes of a node that has a `file`, in any order. */
+    bool (*attributes)(void *self, const struct td_node *node, struct td_attributes *out, struct td_error *err);
     void (*frames)(void *self, uint32_t stack, td_frames *out);
     void (*source_files)(void *self, td_frames *out);
     bool (*source_lines)(void *self, const char *file, td_strings *lines, struct td_error *err);

@@ -20,7 +20,7 @@ struct node_info {
     const char *name, *op, *device;
     const struct td_place *place;
     struct neighbours sides[2][2]; /* by direction, then data and control */
-    td_attributes attributes;
+    struct td_attributes attributes;
     td_ids dumps;
     td_frames frames;
 };
@@ -78,7 +78,7 @@ static bool run(struct td_call *call, void *result)
     td_dump_frames(call->dump, answer->node ? answer->node->stack : td_datum(call->dump, answer->subject)->stack,
                    &info->frames);
     return !call->args[ATTRIBUTES].text || !answer->node ||
-           td_node_attributes(answer->node, &info->attributes, call->err);
+           td_node_attributes(call->dump, answer->node, &info->attributes, call->err);
 }
 
 static void make_neighbour_row(const void *context, uint64_t row, struct td_line *line)
@@ -168,9 +168,9 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         rich_text_line(out);
         rich_text_printf(out, TD_HEADING, "Node attributes:");
     }
-    for (size_t i = 0; i < info->attributes.count; i++) {
-        rich_text_printf(out, TD_PLAIN, "  %s:", info->attributes.items[i].key);
-        rich_text_printf(out, TD_PLAIN, "    %s", info->attributes.items[i].value);
+    for (size_t i = 0; i < info->attributes.list.count; i++) {
+        rich_text_printf(out, TD_PLAIN, "  %s:", info->attributes.list.items[i].key);
+        rich_text_printf(out, TD_PLAIN, "    %s", info->attributes.list.items[i].value);
         rich_text_line(out);
     }
     if (answer->args[DUMPS].text) {
@@ -201,8 +201,8 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
         td_json_close(out, ']');
     }
     td_json_open(out, "attributes", '[');
-    for (size_t i = 0; i < info->attributes.count; i++)
-        td_json_pair(out, info->attributes.items[i].key, info->attributes.items[i].value);
+    for (size_t i = 0; i < info->attributes.list.count; i++)
+        td_json_pair(out, info->attributes.list.items[i].key, info->attributes.list.items[i].value);
     td_json_close(out, ']');
     td_json_open(out, "traceback", '[');
     for (size_t i = info->frames.count; answer->args[TRACEBACK].text && i--;) {

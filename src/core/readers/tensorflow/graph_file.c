@@ -1,6 +1,7 @@
 /* A file that holds no tensors: a bare GraphDef, or a RunMetadata with a profile and its graphs. */
 #include "core/base/text.h"
 #include "core/dump/reader.h"
+#include "core/readers/tensorflow/attributes.h"
 #include "core/readers/tensorflow/graph_def.h"
 #include "core/readers/tensorflow/ops.h"
 
@@ -165,5 +166,6 @@ const struct td_reader td_graph_file_reader = {
     .close = close_file,
     .discover = discover,
     .scan = scan,
+    .attributes = td_node_def_attributes,
     .profile = profile,
 };

@@ -5,6 +5,7 @@ generated = custom_target('graph.pb-c',
 )
 core_sources += generated
 core_sources += files(
+  'attributes.c',
   'graph_def.c',
   'graph_file.c',
   'ops.c',

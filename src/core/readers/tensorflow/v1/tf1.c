@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/io/folder.h"
+#include "core/readers/tensorflow/attributes.h"
 #include "core/readers/tensorflow/ops.h"
 #include "core/readers/tensorflow/v1/names.h"
 
@@ -188,5 +189,6 @@ const struct td_reader td_tf1_reader = {
     .scan = scan_run,
     .path = datum_path,
     .load = load,
+    .attributes = td_node_def_attributes,
     .review = td_tf1_review,
 };

@@ -1,0 +1,7 @@
+/* The attributes of a NodeDef, in protobuf's text form with each on one line. */
+#pragma once
+
+#include "core/dump/attributes.h"
+
+/* A reader's `attributes` function, for the nodes that td_graph_def_read() made. */
+bool td_node_def_attributes(void *reader, const struct td_node *node, struct td_attributes *out, struct td_error *err);
