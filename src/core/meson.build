@@ -12,6 +12,7 @@ core_dependencies = [
   dependency('libcjson'),
   dependency('libpcre2-8'),
   dependency('libprotobuf-c'),
+  dependency('libxxhash'),
   dependency('libzip'),
   dependency('zlib'),
   cc.find_library('m', required: false),

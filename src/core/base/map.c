@@ -1,22 +1,10 @@
 #include "core/base/map.h"
 
-#include "core/base/byte_order.h"
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
+#include <xxhash.h>
 
 uint64_t td_hash(const void *bytes, size_t length, uint64_t seed)
 {
-    const uint8_t *at = bytes;
-    uint64_t hash = mix(seed + 1, length << 32), word;
-    for (; length >= 8; at += 8, length -= 8)
-        hash = mix(hash, td_load_le(at, 8));
-    for (word = 0; length--;)
-        word = word << 8 | at[length];
-    return mix(hash, word);
+    return XXH3_64bits_withSeed(bytes, length, seed);
 }
 
 static struct td_entry **slot_for(const struct td_map *map, const void *key, size_t length)

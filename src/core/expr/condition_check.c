@@ -5,7 +5,7 @@
 
 struct checker {
     enum td_depth depth;
-    const struct expr_node *culprit;
+    const struct expr_node *failed_node;
     struct td_error *err;
 };
 
@@ -129,7 +129,7 @@ static bool check_comparison(struct checker *c, const struct expr_node *node, st
     for (size_t i = 1; i < term->count; i++) {
         term->operands[i].relation = expr_child(node, i)->op;
         if (!check_relation(c, &term->operands[i - 1], &term->operands[i])) {
-            c->culprit = expr_child(node, i);
+            c->failed_node = expr_child(node, i);
             return false;
         }
     }
@@ -261,8 +261,8 @@ static bool check_form(struct checker *c, const struct expr_node *node, struct t
 static bool check(struct checker *c, const struct expr_node *node, struct term *term)
 {
     bool ok = check_form(c, node, term);
-    if (!ok && !c->culprit)
-        c->culprit = node;
+    if (!ok && !c->failed_node)
+        c->failed_node = node;
     return ok;
 }
 
@@ -281,7 +281,7 @@ static bool check_tree(const struct expr_tree *tree, struct td_condition *condit
     struct term *root = &condition->root;
     bool ok = check(&c, tree->root, root) && (is_numeric(root->type) || expect(&c, root, TERM_TRUTH));
     if (!ok)
-        expr_place_error(err, tree->source, (c.culprit ? c.culprit : tree->root)->offset);
+        expr_place_error(err, tree->source, (c.failed_node ? c.failed_node : tree->root)->offset);
     condition->depth = c.depth;
     return ok;
 }

@@ -18,7 +18,7 @@ struct expr_eval {
     struct expr_budget *budget;
     TD_LIST(struct td_tensor *) tensors;
     TD_LIST(struct expr_value *) sequences;
-    const struct expr_node *culprit; /* the innermost node that failed */
+    const struct expr_node *failed_node; /* the innermost node that failed */
 };
 
 enum expr_kind { VALUE_NONE, VALUE_TENSOR, VALUE_STRING, VALUE_DTYPE, VALUE_TUPLE, VALUE_LIST, VALUE_SUBSCRIPT };
@@ -119,8 +119,6 @@ struct td_tensor *expr_add_axes(struct expr_eval *ev, struct td_tensor *tensor, 
 struct td_tensor *expr_drop_axes(struct expr_eval *ev, struct td_tensor *tensor, expr_axes axes);
 struct td_tensor *expr_subscript_axis(struct expr_eval *ev, struct td_tensor *tensor, size_t axis,
                                       struct td_subscript subscript);
-/* The order of axes in which reading is cheapest. */
-void expr_storage_order(const struct td_tensor *tensor, size_t *order);
 /* The number of elements along `axes`. */
 uint64_t expr_length_along(const struct td_shape *shape, expr_axes axes);
 

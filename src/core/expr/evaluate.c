@@ -6,8 +6,8 @@ static bool evaluate(struct expr_eval *ev, const struct expr_node *node, struct 
 
 static bool blame(struct expr_eval *ev, const struct expr_node *node)
 {
-    if (!ev->culprit)
-        ev->culprit = node;
+    if (!ev->failed_node)
+        ev->failed_node = node;
     return false;
 }
 
@@ -231,7 +231,7 @@ static struct td_tensor *evaluate_tree(const struct expr_tree *tree, const struc
         result =
             td_tensor_ref(value.kind == VALUE_DTYPE ? name_of_dtype(&ev, value.dtype) : expr_as_tensor(&ev, value));
     if (!result)
-        expr_place_error(err, tree->source, (ev.culprit ? ev.culprit : tree->root)->offset);
+        expr_place_error(err, tree->source, (ev.failed_node ? ev.failed_node : tree->root)->offset);
     expr_end(&ev);
     return result;
 }

@@ -212,16 +212,13 @@ static bool finish_tile(const struct tile *tile, uint64_t first, struct td_error
 static bool fold_tile(void *context, size_t number, struct td_error *err)
 {
     const struct plan *plan = context;
-    struct td_tensor *part = td_tensor_view(plan->input);
-    uint64_t corner[TD_MAX_RANK];
-    td_shape_unravel(&plan->grid, number, corner);
-    part->count = 1;
-    for (size_t axis = 0; axis < part->shape.rank; axis++) {
-        corner[axis] *= plan->extent.dims[axis];
-        part->offset += (int64_t)corner[axis] * part->strides[axis];
-        part->shape.dims[axis] = TD_MIN(plan->extent.dims[axis], part->shape.dims[axis] - corner[axis]);
-        part->count *= part->shape.dims[axis];
+    struct td_index_box box;
+    td_shape_unravel(&plan->grid, number, box.corner);
+    for (size_t axis = 0; axis < plan->grid.rank; axis++) {
+        box.corner[axis] *= plan->extent.dims[axis];
+        box.lengths[axis] = TD_MIN(plan->extent.dims[axis], plan->input->shape.dims[axis] - box.corner[axis]);
     }
+    struct td_tensor *part = td_tensor_crop(plan->input, &box);
     struct tile tile = { .plan = plan };
     join_axes(&tile, &part->shape);
     tile.totals = td_calloc(tile.count, sizeof *tile.totals);
@@ -232,7 +229,8 @@ static bool fold_tile(void *context, size_t number, struct td_error *err)
                                   .result_size = tile.count * sizeof *tile.totals,
                                   .merge = merge_part,
                                   .total = &tile };
-    bool ok = td_for_each_chunk(&pass, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, corner), err);
+    bool ok =
+        td_for_each_chunk(&pass, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, box.corner), err);
     free(tile.totals);
     td_tensor_unref(part);
     return ok;
@@ -285,7 +283,7 @@ struct td_tensor *expr_fold(struct expr_eval *ev, struct td_tensor *tensor, stru
         return fold_as_laid_out(ev, tensor, how);
     size_t order[TD_MAX_RANK];
     expr_axes given = how.axes;
-    expr_storage_order(tensor, order);
+    td_tensor_storage_order(tensor, order);
     how.axes = 0;
     for (size_t axis = 0; axis < tensor->shape.rank; axis++)
         how.axes |= (expr_axes)expr_has_axis(given, order[axis]) << axis;

@@ -89,7 +89,7 @@ static struct td_tensor *lay_out(struct expr_eval *ev, struct expr_mapping mappi
     for (size_t axis = 0; axis < TD_MAX_RANK; axis++)
         order[axis] = axis;
     if (td_shape_equal(&largest->shape, shape))
-        expr_storage_order(largest, order);
+        td_tensor_storage_order(largest, order);
     struct td_shape stored = { shape->rank };
     for (size_t axis = 0; axis < shape->rank; axis++)
         stored.dims[axis] = shape->dims[order[axis]];

@@ -87,18 +87,6 @@ struct td_tensor *expr_subscript_axis(struct expr_eval *ev, struct td_tensor *te
     return tensor ? expr_keep(ev, td_tensor_subscript(tensor, subscripts, axis + 1, ev->err)) : NULL;
 }
 
-void expr_storage_order(const struct td_tensor *tensor, size_t *order)
-{
-    for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
-        size_t place = 0;
-        int64_t stride = llabs(tensor->strides[axis]);
-        for (size_t other = 0; other < tensor->shape.rank; other++)
-            place +=
-                llabs(tensor->strides[other]) > stride || (llabs(tensor->strides[other]) == stride && other < axis);
-        order[place] = axis;
-    }
-}
-
 uint64_t expr_length_along(const struct td_shape *shape, expr_axes axes)
 {
     uint64_t length = 1;

@@ -1,7 +1,6 @@
 /* What is known of a tensor's values, measured here or recorded in the dump as a summary. */
 #pragma once
 
-#include "core/tensor/find.h"
 #include "core/tensor/tensor.h"
 
 enum td_known {

@@ -3,6 +3,7 @@
 
 #include "core/analysis/dataflow.h"
 #include "core/dump/datum_stats.h"
+#include "core/tensor/find.h"
 
 #include <inttypes.h>
 #include <math.h>
