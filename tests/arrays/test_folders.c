@@ -1,4 +1,5 @@
 #include "arrays/files.h"
+#include "core/readers/arrays/file_formats.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -60,14 +61,19 @@ static void files_that_should_hold_tensors_are_damage(void **state)
     write_text(*state, "c.pt", "PK");
     write_text(*state, "d.bin", LFS_POINTER);
     link_in(*state, "e.safetensors", "nowhere");
-    assert_string_equal(
-        describe(*state, ""),
-        "a int8 () 1\n"
-        "b fails\n"
-        "damage: b.npy: b: the file is empty\n"
-        "damage: c.pt: cut short, or not an npy, npz, safetensors or PyTorch file\n"
-        "damage: d.bin: this is a Git LFS pointer and not the file itself; fetch that with git lfs pull\n"
-        "damage: e.safetensors: No such file or directory\n");
+    char *formats = td_file_format_names();
+    char *expected =
+        td_sprintf("a int8 () 1\n"
+                   "b fails\n"
+                   "damage: b.npy: b: the file is empty\n"
+                   "damage: c.pt: cut short, or not an %s file\n"
+                   "damage: d.bin: this is a Git LFS pointer and not the file itself; fetch that with git lfs pull\n"
+                   "damage: e.safetensors: No such file or directory\n",
+                   formats);
+    assert_string_equal(describe(*state, ""), expected);
+    assert_contains(formats, "npy, npz, ");
+    free(expected);
+    free(formats);
     assert_contains(describe(*state, "d.bin"), "error: d.bin: this is a Git LFS pointer");
 }
 

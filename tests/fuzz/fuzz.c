@@ -96,13 +96,13 @@ void exercise_tensor(const struct td_tensor *tensor)
     rich_text_unref(text);
 }
 
-void exercise_listing(const struct td_listing *listing, struct td_bytes *file)
+void exercise_contents(const struct td_file_contents *contents, struct td_bytes *file)
 {
-    for (size_t i = 0; i < TD_MIN(listing->arrays.count, MOST_TENSORS); i++) {
-        const struct td_listed *array = &listing->arrays.items[i];
+    for (size_t i = 0; i < TD_MIN(contents->arrays.count, MOST_TENSORS); i++) {
+        const struct td_listed_array *array = &contents->arrays.items[i];
         struct td_record record = { 0 };
         struct td_error err;
-        if (td_array_load(array->layout->key, file, array->offset, array->name, &record, &err))
+        if (td_array_load(array->layout->key, file, &contents->parts, array->offset, array->name, &record, &err))
             exercise_tensor(record.tensor);
         td_tensor_unref(record.tensor);
     }

@@ -22,5 +22,5 @@ void fuzz_briefly(void (*work)(void *), void *argument);
 /* These use what was parsed as the commands would, with a bound on the work. */
 void exercise_text(const RichTextLines *text);
 void exercise_tensor(const struct td_tensor *tensor);
-void exercise_listing(const struct td_listing *listing, struct td_bytes *file);
+void exercise_contents(const struct td_file_contents *contents, struct td_bytes *file);
 void exercise_dump(const char *path);

@@ -9,11 +9,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     struct td_bytes *file = fuzz_bytes(data, size);
-    struct td_listing listing = { .file_size = size };
+    struct td_file_contents contents = { .file_size = size };
     struct td_error err;
-    if (td_npy_list(file, &listing, &err))
-        exercise_listing(&listing, file);
-    td_listing_free(&listing);
+    if (td_npy_list(file, &contents, &err))
+        exercise_contents(&contents, file);
+    td_contents_free(&contents);
     td_bytes_unref(file);
     return 0;
 }

@@ -6,13 +6,13 @@ static void walk_pickle(struct td_bytes *file)
 {
     struct td_zip_member storage = { .name = "archive/data/0", .extent = td_plain_extent(0, file->size) };
     struct td_checkpoint checkpoint = { .file = file, .pickle_extent = storage.extent };
-    struct td_listing listing = { .file_size = file->size };
+    struct td_file_contents contents = { .file_size = file->size };
     struct td_error err;
     for (char key[] = "0"; *key <= '9'; ++*key)
         td_map_put(&checkpoint.storages, key, &storage);
-    if (td_pickle_parse(file, &checkpoint.pickle, &err) && td_checkpoint_walk(&checkpoint, &listing, &err))
-        exercise_listing(&listing, file);
-    td_listing_free(&listing);
+    if (td_pickle_parse(file, &checkpoint.pickle, &err) && td_checkpoint_walk(&checkpoint, &contents, &err))
+        exercise_contents(&contents, file);
+    td_contents_free(&contents);
     td_pickle_free(&checkpoint.pickle);
     td_map_free(&checkpoint.storages, NULL);
 }

@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct td_buffer files[TF2_FILE_KINDS] = { 0 };
     for (size_t at = 0, length; size - at >= PIECE_HEAD; at += PIECE_HEAD + length) {
-        length = TD_MIN(td_little_endian(data + at + 1, 2), size - at - PIECE_HEAD);
+        length = TD_MIN(td_load_le(data + at + 1, 2), size - at - PIECE_HEAD);
         add_piece(&files[(data[at] & FILE_MASK) % TF2_FILE_KINDS], data[at], data + at + PIECE_HEAD, length);
     }
     for (size_t kind = 0; kind < TF2_FILE_KINDS; kind++) {

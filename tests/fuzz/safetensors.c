@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!last_brace)
         return 0;
     length = last_brace + 1 - (data + sizeof length);
-    if (length == td_little_endian(data, sizeof length))
+    if (length == td_load_le(data, sizeof length))
         return 0;
     uint8_t *mended = td_memdup(data, size);
     memcpy(mended, &length, sizeof length);

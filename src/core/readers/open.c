@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/dump/reader.h"
+#include "core/readers/arrays/file_formats.h"
 
 extern const struct td_reader td_tf1_reader, td_tf2_reader, td_graph_file_reader, td_arrays_reader;
 
@@ -21,7 +22,10 @@ static const struct td_reader *choose_reader(const struct td_probe *probe, struc
         return td_fail_null(err, "%s: the file is empty", probe->path);
     if (td_starts(td_base_name(probe->path), "tfdbg_events."))
         return td_fail_null(err, "%s: this is one file of a dump; open its folder", probe->path);
-    return td_fail_null(err, "%s: not a dump, a graph, or an npy, npz, safetensors or PyTorch file", probe->path);
+    char *names = td_file_format_names();
+    td_error_set(err, TD_FAILED, "%s: not a dump, a graph, or an %s file", probe->path, names);
+    free(names);
+    return NULL;
 }
 
 struct td_dump *td_dump_open(const char *path, bool follow, struct td_error *err)

@@ -5,7 +5,7 @@ const char td_version[] = TD_VERSION;
 const struct td_command td_program = {
     .name = "tensordbg",
     .summary = "a terminal debugger for tensor dumps",
-    .details = "Opens a TensorFlow debug dump, a graph or profile, or npy, npz, safetensors and PyTorch files, and "
+    .details = "Opens a TensorFlow debug dump, a graph or profile, or files of tensors, and "
                "finds the op that made a NaN or the tensor at which two runs part. Without a terminal, commands are "
                "read from standard input. The exit status is 0 if all is well, 1 for a finding, and 2 for an error.",
     .params = {

@@ -1,33 +1,32 @@
 /* One array as a file's index describes it, and the tensor that follows from that. */
 #pragma once
 
-#include "core/dump/dump.h"
-
-/* A stretch of a file. `size` differs from `packed_size` only if it is deflated. */
-struct td_extent {
-    uint64_t offset, packed_size, size;
-    uint32_t crc, deflated;
-};
-
-static inline struct td_extent td_plain_extent(uint64_t offset, uint64_t size)
-{
-    return (struct td_extent){ .offset = offset, .packed_size = size, .size = size };
-}
-
-/* The extent's own bytes, read in place or inflated on demand. */
-struct td_bytes *td_extent_open(struct td_bytes *file, struct td_extent extent, struct td_error *err);
+#include "core/dump/datum.h"
+#include "core/readers/arrays/stored_file.h"
 
 enum td_array_state {
     TD_ARRAY_READABLE,
-    TD_ARRAY_HOLLOW,  /* it never had values */
-    TD_ARRAY_REFUSED, /* it is sound, but of a kind that is not read */
+    TD_ARRAY_NO_VALUES, /* none were stored, as for a meta tensor */
+    TD_ARRAY_REFUSED,   /* it is sound, but of a kind that is not read */
     TD_ARRAY_BROKEN,
     TD_ARRAY_CUT,
 };
 
+struct td_array;
+
+/* Makes the tensor of an array whose elements do not simply lie end to end: decoded blocks, chunks, or pieces in
+ * several files. `file` holds the array's storage; take a reference to keep it. `array` lasts only for the call, but
+ * its recipe and `parts` last as long as the dump. */
+typedef struct td_tensor *td_array_opener(const struct td_array *array, struct td_bytes *file, const td_parts *parts,
+                                          struct td_error *err);
+
 struct td_array {
     const struct td_dtype *dtype; /* NULL if unknown */
     struct td_extent storage;
+    td_array_opener *open; /* NULL for elements that lie end to end in the storage */
+    uint64_t stored_bytes; /* with `open`: its size on disk, if that is not the storage's */
+    uint32_t recipe_size;
+    uint32_t part;          /* the file that holds the storage */
     uint64_t start;         /* the byte of the storage at which the first element lies */
     uint64_t string_width;  /* in bytes */
     uint64_t latin1_length; /* if not 0, so many bytes from `start` on spell the elements' bytes as UTF-8 */
@@ -35,13 +34,14 @@ struct td_array {
     bool has_shape, has_strides, column_major, big_endian, bit_packed, conjugated, negated;
     struct td_shape shape;
     uint64_t strides[TD_MAX_RANK]; /* in elements */
+    const void *recipe;            /* whatever `open` needs; it is copied, and aligned to 8 bytes when that is called */
     char remark[256];              /* why it is not readable, or else a note on its values */
 };
 
 /* Gives the array a state and a remark, unless it is in a worse state already. Returns false. */
 TD_PRINTF(3) bool td_array_mark(struct td_array *array, enum td_array_state state, const char *format, ...);
 /* Marks it broken or cut by an error that names the file at `path`. */
-void td_array_blame(struct td_array *array, const char *path, const struct td_error *err);
+void td_array_mark_error(struct td_array *array, const char *path, const struct td_error *err);
 /* False, and the array is broken, past the limit on rank. */
 bool td_array_add_axis(struct td_array *array, uint64_t length);
 /* Marks the array unless every element lies in its storage, and that in `file`. Returns the bytes that it takes. */
@@ -49,6 +49,10 @@ uint64_t td_array_check(struct td_array *array, const struct td_bytes *file);
 
 /* The array without its storage's offset, in as few bytes as it needs. Arrays of one layout pack alike. */
 void td_array_pack(const struct td_array *array, struct td_buffer *out);
+uint32_t td_array_part(const char *packed);
+/* The tensor of an array that was checked and found readable. `file` is the one that was listed. */
+struct td_tensor *td_array_open(const struct td_array *array, struct td_bytes *file, const td_parts *parts,
+                                struct td_error *err);
 /* Fills `record`, which borrows from `packed`. The array must have been checked. `name` is for messages. */
-bool td_array_load(const char *packed, struct td_bytes *file, uint64_t offset, const char *name,
+bool td_array_load(const char *packed, struct td_bytes *file, const td_parts *parts, uint64_t offset, const char *name,
                    struct td_record *record, struct td_error *err);

@@ -14,9 +14,9 @@ static char *with_slash(const char *folder)
 static bool has_tensor_files(const char *folder, const td_strings *left_out)
 {
     struct td_error ignored;
-    struct td_search search = { .left_out = left_out, .first_only = true };
-    bool found = td_search_folder(&search, folder, &ignored) && search.files.count;
-    td_search_free(&search);
+    struct td_file_search search = { .left_out = left_out, .first_only = true };
+    bool found = td_find_files(&search, folder, &ignored) && search.files.count;
+    td_file_search_free(&search);
     return found;
 }
 
@@ -36,16 +36,19 @@ static void close_arrays(void *state)
     for (size_t i = 0; i < self->runs.count; i++) {
         free(self->runs.items[i].folder);
         free(self->runs.items[i].file);
-        free(self->runs.items[i].series_taken.items);
     }
     if (self->opened)
-        td_listing_free(self->opened);
+        td_contents_free(self->opened);
     free(self->opened);
     free(self->runs.items);
     free(self->root);
     free(self->run_pattern);
     td_strings_free(&self->run_names);
-    td_map_free(&self->files, NULL);
+    for (uint32_t i = 0; i < self->files.count; i++)
+        td_parts_free(&((struct td_arrays_file *)td_stable_array_at(&self->files, i))->parts);
+    td_stable_array_free(&self->files);
+    td_map_free(&self->seen_paths, NULL);
+    free(self->taken_in_scan.items);
     td_map_free(&self->layouts, NULL);
     td_stable_array_free(&self->entries);
     free(self);
@@ -54,21 +57,22 @@ static void close_arrays(void *state)
 /* A file of which nothing can be read is an error, and not a dump with no tensors. */
 static bool open_file(struct td_arrays *self, const char *path, struct td_error *err)
 {
-    struct td_listing listing = { .growing = td_arrays_awaits(self, path) };
-    bool ok = td_list_file(path, &listing, err);
+    struct td_file_contents contents = { .growing = td_arrays_awaits(self, path) };
+    bool ok = td_list_file(path, &contents, err);
     if (ok) {
-        self->opened = td_memdup(&listing, sizeof listing);
+        self->opened = td_memdup(&contents, sizeof contents);
         return true;
     }
-    ok = listing.growing && err->kind == TD_CUT;
-    td_listing_free(&listing);
+    ok = contents.growing && err->kind == TD_CUT;
+    td_contents_free(&contents);
     return ok;
 }
 
 static void *open_arrays(struct td_dump *dump, const struct td_probe *probe, struct td_error *err)
 {
-    struct td_arrays *self = TD_NEW(struct td_arrays, .dump = dump, .place = td_dump_add_place(dump, "", NULL, false),
-                                    .entries.item_size = sizeof(struct td_arrays_entry));
+    struct td_arrays *self =
+        TD_NEW(struct td_arrays, .dump = dump, .place = td_dump_add_place(dump, "", NULL, false),
+               .files.item_size = sizeof(struct td_arrays_file), .entries.item_size = sizeof(struct td_arrays_entry));
     self->root = probe->file ? NULL : with_slash(probe->path);
     if (self->root ? td_runs_detect(self->root, td_dump_follows(dump), &self->run_pattern, err)
                    : open_file(self, probe->path, err))
@@ -137,18 +141,17 @@ static const struct td_arrays_entry *entry_of(const struct td_arrays *self, cons
 
 static void path_of(void *self, const struct td_datum *datum, struct td_buffer *out)
 {
-    td_buffer_puts(out, entry_of(self, datum)->file->key);
+    const struct td_arrays_entry *entry = entry_of(self, datum);
+    uint32_t part = td_array_part(entry->layout->key);
+    td_buffer_puts(out, part ? entry->file->parts.items[part - 1].path : entry->file->stored.path);
 }
 
 static bool load(void *self, const struct td_datum *datum, struct td_record *record, struct td_error *err)
 {
     const struct td_arrays_entry *entry = entry_of(self, datum);
-    struct td_bytes *file = td_bytes_open(entry->file->key, err);
-    if (!file)
-        return false;
-    bool ok = file->size == entry->file->number
-                  ? td_array_load(entry->layout->key, file, datum->offset, datum->series->name, record, err)
-                  : td_fail(err, "%s: the file has changed in size since it was listed", file->path);
+    struct td_bytes *file = td_stored_file_open(&entry->file->stored, err);
+    bool ok = file && td_array_load(entry->layout->key, file, &entry->file->parts, datum->offset, datum->series->name,
+                                    record, err);
     td_bytes_unref(file);
     return ok;
 }

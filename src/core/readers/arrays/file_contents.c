@@ -1,44 +1,65 @@
+/* Collecting the arrays, facts and problems of one file. */
 #include "core/readers/arrays/file_contents.h"
 
 #include "core/base/job.h"
 
 enum { MOST_FACTS = 1000, LONGEST_FACT = 1024 };
 
-bool td_listing_add(struct td_listing *listing, const struct td_bytes *file, const char *name, struct td_array *array,
-                    struct td_error *err)
+bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
+                     struct td_array *array, struct td_error *err)
 {
     if (strlen(name) > TD_MAX_NAME) {
-        td_listing_note(&listing->damage, "the name %.40s... is past the limit of %d bytes", name, TD_MAX_NAME);
+        td_contents_note(&contents->damage, "the name %.40s... is past the limit of %d bytes", name, TD_MAX_NAME);
         return true;
     }
     struct td_buffer packed = { 0 };
-    uint64_t bytes = td_array_check(array, file);
+    const struct td_stored_file *part = array->part ? &contents->parts.items[array->part - 1] : NULL;
+    uint64_t bytes = td_array_check(array, part ? &(struct td_bytes){ .size = part->size, .path = part->path } : file);
     td_array_pack(array, &packed);
-    TD_PUSH(listing->arrays, (struct td_listed){ .name = td_strdup(name),
-                                                 .layout = td_map_at(&listing->layouts, packed.data, packed.length),
-                                                 .offset = array->storage.offset,
-                                                 .bytes = bytes,
-                                                 .damaged = array->state >= TD_ARRAY_BROKEN });
-    listing->cut |= array->state == TD_ARRAY_CUT;
-    listing->memory += sizeof(struct td_listed) + strlen(name) + packed.length;
+    TD_PUSH(contents->arrays,
+            (struct td_listed_array){ .name = td_strdup(name),
+                                      .layout = td_map_at(&contents->layouts, packed.data, packed.length),
+                                      .offset = array->storage.offset,
+                                      .bytes = bytes,
+                                      .damaged = array->state >= TD_ARRAY_BROKEN });
+    contents->cut |= array->state == TD_ARRAY_CUT;
+    contents->memory += sizeof(struct td_listed_array) + strlen(name) + packed.length;
     td_buffer_free(&packed);
-    if (listing->memory > TD_MAX_HEADER)
+    if (contents->memory > TD_MAX_HEADER)
         return td_fail(err, "its list of tensors is past the limit of %d MiB", TD_MAX_HEADER >> 20);
     return td_job_poll(err);
 }
 
-void td_listing_add_fact(struct td_listing *listing, const char *key, const char *value, size_t length)
+uint32_t td_contents_add_part(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
+                              struct td_error *err)
 {
-    if (listing->facts.count / 2 == MOST_FACTS)
+    char *path = td_path_beside(file->path, name);
+    if (!path)
+        return td_fail(err, "\"%.200s\" names no file in its folder", name);
+    struct td_entry *known = td_map_find(&contents->part_numbers, path, strlen(path));
+    struct td_bytes *part = known ? NULL : td_bytes_open(path, err);
+    if (part) {
+        TD_PUSH(contents->parts, (struct td_stored_file){ td_strdup(path), part->size });
+        known = td_map_at(&contents->part_numbers, path, strlen(path));
+        known->number = contents->parts.count;
+    }
+    td_bytes_unref(part);
+    free(path);
+    return known ? known->number : 0;
+}
+
+void td_contents_add_fact(struct td_file_contents *contents, const char *key, const char *value, size_t length)
+{
+    if (contents->facts.count / 2 == MOST_FACTS)
         return;
     size_t kept = TD_MIN(length, LONGEST_FACT);
     while (kept && kept < length && (value[kept] & 0xc0) == 0x80) /* not in the middle of a character */
         kept--;
-    TD_PUSH(listing->facts, td_sprintf("%.*s", LONGEST_FACT, key));
-    TD_PUSH(listing->facts, td_sprintf("%.*s%s", (int)kept, value, kept < length ? "..." : ""));
+    TD_PUSH(contents->facts, td_sprintf("%.*s", LONGEST_FACT, key));
+    TD_PUSH(contents->facts, td_sprintf("%.*s%s", (int)kept, value, kept < length ? "..." : ""));
 }
 
-void td_listing_note(char **problem, const char *format, ...)
+void td_contents_note(char **problem, const char *format, ...)
 {
     if (*problem)
         return;
@@ -50,15 +71,18 @@ void td_listing_note(char **problem, const char *format, ...)
     *problem = td_buffer_take(&text);
 }
 
-void td_listing_free(struct td_listing *listing)
+void td_contents_free(struct td_file_contents *contents)
 {
-    for (size_t i = 0; i < listing->arrays.count; i++)
-        free(listing->arrays.items[i].name);
-    free(listing->arrays.items);
-    td_map_free(&listing->layouts, NULL);
-    td_map_free(&listing->shards, NULL);
-    td_strings_free(&listing->facts);
-    free(listing->damage);
-    free(listing->warning);
-    *listing = (struct td_listing){ 0 };
+    for (size_t i = 0; i < contents->arrays.count; i++)
+        free(contents->arrays.items[i].name);
+    free(contents->arrays.items);
+    td_map_free(&contents->layouts, NULL);
+    td_parts_free(&contents->parts);
+    td_map_free(&contents->part_numbers, NULL);
+    td_strings_free(&contents->siblings);
+    td_map_free(&contents->shards, NULL);
+    td_strings_free(&contents->facts);
+    free(contents->damage);
+    free(contents->warning);
+    *contents = (struct td_file_contents){ 0 };
 }

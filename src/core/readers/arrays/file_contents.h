@@ -1,10 +1,11 @@
 /* What one file holds, as far as its index tells. No values are read for it. */
 #pragma once
 
+#include "core/base/byte_order.h"
 #include "core/base/map.h"
 #include "core/readers/arrays/array.h"
 
-struct td_listed {
+struct td_listed_array {
     char *name;                    /* empty for an array that the file does not name */
     const struct td_entry *layout; /* its key is the packed array */
     uint64_t offset, bytes;
@@ -12,26 +13,35 @@ struct td_listed {
 };
 
 /* A zeroed one is empty. */
-struct td_listing {
+struct td_file_contents {
     bool growing; /* set by the caller: the file may still be written to, so salvaging it is wasted work */
     bool cut;
     uint64_t file_size, memory;
-    TD_LIST(struct td_listed) arrays;
+    TD_LIST(struct td_listed_array) arrays;
     struct td_map layouts;
+    td_parts parts;
+    struct td_map part_numbers; /* by path */
+    td_strings siblings;        /* the paths of the model's other files, which list tensors of their own */
+    bool is_whole_model;        /* from its format's row, as is the next */
+    bool is_marker;
     struct td_map shards;   /* only in an index: the number of tensors in each file that it names */
     td_strings facts;       /* keys and values in turn */
     char *damage, *warning; /* the first of each that belongs to no one array, without the file's name */
 };
 
-/* Checks the array against `file` and adds it, damaged or not. Fails, without naming the file, on a cancel and once
- * the listing is too large: a small file can describe a great many arrays. */
-bool td_listing_add(struct td_listing *listing, const struct td_bytes *file, const char *name, struct td_array *array,
-                    struct td_error *err);
+/* Checks the array against `file`, or against its part, and adds it, damaged or not. Fails, without naming the file, on
+ * a cancel and once the list is too large: a small file can describe a great many arrays. */
+bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
+                     struct td_array *array, struct td_error *err);
+/* Makes the file that `file` calls `name` one of its parts, which a folder then does not list by itself. Returns its
+ * number; or 0, with an error that does not name `file`, if it is missing or lies outside the folder. */
+uint32_t td_contents_add_part(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
+                              struct td_error *err);
 /* Long values are shortened, and facts past a thousand dropped. */
-void td_listing_add_fact(struct td_listing *listing, const char *key, const char *value, size_t length);
-/* Sets the listing's `damage` or `warning` unless it is set. */
-TD_PRINTF(2) void td_listing_note(char **problem, const char *format, ...);
-void td_listing_free(struct td_listing *listing);
+void td_contents_add_fact(struct td_file_contents *contents, const char *key, const char *value, size_t length);
+/* Sets `damage` or `warning` unless it is set. */
+TD_PRINTF(2) void td_contents_note(char **problem, const char *format, ...);
+void td_contents_free(struct td_file_contents *contents);
 
 /* The first bytes of a file, which tell its format. They are followed by zeros. */
 struct td_file_head {
@@ -39,11 +49,3 @@ struct td_file_head {
     size_t length;
     char data[4096];
 };
-
-/* The little-endian number in `width` bytes, at most 8. */
-static inline uint64_t td_little_endian(const void *bytes, size_t width)
-{
-    uint64_t number = 0;
-    memcpy(&number, bytes, width);
-    return number;
-}

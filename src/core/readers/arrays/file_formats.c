@@ -1,3 +1,4 @@
+/* The table of file formats, and telling which of them a file has. */
 #include "core/readers/arrays/file_formats.h"
 
 #include "core/base/job.h"
@@ -8,10 +9,16 @@
 #include "core/readers/arrays/shards.h"
 
 struct file_format {
+    const char *name;       /* for the list of formats that are read; NULL to stay out of it */
+    const char *extensions; /* a file with one of these is damaged, and not clutter, if it is of no format */
     bool (*recognise)(const struct td_file_head *head);
-    bool (*list)(struct td_bytes *file, struct td_listing *listing, struct td_error *err);
-    const char *refusal; /* in place of list() */
+    bool (*list)(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);
+    const char *refusal; /* in place of list(): what the file is, and how to convert it */
     enum td_file_role role;
+    bool is_whole_model; /* alone in a folder, it adds nothing to the names of its tensors */
+    /* A format that is a folder names the file that marks one. The two functions get that file. */
+    const char *marker;
+    bool fills_folder; /* the rest of the folder is the format's own, and is not searched */
 };
 
 static bool is_lfs_pointer(const struct td_file_head *head)
@@ -25,18 +32,33 @@ static bool is_legacy_torch(const struct td_file_head *head)
     return (uint8_t)*head->data == 0x80 && memmem(head->data, 32, PICKLED_MAGIC, sizeof PICKLED_MAGIC - 1);
 }
 
+/* The first row that recognises a file has it, so formats without a magic number come last. */
 static const struct file_format formats[] = {
-    { td_npy_recognise, td_npy_list, .role = TD_TENSOR_FILE },
-    { td_npz_recognise, td_npz_list, .role = TD_TENSOR_FILE },
-    { td_torch_recognise, td_torch_list, .role = TD_TENSOR_FILE },
-    { td_safetensors_recognise, td_safetensors_list, .role = TD_TENSOR_FILE },
-    { is_legacy_torch, .role = TD_TENSOR_FILE,
+    { "npy", ".npy", td_npy_recognise, td_npy_list },
+    { "npz", ".npz", td_npz_recognise, td_npz_list },
+    { "PyTorch", ".pt .pth", td_torch_recognise, td_torch_list },
+    { "safetensors", ".safetensors", td_safetensors_recognise, td_safetensors_list },
+    { .recognise = is_legacy_torch,
       .refusal = "this is PyTorch's format from before 1.6; convert it in a newer PyTorch with "
                  "torch.save(torch.load(OLD, map_location=\"cpu\", weights_only=True), NEW)" },
-    { is_lfs_pointer, .role = TD_CLUTTER, /* it may stand for anything, so its name decides */
-      .refusal = "this is a Git LFS pointer and not the file itself; fetch that with git lfs pull" },
-    { td_shard_index_recognise, td_shard_index_list, .role = TD_SHARD_INDEX },
+    { .recognise = is_lfs_pointer,
+      .refusal = "this is a Git LFS pointer and not the file itself; fetch that with git lfs pull",
+      .role = TD_CLUTTER }, /* it may stand for anything, so its name decides */
+    { .recognise = td_shard_index_recognise, .list = td_shard_index_list, .role = TD_SHARD_INDEX },
 };
+
+char *td_file_format_names(void)
+{
+    struct td_buffer text = { 0 };
+    const char *held_back = NULL;
+    for (size_t i = 0; i < TD_COUNT(formats); i++) {
+        if (formats[i].name && held_back)
+            td_buffer_printf(&text, "%s%s", text.length ? ", " : "", held_back);
+        held_back = td_or(formats[i].name, held_back);
+    }
+    td_buffer_printf(&text, " or %s", held_back);
+    return td_buffer_take(&text);
+}
 
 static const struct file_format *format_of(struct td_bytes *file, struct td_error *err)
 {
@@ -46,9 +68,13 @@ static const struct file_format *format_of(struct td_bytes *file, struct td_erro
     for (size_t i = 0; head.length && i < TD_COUNT(formats); i++)
         if (formats[i].recognise(&head))
             return &formats[i];
-    /* Its writer may not have come far enough for it to show. */
-    td_error_set(err, TD_CUT, "%s: %s", file->path,
-                 head.length ? "cut short, or not an npy, npz, safetensors or PyTorch file" : "the file is empty");
+    /* TD_CUT, since its writer may not have come far enough for the format to show. */
+    char *names = td_file_format_names();
+    if (head.length)
+        td_error_set(err, TD_CUT, "%s: cut short, or not an %s file", file->path, names);
+    else
+        td_error_set(err, TD_CUT, "%s: the file is empty", file->path);
+    free(names);
     return NULL;
 }
 
@@ -65,8 +91,28 @@ static bool has_extension(const char *path, const char *extensions)
 
 bool td_name_promises_tensors(const char *path)
 {
-    return has_extension(path, ".npy .npz .safetensors .pt .pth") ||
-           (td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin"));
+    for (size_t i = 0; i < TD_COUNT(formats); i++)
+        if (formats[i].extensions && has_extension(path, formats[i].extensions))
+            return true;
+    return td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin");
+}
+
+char *td_find_marker(const char *folder, bool *fills_folder)
+{
+    for (const struct file_format *format = formats; format < formats + TD_COUNT(formats); format++) {
+        if (!format->marker)
+            continue;
+        struct td_error ignored;
+        char *path = td_sprintf("%s%s", folder, format->marker);
+        struct td_bytes *file = td_bytes_open(path, &ignored);
+        bool found = file && format_of(file, &ignored) == format;
+        td_bytes_unref(file);
+        *fills_folder = found && format->fills_folder;
+        if (found)
+            return path;
+        free(path);
+    }
+    return NULL;
 }
 
 enum td_file_role td_file_role(const char *path)
@@ -84,15 +130,17 @@ enum td_file_role td_file_role(const char *path)
     return role;
 }
 
-bool td_list_file(const char *path, struct td_listing *listing, struct td_error *err)
+bool td_list_file(const char *path, struct td_file_contents *contents, struct td_error *err)
 {
     struct td_bytes *file = td_bytes_open(path, err);
     if (!file)
         return false;
-    listing->file_size = file->size;
+    contents->file_size = file->size;
     const struct file_format *format = format_of(file, err);
+    contents->is_whole_model = format && format->is_whole_model;
+    contents->is_marker = format && format->marker;
     bool ok =
-        format && (format->list ? format->list(file, listing, err) : td_fail(err, "%s: %s", path, format->refusal));
+        format && (format->list ? format->list(file, contents, err) : td_fail(err, "%s: %s", path, format->refusal));
     td_bytes_unref(file);
     return td_job_poll(err) && ok; /* a cancel can make a sound file look unknown */
 }

@@ -1,3 +1,4 @@
+/* Walking a folder for tensor files and shard indexes. */
 #include "core/readers/arrays/find_files.h"
 
 #include "core/base/job.h"
@@ -15,7 +16,7 @@ static bool is_broken_link(const struct td_folder *folder)
     return fstatat(dirfd(folder->stream), folder->name, &status, 0) != 0;
 }
 
-bool td_search_entries(const char *path, td_strings *names, struct td_error *err)
+bool td_list_entries(const char *path, td_strings *names, struct td_error *err)
 {
     struct td_folder folder;
     if (!td_folder_open(&folder, path, err))
@@ -39,7 +40,7 @@ bool td_sorted_has(const td_strings *names, const char *name)
     return names && names->count && bsearch(name, names->items, names->count, sizeof *names->items, compare_to_name);
 }
 
-static bool first_visit(struct td_search *search, const char *path)
+static bool first_visit(struct td_file_search *search, const char *path)
 {
     struct td_folder folder;
     struct td_error ignored;
@@ -50,42 +51,53 @@ static bool first_visit(struct td_search *search, const char *path)
     return first;
 }
 
-static void add_file(struct td_search *search, const char *path)
+static void add_tensor_file(struct td_file_search *search, const char *path)
+{
+    TD_PUSH(search->files, td_strdup(path));
+    td_map_at(&search->files_in_folder, path, td_base_name(path) - path)->number++;
+}
+
+static void add_file(struct td_file_search *search, const char *path)
 {
     enum td_file_role role = td_file_role(path);
     if (role == TD_TENSOR_FILE)
-        TD_PUSH(search->files, td_strdup(path));
+        add_tensor_file(search, path);
     else if (role == TD_SHARD_INDEX)
         TD_PUSH(search->shard_indexes, td_strdup(path));
 }
 
-static bool descend(struct td_search *search, const char *folder, int depth, struct td_error *err)
+static bool descend(struct td_file_search *search, const char *folder, int depth, struct td_error *err)
 {
     td_strings names = { 0 };
     if (!first_visit(search, folder))
         return true;
     bool listed = depth <= TD_MAX_FOLDER_DEPTH
-                      ? td_search_entries(folder, &names, err)
+                      ? td_list_entries(folder, &names, err)
                       : td_fail(err, "%s: folders are nested past the limit of %d", folder, TD_MAX_FOLDER_DEPTH);
     if (!listed && search->dump)
         td_dump_damage(search->dump, folder, "%s", err->message);
-    bool ok = true;
+    bool ok = true, fills_folder = false;
+    char *marker = listed ? td_find_marker(folder, &fills_folder) : NULL;
+    if (marker)
+        add_tensor_file(search, marker);
     for (size_t i = 0; ok && i < names.count && !(search->first_only && search->files.count); i++) {
         if (!depth && td_sorted_has(search->left_out, names.items[i]))
             continue;
         char *path = td_sprintf("%s%s", folder, names.items[i]);
-        if (td_ends(path, "/"))
+        bool belongs_to_marker = td_equal(path, marker) || (fills_folder && !td_name_promises_tensors(path));
+        if (!belongs_to_marker && td_ends(path, "/"))
             ok = descend(search, path, depth + 1, err);
-        else
+        else if (!belongs_to_marker)
             add_file(search, path);
         free(path);
         ok = ok && td_job_poll(err);
     }
+    free(marker);
     td_strings_free(&names);
     return ok;
 }
 
-bool td_search_folder(struct td_search *search, const char *folder, struct td_error *err)
+bool td_find_files(struct td_file_search *search, const char *folder, struct td_error *err)
 {
     if (search->above)
         first_visit(search, search->above);
@@ -98,9 +110,10 @@ bool td_search_folder(struct td_search *search, const char *folder, struct td_er
     return descend(search, folder, 0, err);
 }
 
-void td_search_free(struct td_search *search)
+void td_file_search_free(struct td_file_search *search)
 {
     td_strings_free(&search->files);
     td_strings_free(&search->shard_indexes);
+    td_map_free(&search->files_in_folder, NULL);
     td_map_free(&search->seen, NULL);
 }

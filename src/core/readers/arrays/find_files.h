@@ -5,20 +5,21 @@
 #include "core/dump/dump.h"
 
 /* Set what is wanted of the first four, and zero the rest. */
-struct td_search {
+struct td_file_search {
     struct td_dump *dump;            /* is told of folders that cannot be listed */
     const char *above;               /* a folder that links must not lead back into */
-    const td_strings *left_out;      /* sorted entries of the top folder, as td_search_entries() gives them */
+    const td_strings *left_out;      /* sorted entries of the top folder, as td_list_entries() gives them */
     bool first_only;                 /* stop at the first tensor file */
     td_strings files, shard_indexes; /* each path starts with that of the folder */
+    struct td_map files_in_folder;   /* how many of `files` each folder has, by its path with a slash */
     struct td_map seen;
 };
 
 /* `folder` ends in a slash. Fails only on a cancel. */
-bool td_search_folder(struct td_search *search, const char *folder, struct td_error *err);
-void td_search_free(struct td_search *search);
+bool td_find_files(struct td_file_search *search, const char *folder, struct td_error *err);
+void td_file_search_free(struct td_file_search *search);
 
 /* The names in `folder` that may lead to tensors, in natural order. Those of folders end in a slash. */
-bool td_search_entries(const char *folder, td_strings *names, struct td_error *err);
+bool td_list_entries(const char *folder, td_strings *names, struct td_error *err);
 /* Whether `name` is among the naturally sorted `names`. */
 bool td_sorted_has(const td_strings *names, const char *name);

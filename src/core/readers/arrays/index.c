@@ -8,14 +8,16 @@
 
 #include <inttypes.h>
 
-struct pass {
+struct run_scan {
     struct td_arrays *self;
     struct td_arrays_run *run;
-    struct td_scan *scan;
-    bool is_last_run;          /* the others are never scanned again, so nothing in them is waited for */
-    struct td_search search;   /* the run's files */
-    struct td_map shards;      /* the number of tensors that an index promises, by path */
-    struct td_map repetitions; /* of the names that were taken already */
+    struct td_scan *found;
+    bool is_last_run;             /* the others are never scanned again, so nothing in them is waited for */
+    struct td_file_search search; /* the run's files */
+    struct td_map shards;         /* the number of tensors that an index promises, by path */
+    struct td_map repetitions;    /* of the names that were taken already */
+    struct td_timeline *before;   /* what earlier scans found, or NULL */
+    bool stands_for_folder;       /* of the file that is being added */
     struct td_buffer name;
 };
 
@@ -25,62 +27,71 @@ bool td_arrays_awaits(const struct td_arrays *self, const char *path)
     return td_dump_awaits(self->dump, path, &cut);
 }
 
-static bool is_shard(const struct pass *pass, const char *path)
+static bool is_shard(const struct run_scan *scan, const char *path)
 {
     uint64_t total;
-    return td_map_find(&pass->shards, path, strlen(path)) || td_shard_number(path, &total);
+    return td_map_find(&scan->shards, path, strlen(path)) || td_shard_number(path, &total);
 }
 
-/* Sets pass->name to what the run calls the tensor or fact that the file at `path` calls `own`. */
-static void compose_name(struct pass *pass, const char *path, const char *own)
+/* Whether the file's tensors go by their own names, without the file's. */
+static bool stands_for_folder(const struct run_scan *scan, const char *path, const struct td_file_contents *contents)
 {
-    const char *below = path + strlen(pass->run->folder), *base = td_base_name(below), *dot = strrchr(base, '.');
-    td_buffer_truncate(&pass->name, 0);
-    if (*own && (pass->run->file || is_shard(pass, path))) {
-        td_buffer_add(&pass->name, below, pass->run->file ? 0 : base - below);
+    const struct td_entry *neighbours = td_map_find(&scan->search.files_in_folder, path, td_base_name(path) - path);
+    return contents->is_marker || is_shard(scan, path) ||
+           (contents->is_whole_model && neighbours && neighbours->number == 1);
+}
+
+/* Sets scan->name to what the run calls the tensor or fact that the file at `path` calls `own`. */
+static void compose_name(struct run_scan *scan, const char *path, const char *own)
+{
+    const char *below = path + strlen(scan->run->folder), *base = td_base_name(below), *dot = strrchr(base, '.');
+    td_buffer_truncate(&scan->name, 0);
+    if (*own && (scan->run->file || scan->stands_for_folder)) {
+        td_buffer_add(&scan->name, below, scan->run->file ? 0 : base - below);
     } else {
-        td_buffer_add(&pass->name, below, dot && dot > base ? (size_t)(dot - below) : strlen(below));
-        td_buffer_puts(&pass->name, *own ? "/" : "");
+        td_buffer_add(&scan->name, below, dot && dot > base ? (size_t)(dot - below) : strlen(below));
+        td_buffer_puts(&scan->name, *own ? "/" : "");
     }
-    td_buffer_puts(&pass->name, own);
+    td_buffer_puts(&scan->name, own);
 }
 
 /* NULL if the run has a tensor of that name. */
-static const struct td_series *take_series(struct pass *pass, const char *name)
+static const struct td_series *take_series(struct run_scan *scan, const char *name)
 {
-    struct td_series wanted = { .name = name, .node = name, .place = pass->self->place };
-    const struct td_series *series = td_dump_add_series(pass->self->dump, &wanted);
-    while (pass->run->series_taken.count <= series->id / 8)
-        TD_PUSH(pass->run->series_taken, 0);
-    uint8_t *bits = &pass->run->series_taken.items[series->id / 8], bit = 1U << series->id % 8;
-    bool taken = *bits & bit;
-    *bits |= bit;
+    struct td_arrays *self = scan->self;
+    const struct td_series *series =
+        td_dump_add_series(self->dump, &(struct td_series){ .name = name, .node = name, .place = self->place });
+    while (self->taken_in_scan.count <= series->id)
+        TD_PUSH(self->taken_in_scan, 0);
+    bool taken = self->taken_in_scan.items[series->id] == self->scans ||
+                 (scan->before && td_timeline_dumps(scan->before, series).count);
+    self->taken_in_scan.items[series->id] = self->scans;
     return taken ? NULL : series;
 }
 
-static const struct td_series *take_distinct_series(struct pass *pass)
+static const struct td_series *take_distinct_series(struct run_scan *scan)
 {
-    size_t length = pass->name.length;
+    size_t length = scan->name.length;
     const struct td_series *series;
-    while (!(series = take_series(pass, td_buffer_text(&pass->name)))) {
-        td_buffer_truncate(&pass->name, length);
-        uint64_t repetition = ++td_map_at(&pass->repetitions, pass->name.data, length)->number;
-        td_buffer_printf(&pass->name, "~%" PRIu64, repetition + 1);
+    while (!(series = take_series(scan, td_buffer_text(&scan->name)))) {
+        td_buffer_truncate(&scan->name, length);
+        uint64_t repetition = ++td_map_at(&scan->repetitions, scan->name.data, length)->number;
+        td_buffer_printf(&scan->name, "~%" PRIu64, repetition + 1);
     }
     return series;
 }
 
-static void add_array(struct pass *pass, const struct td_entry *file, const struct td_listed *array)
+static void add_array(struct run_scan *scan, const struct td_arrays_file *file, const struct td_listed_array *array)
 {
-    struct td_arrays *self = pass->self;
+    struct td_arrays *self = scan->self;
     struct td_arrays_entry entry = { file, td_map_at(&self->layouts, array->layout->key, array->layout->length) };
-    compose_name(pass, file->key, array->name);
-    struct td_datum datum = { .series = take_distinct_series(pass),
-                              .time = pass->run->count++,
+    compose_name(scan, file->stored.path, array->name);
+    struct td_datum datum = { .series = take_distinct_series(scan),
+                              .time = scan->run->count++,
                               .offset = array->offset,
                               .bytes = array->bytes,
                               .file = td_stable_array_add(&self->entries, &entry) };
-    td_id id = td_scan_add(pass->scan, &datum);
+    td_id id = td_scan_add(scan->found, &datum);
     struct td_record record;
     struct td_error ignored;
     if (array->damaged) /* the failure notes it, so that it shows before anyone asks for the values */
@@ -88,64 +99,78 @@ static void add_array(struct pass *pass, const struct td_entry *file, const stru
 }
 
 /* A file can have one problem of each kind. */
-static void warn(struct pass *pass, const char *kind, const char *path, const char *cause)
+static void warn(struct run_scan *scan, const char *kind, const char *path, const char *cause)
 {
     char *topic = td_sprintf("%s of %s", kind, path);
-    td_dump_warn(pass->self->dump, topic, "%s: %s", path, cause);
+    td_dump_warn(scan->self->dump, topic, "%s: %s", path, cause);
     free(topic);
 }
 
-static void add_listing(struct pass *pass, const char *path, const struct td_listing *listing)
+/* Takes over the parts. */
+static const struct td_arrays_file *keep_file(struct td_arrays *self, const char *path,
+                                              struct td_file_contents *contents)
 {
-    struct td_entry *file = td_map_at(&pass->self->files, path, strlen(path));
-    const struct td_entry *promised = td_map_find(&pass->shards, path, strlen(path));
-    file->number = listing->file_size;
-    td_dump_retract(pass->self->dump, path);
-    for (size_t i = 0; i < listing->arrays.count; i++)
-        add_array(pass, file, &listing->arrays.items[i]);
-    for (size_t i = 0; i < listing->facts.count; i += 2) {
-        compose_name(pass, path, listing->facts.items[i]);
-        td_scan_add_fact(pass->scan, (struct td_fact){ TD_DETAIL, pass->name.data, listing->facts.items[i + 1] });
+    struct td_arrays_file file = { { td_map_at(&self->seen_paths, path, strlen(path))->key, contents->file_size },
+                                   contents->parts };
+    contents->parts = (td_parts){ 0 };
+    for (size_t i = 0; i < file.parts.count; i++)
+        td_map_put(&self->seen_paths, file.parts.items[i].path, NULL);
+    return td_stable_array_at(&self->files, td_stable_array_add(&self->files, &file));
+}
+
+static void add_contents(struct run_scan *scan, const char *path, struct td_file_contents *contents)
+{
+    const struct td_arrays_file *file = keep_file(scan->self, path, contents);
+    const struct td_entry *promised = td_map_find(&scan->shards, path, strlen(path));
+    scan->stands_for_folder = stands_for_folder(scan, path, contents);
+    td_dump_retract(scan->self->dump, path);
+    for (size_t i = 0; i < contents->arrays.count; i++)
+        add_array(scan, file, &contents->arrays.items[i]);
+    for (size_t i = 0; i < contents->facts.count; i += 2) {
+        compose_name(scan, path, contents->facts.items[i]);
+        td_scan_add_fact(scan->found, (struct td_fact){ TD_DETAIL, scan->name.data, contents->facts.items[i + 1] });
     }
-    if (listing->damage)
-        td_dump_damage(pass->self->dump, path, "%s: %s", path, listing->damage);
-    if (listing->warning)
-        warn(pass, "content", path, listing->warning);
-    if (promised && promised->number > listing->arrays.count)
-        warn(pass, "count", path, "it holds fewer tensors than its index says");
+    for (size_t i = 0; scan->run->file && i < contents->siblings.count; i++)
+        TD_PUSH(scan->search.files, td_strdup(contents->siblings.items[i]));
+    if (contents->damage)
+        td_dump_damage(scan->self->dump, path, "%s: %s", path, contents->damage);
+    if (contents->warning)
+        warn(scan, "content", path, contents->warning);
+    if (promised && promised->number > contents->arrays.count)
+        warn(scan, "count", path, "it holds fewer tensors than its index says");
 }
 
 /* An .npy file's name tells which tensor is lost, so that is listed. */
-static void add_unreadable(struct pass *pass, const char *path, uint64_t size, struct td_error *err)
+static void add_unreadable(struct run_scan *scan, const char *path, uint64_t size, struct td_error *err)
 {
-    struct td_listing listing = { .file_size = size };
+    struct td_file_contents contents = { .file_size = size };
     struct td_array array = { .storage = td_plain_extent(0, size) };
-    td_array_blame(&array, path, err);
+    td_array_mark_error(&array, path, err);
     if (!td_ends(path, ".npy"))
-        td_dump_damage(pass->self->dump, path, "%s", err->message);
-    else if (td_listing_add(&listing, &(struct td_bytes){ .size = size }, "", &array, err))
-        add_listing(pass, path, &listing);
-    td_listing_free(&listing);
+        td_dump_damage(scan->self->dump, path, "%s", err->message);
+    else if (td_contents_add(&contents, &(struct td_bytes){ .size = size }, "", &array, err))
+        add_contents(scan, path, &contents);
+    td_contents_free(&contents);
 }
 
-/* Hands over the listing that open() made, once. */
-static bool list_file(struct pass *pass, const char *path, struct td_listing *listing, struct td_error *err)
+/* Hands over what open() listed, once. */
+static bool list_file(struct run_scan *scan, const char *path, struct td_file_contents *contents, struct td_error *err)
 {
-    struct td_arrays *self = pass->self;
-    *listing = self->opened ? *self->opened : (struct td_listing){ 0 };
+    struct td_arrays *self = scan->self;
+    *contents = self->opened ? *self->opened : (struct td_file_contents){ 0 };
     if (self->opened) {
         free(self->opened);
         self->opened = NULL;
         return true;
     }
-    listing->growing = pass->is_last_run && td_arrays_awaits(self, path);
-    return td_list_file(path, listing, err);
+    contents->growing = scan->is_last_run && td_arrays_awaits(self, path);
+    return td_list_file(path, contents, err);
 }
 
-/* Adds the shards that the search has not found, so that they are missed aloud. */
-static void add_shards(struct pass *pass, const char *index, const struct td_map *shards)
+/* Adds the shards that the search has not found, so that each is reported as missing. */
+static void add_shards(struct run_scan *scan, const char *index, const struct td_map *shards)
 {
-    td_strings *files = &pass->search.files, missing = { 0 };
+    td_strings *files = &scan->search.files, missing = { 0 };
     struct td_map found = { 0 };
     for (size_t i = 0; i < files->count; i++)
         td_map_put(&found, files->items[i], files);
@@ -153,15 +178,15 @@ static void add_shards(struct pass *pass, const char *index, const struct td_map
         if (!shards->slots[i])
             continue;
         char *path = td_sprintf("%.*s%s", (int)(td_base_name(index) - index), index, shards->slots[i]->key);
-        td_map_at(&pass->shards, path, strlen(path))->number = shards->slots[i]->number;
+        td_map_at(&scan->shards, path, strlen(path))->number = shards->slots[i]->number;
         if (!td_map_get(&found, path))
             TD_PUSH(missing, td_strdup(path));
         free(path);
     }
     td_strings_sort(&missing);
     /* Model folders often keep the index of a second format that was never downloaded. */
-    if (!pass->run->file && missing.count == shards->count)
-        warn(pass, "content", index, "none of the shards that it names is here as a tensor file");
+    if (!scan->run->file && missing.count == shards->count)
+        warn(scan, "content", index, "none of the shards that it names is here as a tensor file");
     else
         for (size_t i = 0; i < missing.count; i++)
             TD_PUSH(*files, td_strdup(missing.items[i]));
@@ -169,84 +194,89 @@ static void add_shards(struct pass *pass, const char *index, const struct td_map
     td_map_free(&found, NULL);
 }
 
-static void add_index(struct pass *pass, const char *path, const struct td_map *shards)
+static void add_index(struct run_scan *scan, const char *path, const struct td_map *shards)
 {
     const char *name = td_base_name(path);
-    if (td_map_find(&pass->shards, path, strlen(path)) || td_map_find(shards, name, strlen(name))) {
-        td_dump_damage(pass->self->dump, path, "%s: it is named as a shard, but is an index", path);
+    if (td_map_find(&scan->shards, path, strlen(path)) || td_map_find(shards, name, strlen(name))) {
+        td_dump_damage(scan->self->dump, path, "%s: it is named as a shard, but is an index", path);
     } else {
-        td_dump_retract(pass->self->dump, path);
-        add_shards(pass, path, shards);
+        td_dump_retract(scan->self->dump, path);
+        add_shards(scan, path, shards);
     }
 }
 
-static bool add_file(struct pass *pass, const char *path, struct td_error *err)
+static bool add_file(struct run_scan *scan, const char *path, struct td_error *err)
 {
-    if (td_map_find(&pass->self->files, path, strlen(path)))
+    if (td_map_find(&scan->self->seen_paths, path, strlen(path)))
         return true;
-    struct td_listing listing;
-    bool listed = list_file(pass, path, &listing, err), stopped = !listed && td_error_is_stop(err);
-    bool unfinished = listing.growing && (listed ? listing.cut : err->kind == TD_CUT);
-    if (listed && listing.shards.count) {
-        add_index(pass, path, &listing.shards);
+    struct td_file_contents contents;
+    bool listed = list_file(scan, path, &contents, err), stopped = !listed && td_error_is_stop(err);
+    bool unfinished = contents.growing && (listed ? contents.cut : err->kind == TD_CUT);
+    if (listed && contents.shards.count) {
+        add_index(scan, path, &contents.shards);
     } else if (listed && !unfinished) {
-        add_listing(pass, path, &listing);
+        add_contents(scan, path, &contents);
     } else if (!stopped && !unfinished) {
-        add_unreadable(pass, path, listing.file_size, err);
+        add_unreadable(scan, path, contents.file_size, err);
     }
-    td_listing_free(&listing);
-    return !stopped && td_scan_pause(pass->scan, err);
+    td_contents_free(&contents);
+    return !stopped && td_scan_pause(scan->found, err);
 }
 
 /* Without an index, only their names tell that some are missing. Sorted, the shards of a model are neighbours. */
-static void count_numbered_shards(struct pass *pass)
+static void count_numbered_shards(struct run_scan *scan)
 {
-    const td_strings *files = &pass->search.files;
+    const td_strings *files = &scan->search.files;
     for (size_t first = 0, end; first < files->count; first = end) {
         uint64_t total;
         const char *path = files->items[first], *number = td_shard_number(path, &total);
         for (end = first + 1; number && end < files->count && strncmp(files->items[end], path, number - path) == 0;)
             end++;
-        if (!number || td_map_find(&pass->shards, path, strlen(path)))
+        if (!number || td_map_find(&scan->shards, path, strlen(path)))
             continue;
-        if (end - first < total && !td_arrays_awaits(pass->self, files->items[end - 1]))
-            warn(pass, "siblings", path, "not all shards of its model are here");
+        if (end - first < total && !td_arrays_awaits(scan->self, files->items[end - 1]))
+            warn(scan, "siblings", path, "not all shards of its model are here");
     }
 }
 
-static bool find_files(struct pass *pass, struct td_error *err)
+static bool find_files(struct run_scan *scan, struct td_error *err)
 {
-    const struct td_arrays *self = pass->self;
-    const char *folder = pass->run->folder;
-    if (pass->run->file) {
-        TD_PUSH(pass->search.files, td_strdup(pass->run->file));
+    const struct td_arrays *self = scan->self;
+    const char *folder = scan->run->folder;
+    if (scan->run->file) {
+        TD_PUSH(scan->search.files, td_strdup(scan->run->file));
         return true;
     }
-    pass->search.dump = self->dump;
+    scan->search.dump = self->dump;
     if (td_equal(folder, self->root))
-        pass->search.left_out = &self->run_names;
+        scan->search.left_out = &self->run_names;
     else
-        pass->search.above = self->root;
-    bool ok = td_search_folder(&pass->search, folder, err);
-    for (size_t i = 0; ok && i < pass->search.shard_indexes.count; i++)
-        ok = add_file(pass, pass->search.shard_indexes.items[i], err);
+        scan->search.above = self->root;
+    bool ok = td_find_files(&scan->search, folder, err);
+    for (size_t i = 0; ok && i < scan->search.shard_indexes.count; i++)
+        ok = add_file(scan, scan->search.shard_indexes.items[i], err);
     if (ok)
-        count_numbered_shards(pass);
+        count_numbered_shards(scan);
     return ok;
 }
 
-bool td_arrays_scan(void *state, uint32_t timeline, struct td_scan *scan, struct td_error *err)
+bool td_arrays_scan(void *state, uint32_t timeline, struct td_scan *found, struct td_error *err)
 {
     struct td_arrays *self = state;
-    struct pass pass = { self, &self->runs.items[timeline], scan, timeline + 1 == self->runs.count };
-    bool ok = find_files(&pass, err);
-    for (size_t i = 0; ok && i < pass.search.files.count; i++) { /* an index makes the list longer */
-        td_job_progress(i, pass.search.files.count);
-        ok = add_file(&pass, pass.search.files.items[i], err);
+    struct run_scan scan = { self, &self->runs.items[timeline], found, timeline + 1 == self->runs.count };
+    struct td_run before;
+    td_dump_peek_run(self->dump, 0, timeline, &before);
+    scan.before = before.timeline;
+    self->scans++;
+    bool ok = find_files(&scan, err);
+    for (size_t i = 0; ok && i < scan.search.files.count; i++) { /* an index makes the list longer */
+        td_job_progress(i, scan.search.files.count);
+        ok = add_file(&scan, scan.search.files.items[i], err);
     }
-    td_search_free(&pass.search);
-    td_map_free(&pass.shards, NULL);
-    td_map_free(&pass.repetitions, NULL);
-    td_buffer_free(&pass.name);
+    td_timeline_unref(scan.before);
+    td_file_search_free(&scan.search);
+    td_map_free(&scan.shards, NULL);
+    td_map_free(&scan.repetitions, NULL);
+    td_buffer_free(&scan.name);
     return ok;
 }

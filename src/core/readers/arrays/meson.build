@@ -1,5 +1,6 @@
 core_sources += files(
   'array.c',
+  'array_load.c',
   'arrays.c',
   'file_contents.c',
   'file_formats.c',
@@ -7,5 +8,6 @@ core_sources += files(
   'index.c',
   'runs.c',
   'shards.c',
+  'stored_file.c',
 )
 subdir('formats')

@@ -1,3 +1,4 @@
+/* Finding the runs among a folder's entries, by the numbers in their names. */
 #include "core/readers/arrays/runs.h"
 
 #include "core/base/job.h"
@@ -27,20 +28,20 @@ static char *pattern_of(const char *root, const char *name)
 }
 
 /* Adds the paths of a folder's tensor files, or the names of a file's tensors. Nothing if it cannot be read. */
-static void add_contents(const char *root, const char *name, struct td_map *contents)
+static void add_names_within(const char *root, const char *name, struct td_map *names)
 {
     struct td_error ignored;
-    struct td_search search = { .above = root };
-    struct td_listing listing = { .growing = true }; /* a cut archive is not worth salvaging for this */
+    struct td_file_search search = { .above = root };
+    struct td_file_contents contents = { .growing = true }; /* a cut archive is not worth salvaging for this */
     char *path = td_sprintf("%s%s", root, name);
-    if (td_ends(name, "/") ? td_search_folder(&search, path, &ignored) : td_list_file(path, &listing, &ignored)) {
+    if (td_ends(name, "/") ? td_find_files(&search, path, &ignored) : td_list_file(path, &contents, &ignored)) {
         for (size_t i = 0; i < search.files.count; i++)
-            td_map_put(contents, search.files.items[i] + strlen(path), NULL);
-        for (size_t i = 0; i < listing.arrays.count; i++)
-            td_map_put(contents, listing.arrays.items[i].name, NULL);
+            td_map_put(names, search.files.items[i] + strlen(path), NULL);
+        for (size_t i = 0; i < contents.arrays.count; i++)
+            td_map_put(names, contents.arrays.items[i].name, NULL);
     }
-    td_search_free(&search);
-    td_listing_free(&listing);
+    td_file_search_free(&search);
+    td_contents_free(&contents);
     free(path);
 }
 
@@ -59,12 +60,12 @@ static bool are_runs(const char *root, const td_strings *names, bool following)
     struct td_map first = { 0 };
     size_t next = 0;
     while (!first.count && next < names->count)
-        add_contents(root, names->items[next++], &first);
+        add_names_within(root, names->items[next++], &first);
     bool is_lone_array = first.count == 1 && td_map_find(&first, "", 0);
     bool alike = first.count ? !is_lone_array : following && !td_ends(names->items[0], "/");
     for (; alike && next < names->count; next++) {
         struct td_map other = { 0 };
-        add_contents(root, names->items[next], &other);
+        add_names_within(root, names->items[next], &other);
         alike = !other.count || are_alike(&first, &other);
         if (other.count && next + 2 < names->count)
             next = names->count - 2;
@@ -84,7 +85,7 @@ static void free_family(void *names)
 static bool find_families(const char *root, struct td_map *families, struct td_error *err)
 {
     td_strings names = { 0 };
-    bool ok = td_search_entries(root, &names, err);
+    bool ok = td_list_entries(root, &names, err);
     for (size_t i = 0; ok && i < names.count; i++) {
         char *pattern = pattern_of(root, names.items[i]);
         if (pattern) {

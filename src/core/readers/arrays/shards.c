@@ -1,3 +1,4 @@
+/* Reading the index of a sharded model, and the numbers in the names of its shards. */
 #include "core/readers/arrays/shards.h"
 
 #include "core/base/text.h"
@@ -13,20 +14,15 @@ bool td_shard_index_recognise(const struct td_file_head *head)
     return *td_skip_blanks(head->data) == '{' && strstr(head->data, "\"weight_map\"");
 }
 
-static bool leaves_folder(const char *path)
-{
-    return !*path || *path == '/' || td_starts(path, "../") || strstr(path, "/../");
-}
-
 static bool add_weight(void *context, const char *key, struct td_json value, struct td_error *err)
 {
     struct td_map *shards = context;
     cJSON *tree = td_json_parse_small(value);
-    const char *path = td_or(cJSON_GetStringValue(tree), "");
-    path += td_starts(path, "./") ? strlen("./") : 0;
-    bool ok = !leaves_folder(path) || td_fail(err, "the entry for %.200s names no file in the index's folder", key);
+    char *path = td_path_beside("", td_or(cJSON_GetStringValue(tree), ""));
+    bool ok = path || td_fail(err, "the entry for %.200s names no file in the index's folder", key);
     if (ok)
         td_map_at(shards, path, strlen(path))->number++;
+    free(path);
     cJSON_Delete(tree);
     return ok && (shards->count <= MOST_SHARDS || td_fail(err, "it is past the limit of %d shards", MOST_SHARDS));
 }
@@ -36,13 +32,13 @@ static bool add_section(void *context, const char *key, struct td_json value, st
     return !td_equal(key, "weight_map") || td_json_each_member(value, add_weight, context, err);
 }
 
-bool td_shard_index_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err)
+bool td_shard_index_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     char *text = td_bytes_load(file, 0, file->size, err);
     if (!text)
         return false;
-    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, &listing->shards, err) &&
-              (listing->shards.count || td_fail(err, "its weight_map names no shards"));
+    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, &contents->shards, err) &&
+              (contents->shards.count || td_fail(err, "its weight_map names no shards"));
     free(text);
     return ok || td_fail_in(err, "%s", file->path);
 }

@@ -1,3 +1,4 @@
+/* Splitting a JSON object into its members, which cJSON then parses one by one. */
 #include "core/readers/arrays/formats/json.h"
 
 #include "core/base/job.h"

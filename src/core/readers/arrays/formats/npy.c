@@ -153,16 +153,16 @@ bool td_npy_recognise(const struct td_file_head *head)
     return td_starts(head->data, MAGIC);
 }
 
-bool td_npy_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err)
+bool td_npy_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     struct td_array array = { .storage = td_plain_extent(0, file->size) };
     if (!td_npy_parse(file, &array, err))
         return false;
-    if (!td_listing_add(listing, file, "", &array, err))
+    if (!td_contents_add(contents, file, "", &array, err))
         return false;
-    uint64_t unread = array.state == TD_ARRAY_READABLE ? file->size - array.start - TD_LAST(listing->arrays).bytes : 0;
+    uint64_t unread = array.state == TD_ARRAY_READABLE ? file->size - array.start - TD_LAST(contents->arrays).bytes : 0;
     if (unread)
-        td_listing_note(&listing->warning, "only its first array is read, and not the %" PRIu64 " byte%s after it",
-                        unread, td_plural(unread));
+        td_contents_note(&contents->warning, "only its first array is read, and not the %" PRIu64 " byte%s after it",
+                         unread, td_plural(unread));
     return true;
 }

@@ -9,6 +9,6 @@ bool td_npy_parse(struct td_bytes *bytes, struct td_array *array, struct td_erro
 void td_npy_set_dtype(struct td_array *array, const char *code);
 
 bool td_npy_recognise(const struct td_file_head *head);
-bool td_npy_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err);
+bool td_npy_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);
 bool td_npz_recognise(const struct td_file_head *head);
-bool td_npz_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err);
+bool td_npz_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);

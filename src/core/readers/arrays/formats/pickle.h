@@ -1,4 +1,4 @@
-/* Python's pickles, protocols 2 to 5, read as data. A call is noted with its arguments and never made. */
+/* Python's pickles, protocols 2 to 5, read as data. A call is noted with its arguments and never run. */
 #pragma once
 
 #include "core/io/bytes.h"

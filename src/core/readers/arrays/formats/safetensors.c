@@ -1,3 +1,4 @@
+/* Listing the tensors and the metadata in a safetensors header. */
 #include "core/readers/arrays/formats/safetensors.h"
 
 #include "core/base/text.h"
@@ -9,14 +10,14 @@ enum { HEADER_AT = sizeof(uint64_t) };
 
 struct header {
     struct td_bytes *file;
-    struct td_listing *listing;
+    struct td_file_contents *contents;
     uint64_t values_at;
 };
 
 bool td_safetensors_recognise(const struct td_file_head *head)
 {
     const char *json = head->data + HEADER_AT;
-    uint64_t length = td_little_endian(head->data, HEADER_AT);
+    uint64_t length = td_load_le(head->data, HEADER_AT);
     bool plausible = length >= strlen("{}") && length <= UINT32_MAX;
     return *td_skip_blanks(json) == '{' && (plausible || td_ends(head->file->path, ".safetensors"));
 }
@@ -68,7 +69,7 @@ static bool add_fact(void *context, const char *key, struct td_json value, struc
 {
     cJSON *tree = td_json_parse_small(value);
     const char *text = cJSON_GetStringValue(tree);
-    td_listing_add_fact(context, key, td_or(text, value.at), text ? strlen(text) : (size_t)(value.end - value.at));
+    td_contents_add_fact(context, key, td_or(text, value.at), text ? strlen(text) : (size_t)(value.end - value.at));
     cJSON_Delete(tree);
     return true;
 }
@@ -78,7 +79,7 @@ static bool add_member(void *context, const char *key, struct td_json value, str
     const struct header *header = context;
     if (td_equal(key, "__metadata__"))
         return td_starts(td_skip_blanks(value.at), "null") ||
-               td_json_each_member(value, add_fact, header->listing, err);
+               td_json_each_member(value, add_fact, header->contents, err);
     struct td_array array = { 0 };
     cJSON *entry = td_json_parse_small(value);
     if (!cJSON_IsObject(entry))
@@ -88,28 +89,28 @@ static bool add_member(void *context, const char *key, struct td_json value, str
              read_dtype(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype")), &array))
         check_size(&array);
     cJSON_Delete(entry);
-    return td_listing_add(header->listing, header->file, key, &array, err);
+    return td_contents_add(header->contents, header->file, key, &array, err);
 }
 
 static int compare_names(const void *left, const void *right)
 {
-    const struct td_listed *a = left, *b = right;
+    const struct td_listed_array *a = left, *b = right;
     int order = td_natural_order(a->name, b->name);
     return order ? order : TD_ORDER(a->offset, b->offset);
 }
 
-bool td_safetensors_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err)
+bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     uint64_t length;
     char *text =
         td_bytes_read(file, 0, &length, sizeof length, err) ? td_bytes_load(file, HEADER_AT, length, err) : NULL;
     if (!text)
         return false;
-    struct header header = { file, listing, HEADER_AT + length };
+    struct header header = { file, contents, HEADER_AT + length };
     bool ok = td_json_each_member((struct td_json){ text, text + length }, add_member, &header, err) ||
               td_fail_in(err, "%s", file->path);
     free(text);
-    if (ok && listing->arrays.count)
-        qsort(listing->arrays.items, listing->arrays.count, sizeof *listing->arrays.items, compare_names);
+    if (ok && contents->arrays.count)
+        qsort(contents->arrays.items, contents->arrays.count, sizeof *contents->arrays.items, compare_names);
     return ok;
 }

@@ -1,3 +1,4 @@
+/* Finding the pickle and the storages in the archive that torch.save writes. */
 #include "core/readers/arrays/formats/torch.h"
 
 #include "core/base/text.h"
@@ -62,13 +63,13 @@ static bool read_members(struct td_checkpoint *checkpoint, const struct td_zip *
                   : td_fail(err, "%s: the archive has no data.pkl in its top folder", checkpoint->file->path);
 }
 
-bool td_torch_list(struct td_bytes *file, struct td_listing *listing, struct td_error *err)
+bool td_torch_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     struct td_zip zip = { 0 };
-    bool ok = td_zip_read(file, &zip, listing, err);
+    bool ok = td_zip_read(file, &zip, contents, err);
     struct td_checkpoint checkpoint = { .file = file, .salvaged = zip.salvaged };
     ok = ok && read_members(&checkpoint, &zip, err) &&
-         (td_checkpoint_walk(&checkpoint, listing, err) || td_fail_in(err, "%s", file->path));
+         (td_checkpoint_walk(&checkpoint, contents, err) || td_fail_in(err, "%s", file->path));
     td_pickle_free(&checkpoint.pickle);
     td_map_free(&checkpoint.storages, NULL);
     td_zip_free(&zip);

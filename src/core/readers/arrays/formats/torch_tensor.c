@@ -128,7 +128,7 @@ static void read_meta(const struct call *call)
 {
     read_dtype(call, call->arguments[0], TD_BY_NAME);
     read_shape(call, call->arguments[1]);
-    td_array_mark(call->array, TD_ARRAY_HOLLOW, "it was saved from the meta device");
+    td_array_mark(call->array, TD_ARRAY_NO_VALUES, "it was saved from the meta device");
 }
 
 static void read_subclass(const struct call *call)
@@ -172,16 +172,16 @@ static void read_numpy(const struct call *call, td_py shape, td_py dtype, td_py 
     struct td_array *array = call->array;
     if (!read_shape(call, shape) || !read_numpy_dtype(call, dtype))
         return;
-    bool spelled = td_equal(td_py_maker(pickle, data).text, "_codecs.encode");
+    bool is_text = td_equal(td_py_maker(pickle, data).text, "_codecs.encode");
     const struct td_py_value *bytes =
-        td_py_at(pickle, spelled ? td_py_item(pickle, td_py_at(pickle, data)->tail, 0) : data);
-    uint64_t count, length = bytes->kind == (spelled ? TD_PY_TEXT : TD_PY_BYTES) ? bytes->length : 0;
+        td_py_at(pickle, is_text ? td_py_item(pickle, td_py_at(pickle, data)->tail, 0) : data);
+    uint64_t count, length = bytes->kind == (is_text ? TD_PY_TEXT : TD_PY_BYTES) ? bytes->length : 0;
     uint64_t width = array->dtype->size ? array->dtype->size : array->string_width, needed;
     if (td_shape_count(&array->shape, &count) && (__builtin_mul_overflow(count, width, &needed) || needed > length))
         malformed(call, "data");
     array->storage = call->checkpoint->pickle_extent;
     array->start = length ? bytes->at : 0;
-    array->latin1_length = spelled ? length : 0;
+    array->latin1_length = is_text ? length : 0;
 }
 
 /* The state is (version, shape, dtype, whether in Fortran order, data). */

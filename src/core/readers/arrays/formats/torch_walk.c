@@ -11,15 +11,15 @@ enum { MOST_STEPS = 1 << 23, STEPS_PER_OBJECT = 16, NAME_BYTES_PER_STEP = 64 };
 enum { DEEPEST_FACT = 2 };
 
 enum mark {
-    ON_THE_WAY = 1, /* meeting it again is a cycle */
-    BARREN = 2,     /* no tensor lies below */
+    ON_PATH = 1,    /* meeting it again is a cycle */
+    NO_TENSORS = 2, /* no tensor lies below */
     ACCOUNTED = 4,  /* it is part of a listed tensor */
 };
 
 struct walk {
     struct td_checkpoint *checkpoint;
     const struct td_pickle *pickle;
-    struct td_listing *listing;
+    struct td_file_contents *contents;
     struct td_buffer name;
     size_t steps, tensors;
     struct td_error *err;
@@ -75,7 +75,7 @@ static void add_fact(struct walk *walk, td_py value)
 {
     struct td_buffer text = { 0 };
     if (print_scalar(&text, walk->pickle, value))
-        td_listing_add_fact(walk->listing, td_buffer_text(&walk->name), td_buffer_text(&text), text.length);
+        td_contents_add_fact(walk->contents, td_buffer_text(&walk->name), td_buffer_text(&text), text.length);
     td_buffer_free(&text);
 }
 
@@ -102,7 +102,7 @@ static bool visit_items(struct walk *walk, td_py container, int depth)
     for (uint32_t cell = items->first; cell; position++) {
         td_py key = items->keyed ? td_py_next(pickle, &cell) : 0, value = td_py_next(pickle, &cell);
         const struct td_py_value *item = td_py_at(pickle, value);
-        bool leads_on = item->kind >= TD_PY_TUPLE && !(item->marks & (ON_THE_WAY | BARREN));
+        bool leads_on = item->kind >= TD_PY_TUPLE && !(item->marks & (ON_PATH | NO_TENSORS));
         if (++walk->steps > MOST_STEPS)
             return td_fail(walk->err, "walking its pickle is past the limit of %d steps", MOST_STEPS);
         if (!leads_on && !has_facts)
@@ -145,7 +145,7 @@ __attribute__((noinline)) static bool list_if_tensor(struct walk *walk, td_py va
         return true;
     walk->tensors++;
     account_for(walk->pickle, value, 0);
-    return td_listing_add(walk->listing, walk->checkpoint->file, td_buffer_text(&walk->name), &array, walk->err);
+    return td_contents_add(walk->contents, walk->checkpoint->file, td_buffer_text(&walk->name), &array, walk->err);
 }
 
 static bool visit(struct walk *walk, td_py value, int depth)
@@ -156,25 +156,25 @@ static bool visit(struct walk *walk, td_py value, int depth)
     if (depth > TD_MAX_NESTING)
         return td_fail(walk->err, "its pickle is nested past the limit of %d levels", TD_MAX_NESTING);
     walk->steps += (is_object ? STEPS_PER_OBJECT : 0) + walk->name.length / NAME_BYTES_PER_STEP;
-    visited->marks |= ON_THE_WAY;
+    visited->marks |= ON_PATH;
     bool ok = is_object ? list_if_tensor(walk, value, &is_tensor) && (is_tensor || visit_object(walk, value, depth))
                         : visit_items(walk, value, depth);
-    visited->marks &= ~ON_THE_WAY;
-    visited->marks |= walk->tensors == tensors_before ? BARREN : 0;
+    visited->marks &= ~ON_PATH;
+    visited->marks |= walk->tensors == tensors_before ? NO_TENSORS : 0;
     return ok;
 }
 
-bool td_checkpoint_walk(struct td_checkpoint *checkpoint, struct td_listing *listing, struct td_error *err)
+bool td_checkpoint_walk(struct td_checkpoint *checkpoint, struct td_file_contents *contents, struct td_error *err)
 {
     const struct td_pickle *pickle = &checkpoint->pickle;
-    struct walk walk = { .checkpoint = checkpoint, .pickle = pickle, .listing = listing, .err = err };
+    struct walk walk = { .checkpoint = checkpoint, .pickle = pickle, .contents = contents, .err = err };
     bool ok = visit(&walk, pickle->root, 0);
     td_buffer_free(&walk.name);
     size_t unlisted = 0;
     for (td_py value = 0; value < pickle->values.count; value++)
         unlisted += td_py_at(pickle, value)->kind == TD_PY_PERSISTENT && !(td_py_at(pickle, value)->marks & ACCOUNTED);
     if (unlisted)
-        td_listing_note(&listing->warning, "passed over %zu tensor%s in objects of unknown classes; save plain dicts",
-                        unlisted, td_plural(unlisted));
+        td_contents_note(&contents->warning, "passed over %zu tensor%s in objects of unknown classes; save plain dicts",
+                         unlisted, td_plural(unlisted));
     return ok;
 }

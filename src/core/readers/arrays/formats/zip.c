@@ -129,7 +129,7 @@ static void read_directory(zip_t *archive, struct watched *watched, struct td_zi
     }
 }
 
-bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_listing *listing, struct td_error *err)
+bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_file_contents *contents, struct td_error *err)
 {
     static const char NO_DIRECTORY[] = "cut short or corrupt: the ZIP directory at its end cannot be read";
     struct watched watched = { .file = file, .err = err };
@@ -140,12 +140,12 @@ bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_listing *l
     zip_discard(archive);
     if (watched.failed || !zip->salvaged)
         return !watched.failed;
-    if (!listing->growing && !td_zip_salvage(file, zip, err))
+    if (!contents->growing && !td_zip_salvage(file, zip, err))
         return false;
     if (!zip->members.count || zip->members.items[0].fault == TD_ZIP_CUT)
         return td_fail_as(err, TD_CUT, "%s: %s", file->path, NO_DIRECTORY);
-    td_listing_note(&listing->damage, "%s, so whatever came after %.200s is lost", NO_DIRECTORY,
-                    TD_LAST(zip->members).name);
+    td_contents_note(&contents->damage, "%s, so whatever came after %.200s is lost", NO_DIRECTORY,
+                     TD_LAST(zip->members).name);
     return true;
 }
 

@@ -19,8 +19,8 @@ struct td_zip {
 
 /* Whether the file is an archive with a member whose name ends so. Of a cut one only the first member counts. */
 bool td_zip_holds(const struct td_file_head *head, const char *suffix);
-/* An archive without a readable directory is salvaged, which is noted as damage in `listing`. */
-bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_listing *listing, struct td_error *err);
+/* An archive without a readable directory is salvaged, which is noted as damage in `contents`. */
+bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_file_contents *contents, struct td_error *err);
 /* Makes the member the array's storage. False, with the array marked, if it cannot be read. */
 bool td_zip_store(const struct td_zip_member *member, struct td_array *array);
 void td_zip_free(struct td_zip *zip);

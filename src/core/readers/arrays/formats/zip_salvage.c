@@ -24,12 +24,12 @@ static bool read_trailer(struct td_bytes *file, uint64_t at, struct td_extent *e
     struct td_error ignored;
     uint64_t distance = at - extent->offset;
     if (!td_bytes_read(file, at, trailer, TD_MIN(sizeof trailer, file->size - at), &ignored) ||
-        file->size - at < SHORT_TRAILER || td_little_endian(trailer + TRAILER_SIZES_AT, 4) != (uint32_t)distance)
+        file->size - at < SHORT_TRAILER || td_load_le(trailer + TRAILER_SIZES_AT, 4) != (uint32_t)distance)
         return false;
     size_t width = is_boundary(file, at + SHORT_TRAILER) ? 4 : 8;
-    extent->crc = td_little_endian(trailer + TRAILER_CRC_AT, 4);
+    extent->crc = td_load_le(trailer + TRAILER_CRC_AT, 4);
     extent->packed_size = distance;
-    extent->size = td_little_endian(trailer + TRAILER_SIZES_AT + width, width);
+    extent->size = td_load_le(trailer + TRAILER_SIZES_AT + width, width);
     *end = at + TRAILER_SIZES_AT + 2 * width;
     return true;
 }
@@ -52,11 +52,10 @@ static bool find_trailer(struct td_bytes *file, struct td_extent *extent, uint64
 static void read_zip64_sizes(const char *extra, size_t length, struct td_extent *extent)
 {
     enum { FIELD_HEADER = 4, SIZE = 8 };
-    for (size_t at = 0; at + FIELD_HEADER + 2 * SIZE <= length;
-         at += FIELD_HEADER + td_little_endian(extra + at + 2, 2))
-        if (td_little_endian(extra + at, 2) == ZIP64_FIELD) {
-            extent->size = td_little_endian(extra + at + FIELD_HEADER, SIZE);
-            extent->packed_size = td_little_endian(extra + at + FIELD_HEADER + SIZE, SIZE);
+    for (size_t at = 0; at + FIELD_HEADER + 2 * SIZE <= length; at += FIELD_HEADER + td_load_le(extra + at + 2, 2))
+        if (td_load_le(extra + at, 2) == ZIP64_FIELD) {
+            extent->size = td_load_le(extra + at + FIELD_HEADER, SIZE);
+            extent->packed_size = td_load_le(extra + at + FIELD_HEADER + SIZE, SIZE);
         }
 }
 

@@ -1,0 +1,35 @@
+/* Files as they were when they were listed, and ranges of bytes in them. */
+#pragma once
+
+#include "core/io/bytes.h"
+
+struct td_stored_file {
+    char *path;
+    uint64_t size;
+};
+
+/* The further files that hold a listed file's values. They are numbered from 1; part 0 is that file itself. */
+typedef TD_LIST(struct td_stored_file) td_parts;
+
+/* Fails if the file has changed since. */
+struct td_bytes *td_stored_file_open(const struct td_stored_file *file, struct td_error *err);
+struct td_bytes *td_part_open(const td_parts *parts, uint64_t part, struct td_error *err);
+void td_parts_free(td_parts *parts);
+
+/* The path of a file that the one at `path` calls `name`, which the caller frees. NULL if the name leads out of that
+ * file's folder. Symbolic links may, since download caches are made of them. */
+char *td_path_beside(const char *path, const char *name);
+
+/* A range of a file. `size` differs from `packed_size` only if it is deflated. */
+struct td_extent {
+    uint64_t offset, packed_size, size;
+    uint32_t crc, deflated;
+};
+
+static inline struct td_extent td_plain_extent(uint64_t offset, uint64_t size)
+{
+    return (struct td_extent){ .offset = offset, .packed_size = size, .size = size };
+}
+
+/* The extent's own bytes, read in place or inflated on demand. */
+struct td_bytes *td_extent_open(struct td_bytes *file, struct td_extent extent, struct td_error *err);
