@@ -1,5 +1,6 @@
 """Drives tensordbg in a private tmux server. Every wait polls, and shows the screen if it gives up."""
 
+import difflib
 import os
 import re
 import shlex
@@ -12,11 +13,12 @@ from pathlib import Path
 
 BINARY = str(Path(sys.argv.pop(1)).resolve())
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+SCREENS = Path(__file__).resolve().parent / "screens"
 PATIENCE = int(os.environ.get("PATIENCE_SECONDS", "60"))
 
 
 class Terminal:
-    def __init__(self, size, arguments, env=None):
+    def __init__(self, size, arguments, env=None, cwd="."):
         self.folder = tempfile.TemporaryDirectory(prefix="td")
         self.home = Path(self.folder.name)
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(("XDG_", "TMUX", "LC_"))}
@@ -24,11 +26,11 @@ class Terminal:
         self.env.pop("NO_COLOR", None)
         (self.home / "tmux.conf").write_text("set -g status off\nset -s escape-time 0\nset -s set-clipboard on\n")
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.home, "bash --norc --noprofile")
-        self.start(arguments, env)
+        self.start(arguments, env, cwd)
 
-    def start(self, arguments, env=None):
+    def start(self, arguments, env=None, cwd="."):
         settings = [f"{key}={value}" for key, value in (env or {}).items()]
-        command = shlex.join(["env", *settings, BINARY, *map(str, arguments)])
+        command = shlex.join(["env", f"--chdir={cwd}", *settings, BINARY, *map(str, arguments)])
         (self.home / "start").write_text(f"stty -g > before\necho $$ > pid\nexec {command} 2> errors\n")
         self.run("clear; sh start; echo status $?; stty -g > after")
 
@@ -84,6 +86,27 @@ class Terminal:
     def see_no(self, pattern):
         self.poll(lambda: not re.search(pattern, self.screen(), re.MULTILINE), f"{pattern!r} to go")
 
+    def see_screen(self, name):
+        """The whole screen must become screens/NAME.txt. With UPDATE_SCREENS=1 that is written instead."""
+        path = SCREENS / f"{name}.txt"
+        if os.environ.get("UPDATE_SCREENS"):
+            path.write_text(self.settled_screen(), encoding="utf-8")
+        expected = path.read_text(encoding="utf-8")
+        try:
+            self.poll(lambda: self.screen() == expected, path.name, screen=False)
+        except AssertionError as error:
+            lines = difflib.unified_diff(
+                expected.split("\n"), self.screen().split("\n"), "expected", "seen", lineterm=""
+            )
+            raise AssertionError("\n".join([str(error), *lines])) from None
+
+    def settled_screen(self):
+        before, now = None, self.screen()
+        while now != before:
+            time.sleep(1)
+            before, now = now, self.screen()
+        return now
+
     def where(self, pattern):
         found = self.see(pattern)
         before = found.string[: found.start(found.lastindex or 0)]
@@ -107,8 +130,8 @@ class Terminal:
 class TerminalTest(unittest.TestCase):
     size = (150, 40)
 
-    def open(self, *arguments, size=None, env=None):
-        terminal = Terminal(size or self.size, arguments or ["--demo"], env)
+    def open(self, *arguments, size=None, env=None, cwd="."):
+        terminal = Terminal(size or self.size, arguments or ["--demo"], env, cwd)
         self.addCleanup(terminal.close)
         terminal.see(r"^> \S")
         return terminal
