@@ -61,18 +61,14 @@ class Case(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def finish(
-        self, process: subprocess.Popen[bytes], status: int | None = 0, script: bytes | None = None
-    ) -> tuple[str, str]:
-        """Return the output and the errors, which must be UTF-8. A status of None allows any of the program's own."""
+    def finish(self, process: subprocess.Popen[bytes], status: int = 0, script: bytes | None = None) -> tuple[str, str]:
+        """Return the output and the errors, which must be UTF-8."""
         out, errors = (data.decode() if data else "" for data in process.communicate(script, timeout=PATIENCE))
-        self.assertIn(
-            process.returncode, (0, 1, 2) if status is None else (status,), f"{process.args!r}\n{errors}{out}"
-        )
+        self.assertEqual(process.returncode, status, f"{process.args!r}\n{errors}{out}")
         return out, errors
 
     def call(
-        self, path: Path | str, *commands: str, status: int | None = 0, script: bytes | None = None, **options: Any
+        self, path: Path | str, *commands: str, status: int = 0, script: bytes | None = None, **options: Any
     ) -> tuple[str, str]:
         return self.finish(self.start(path, *commands, **options), status, script)
 

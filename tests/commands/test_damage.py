@@ -26,7 +26,7 @@ class Damage(Case):
     def assert_damaged(self, path: Path, cause: str = "") -> None:
         check = self.answer(self.dump, "check", status=2)
         self.assertEqual((check["tensors"], check["damaged"]), (2, 1))
-        out = self.text(self.dump, "pt x", "problems", status=None)
+        out = self.text(self.dump, "pt x", "problems")
         self.assertIn("array([1., 2.]", out)
         self.assertRegex(out, f"{re.escape(path.name)}.*{cause}")
 
@@ -78,7 +78,7 @@ class Damage(Case):
         dump = write_runs(self.fresh(), [healthy(), healthy()])
         max(dump.rglob("x_0_*")).write_bytes(b"")
         self.assertEqual(self.answer(dump, "check", status=2)["damaged"], 1)
-        self.assertEqual(self.answer(dump, "problems", status=None)["damaged"], 1)
+        self.assertEqual(self.answer(dump, "problems")["damaged"], 1)
 
     def test_clutter_is_passed_over(self) -> None:
         junk = [".DS_Store", "notes.txt", f"._{self.victim.name}", "._" + device_folder(0), "._tfdbg_graph_hash1_1"]

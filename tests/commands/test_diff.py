@@ -5,7 +5,7 @@ from math import inf, nan
 from typing import Any
 
 from harness import FIXTURES, Case, names
-from writer import Run, constants, write_npy, write_runs
+from writer import Run, constants, pack, write_npy, write_runs, write_safetensors
 
 
 def chain(slope: float) -> Run:
@@ -17,7 +17,7 @@ def chain(slope: float) -> Run:
 
 
 class Diff(Case):
-    def diff(self, a: Run, b: Run, words: str = "", status: int | None = 1) -> Any:
+    def diff(self, a: Run, b: Run, words: str = "", status: int = 1) -> Any:
         return self.answer(self.write(a), f"diff {self.write(b)} {words}", status=status)
 
     def test_twins_by_tensorflow_part_at_the_changed_layer(self) -> None:
@@ -53,6 +53,29 @@ class Diff(Case):
         ]:
             a, b = constants(dtype, near=[value], far=[value]), constants("float64", near=[near], far=[far])
             self.assertEqual(names(self.diff(a, b)["errors"]), ["far:0"], dtype)
+
+    def test_a_float8_may_be_off_by_one_step(self):
+        one, next_up, two = (("F8_E4M3", [1], bytes([bits])) for bits in (0x38, 0x39, 0x40))
+        a = write_safetensors(self.folder / "a.safetensors", {"near": one, "far": one})
+        b = write_safetensors(self.folder / "b.safetensors", {"near": next_up, "far": two})
+        self.assertEqual(names(self.answer(a, f"diff {b}", status=1)["errors"]), ["far"])
+
+    def test_a_nan_in_one_part_of_a_complex_number_does_not_hide_the_other(self):
+        a, b = (
+            write_safetensors(self.folder / f"{part}.safetensors", {"z": ("C64", [1], pack([nan, part], "float32"))})
+            for part in (1, 2)
+        )
+        self.text(a, f"diff {b}", status=1)
+
+    def test_strings_differ_from_numbers(self):
+        (error,) = self.diff(constants("object", x=["1"]), constants(x=[1.0]))["errors"]
+        self.assertEqual(error["verdict"], "kind")
+
+    def test_a_pair_that_cannot_be_read_is_no_agreement(self):
+        a, b = (self.write(constants(x=[1.0], y=[2.0])) for _ in "ab")
+        next(b.rglob("y_0_*")).write_bytes(b"")
+        diff = self.answer(a, f"diff {b}", status=2)
+        self.assertEqual((diff["compared"], diff["damaged"]), (1, 1))
 
     def test_integers_are_exact_beyond_a_double(self) -> None:
         self.diff(constants("int64", x=[2**62]), constants("int64", x=[2**62 + 1]))

@@ -61,7 +61,7 @@ class Stored(Case):
         for data in (b"\0\xff\1", b"graph_recursion_depth 3\n", b"version = 2\ngraph_recursion_depth = 3\n"):
             self.put(self.settings, data)
             self.assertIn(f"warning: {self.settings}", self.call(self.dump, "lt")[1])
-            self.call(self.dump, "config set graph_recursion_depth 4", status=None)
+            self.call(self.dump, "config set graph_recursion_depth 4")
             self.assertEqual(self.settings.read_bytes(), data)
             self.assertEqual(self.depth(), "20")
 

@@ -78,8 +78,23 @@ class Runs(Case):
     def test_without_a_name_the_fastest_growth_comes_first(self) -> None:
         self.assertEqual(names(self.answer(self.dump, "trend")["points"]), ["loss:0", "slow:0"])
 
+    def test_growth_is_a_factor_for_each_run_and_ends_at_the_fault(self):
+        steps = [(1.0, 1.0), (3.0, 1.0), (9.0, 1.0), (nan, 1.0), (nan, 1000.0)]
+        dump = write_runs(self.fresh(), [constants(loss=[loss], late=[late]) for loss, late in steps])
+        trend = self.answer(dump, "trend")
+        self.assertEqual(names(trend["points"]), ["loss:0"])
+        self.assertAlmostEqual(trend["growth"][0], 3)
+
 
 class Plots(Case):
+    def test_a_pooled_cell_shows_its_largest_magnitude_with_its_sign(self):
+        path = write_npy(self.folder / "long.npy", [1.0, -5.0] * 2048, [1, 4096])
+        self.assertEqual(set(self.answer(path, "heatmap long")["values"]), {-5.0})
+
+    def test_the_bins_of_integers_are_equally_wide(self):
+        histogram = self.answer(self.write(constants("int32", x=list(range(5)))), "histogram x")
+        self.assertEqual((histogram["edges"], histogram["counts"]), ([0, 1, 2, 3, 4, 5], [1] * 5))
+
     def test_one_nan_survives_pooling(self) -> None:
         path = write_npy(self.folder / "wide.npy", [], [2000, 2000])
         with open(path, "r+b") as file:
@@ -121,8 +136,10 @@ class Plots(Case):
             self.text(
                 dump, *(f"{v} {n}" for v in views for n in "vast bad zero scalar flags long".split()), flags=flags
             )
-        for view in views:
-            self.call(dump, f"{view} empty", status=None)
+        for view in ("heatmap", "histogram", "histogram --log"):
+            self.assert_refused(dump, f"{view} empty", "empty:0 holds no numbers")
+        self.assert_refused(dump, "grid empty", "empty:0 is empty")
+        self.assertEqual([point["size"] for point in self.answer(dump, "trend empty")["points"]], [0])
 
     def test_a_grid_shows_the_chosen_axes(self) -> None:
         run = Run()

@@ -1,5 +1,6 @@
-"""Write tfdbg dump folders and .npy files, with the standard library alone."""
+"""Write tfdbg dump folders, .npy and safetensors files, with the standard library alone."""
 
+import json
 import math
 import random
 import statistics
@@ -84,12 +85,25 @@ def write_npy(path: Path, values: Sequence[Any], shape: Sequence[int], dtype: st
     return path
 
 
+def write_safetensors(path, tensors):
+    """Each tensor is a list of float32 values, or (dtype, shape, bytes) with the dtype as safetensors spells it."""
+    header, data = {}, b""
+    for name, given in tensors.items():
+        dtype, shape, raw = given if isinstance(given, tuple) else ("F32", [len(given)], pack(given, "float32"))
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [len(data), len(data) + len(raw)]}
+        data += raw
+    text = json.dumps(header).encode()
+    write_files(path.parent, {path.name: struct.pack("<Q", len(text)) + text + data})
+    return path
+
+
 class Run:
     """One Session.run(): a graph for each device, and the tensors in the order in which they were computed."""
 
     def __init__(self) -> None:
         self.graphs: dict[int, list[bytes]] = {}
         self.records: list[tuple[str, tuple[Sequence[Any], Sequence[int], str]]] = []
+        self.nan_counts: dict[str, int] = {}
 
     def node(
         self,
@@ -123,6 +137,10 @@ class Run:
         shape = [len(values)] if shape is None else shape
         self.records.append((f"{device_folder(device)}/{name}_{slot}", (values, shape, dtype)))
 
+    def count_nans(self, name, count):
+        """Dump the node's first output with DebugNanCount, after all other records."""
+        self.nan_counts[f"{device_folder(0)}/{name}_0"] = count
+
     def fetch(self, name: str, device: int = 0) -> "Run":
         self.node(f"_retval_{name}_0_0", "_Retval", [name], device=device)
         return self
@@ -146,6 +164,8 @@ class Run:
         op, event = ("DebugNumericSummary", summary_event) if summaries else ("DebugIdentity", tensor_event)
         for (stem, tensor), time in zip(self.records, times, strict=True):
             files[f"{stem}_{op}_{time}"] = event(*tensor)
+        for stem, count in self.nan_counts.items():
+            files[f"{stem}_DebugNanCount_{EPOCH + 10 * len(times)}"] = tensor_event([count], [1], "int64")
         return files
 
     def write(self, folder: Path, **options: Any) -> Path:
