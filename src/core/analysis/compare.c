@@ -11,7 +11,7 @@ static struct td_tolerance tolerance_of(const struct td_dtype *dtype)
     dtype = dtype->part ? dtype->part : dtype;
     if (dtype->kind != TD_FLOAT)
         return (struct td_tolerance){ 0, 0 };
-    if (dtype->size == 1) /* torch.testing has none for these: one step of the format */
+    if (dtype->size == 1) /* no figure is customary for these: one step of the format */
         return (struct td_tolerance){ ldexp(1, -dtype->mantissa_bits), 1e-5 };
     if (dtype->size == sizeof(double))
         return (struct td_tolerance){ 1e-7, 1e-7 };

@@ -8,7 +8,7 @@ struct td_tolerance {
     double rtol, atol;
 };
 
-/* That of torch.testing for the coarser of the two. */
+/* The customary one for the coarser of the two; docs/comparing.md has the table and its source. */
 struct td_tolerance td_default_tolerance(const struct td_dtype *a, const struct td_dtype *b);
 
 struct td_comparison {
