@@ -5,7 +5,7 @@ from math import nan
 
 from harness import FIXTURES, Case, names
 from writer import EPOCH, Run, constants, device_folder, tensor_event, write_files, write_safetensors
-from writer_tf2 import EagerOps
+from writer_tf2 import FileSet
 
 
 class SessionDumps(Case):
@@ -39,12 +39,19 @@ class SessionDumps(Case):
 
 class DebugEvents(Case):
     def test_a_producer_is_found_though_tensor_ids_do_not_rise(self):
-        ops = EagerOps()
-        ops.add("Fill", 9)
-        ops.add("Log", 5, inputs=[9], bad=True)
-        ops.add("Neg", 10, inputs=[5], bad=True)
+        ops = FileSet()
+        ops.eager("Fill", 9)
+        ops.eager("Log", 5, inputs=[9], bad=True)
+        ops.eager("Neg", 10, inputs=[5], bad=True)
         path = self.answer(ops.write(self.fresh()), "why eager/Neg")["path"]
         self.assertEqual(names(path), ["eager/Log:0", "eager/Neg:0"])
+
+    def test_without_a_graph_the_clock_links_bad_values_only_within_a_step(self):
+        steps = FileSet()
+        steps.step(a=True, b=True)
+        steps.step(a=False, b=True)
+        paths = [names(why["path"]) for why in self.answers(steps.write(self.fresh()), "why b -n 0", "why b -n 1")]
+        self.assertEqual(paths, [["a:0", "b:0"], ["b:0"]])
 
     def test_a_line_of_source_leads_to_its_first_bad_dump(self):
         ops = self.answer(FIXTURES / "tf2/nan_health", "ps train.py")["ops"]

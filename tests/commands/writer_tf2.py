@@ -1,10 +1,12 @@
-"""Write the eager ops of a TensorFlow 2 dump, in the mode CURT_HEALTH."""
+"""Write a small TensorFlow 2 dump, in the mode CURT_HEALTH."""
 
 import struct
 
 from writer import field, pack, varint, write_files
 
-METADATA, EXECUTION, CURT_HEALTH = 3, 9, 2
+METADATA, GRAPH, EXECUTION, TRACE = 3, 8, 9, 10
+CURT_HEALTH = 2
+SUFFIXES = ("metadata", "source_files", "stack_frames", "graphs", "execution", "graph_execution_traces")
 
 
 def masked_crc32c(data):
@@ -23,21 +25,37 @@ def event(seconds, kind, body):
     return length + masked_crc32c(length) + payload + masked_crc32c(payload)
 
 
-class EagerOps:
-    def __init__(self):
-        self.events = []
+def health(bad):
+    return field(1, 2) + field(2, field(2, field(1, 2))) + field(4, pack([-1, bad], "float64"))
 
-    def add(self, op, output, inputs=(), bad=False):
+
+class FileSet:
+    """It has one function, `step`, whose ops are not described."""
+
+    def __init__(self):
+        self.files = dict.fromkeys(SUFFIXES, b"")
+        self.seconds = 0
+        self.append("metadata", METADATA, field(1, "2.19.1") + field(3, "run"))
+        self.append("graphs", GRAPH, field(1, "root"))
+        self.append("graphs", GRAPH, field(1, "f") + field(2, "step") + field(6, "root"))
+
+    def append(self, suffix, kind, body):
+        self.seconds += 1
+        self.files[suffix] += event(self.seconds, kind, body)
+
+    def eager(self, op, output, inputs=(), bad=False):
         """`output` and `inputs` are tensor ids."""
-        health = field(1, 2) + field(2, field(2, field(1, 2))) + field(4, pack([-1, bad], "float64"))
         ids = field(4, b"".join(map(varint, inputs))) + field(5, varint(output))
-        body = field(1, op) + field(2, 1) + ids + field(6, CURT_HEALTH) + field(7, health)
-        self.events.append(event(2 + len(self.events), EXECUTION, body))
+        self.append(
+            "execution", EXECUTION, field(1, op) + field(2, 1) + ids + field(6, CURT_HEALTH) + field(7, health(bad))
+        )
+
+    def step(self, **bad):
+        """One call of the function, with a trace for each named node."""
+        for node, is_bad in bad.items():
+            trace = field(1, "f") + field(2, node) + field(4, CURT_HEALTH) + field(5, health(is_bad))
+            self.append("graph_execution_traces", TRACE, trace)
+        self.append("execution", EXECUTION, field(1, "__inference_step_1") + field(3, "f"))
 
     def write(self, folder):
-        files = dict.fromkeys(("source_files", "stack_frames", "graphs", "graph_execution_traces"), b"")
-        files |= {
-            "metadata": event(1, METADATA, field(1, "2.19.1") + field(3, "run")),
-            "execution": b"".join(self.events),
-        }
-        return write_files(folder, {f"tfdbg_events.1.host.{suffix}": data for suffix, data in files.items()})
+        return write_files(folder, {f"tfdbg_events.1.host.{suffix}": data for suffix, data in self.files.items()})
