@@ -1,4 +1,5 @@
 /* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
+#include "core/base/bisect.h"
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/dump_private.h"
@@ -66,24 +67,18 @@ void td_scan_expect(struct td_scan *scan, uint32_t datums)
     td_stable_array_expect(&scan->dump->datums, datums);
 }
 
+static int order_in_series(const struct td_datum *a, const struct td_datum *b)
+{
+    return a->time == b->time ? TD_ORDER(a->offset, b->offset) : TD_ORDER(a->time, b->time);
+}
+
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
 {
     if (!scan->slot.latest)
         return false;
     struct td_span_ids dumps = td_timeline_dumps(scan->slot.latest, datum->series);
-    for (uint32_t low = 0, high = dumps.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        const struct td_datum *known = td_datum(scan->dump, dumps.ids[middle]);
-        int order =
-            known->time == datum->time ? TD_ORDER(known->offset, datum->offset) : TD_ORDER(known->time, datum->time);
-        if (!order)
-            return true;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    uint32_t at = TD_BISECT(i, 0, dumps.count, order_in_series(td_datum(scan->dump, dumps.ids[i]), datum) < 0);
+    return at < dumps.count && order_in_series(td_datum(scan->dump, dumps.ids[at]), datum) == 0;
 }
 
 void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph)

@@ -1,6 +1,7 @@
 /* Looking things up in a timeline. indexing.c makes the timelines. */
 #include "core/dump/timeline.h"
 
+#include "core/base/bisect.h"
 #include "core/base/text.h"
 
 struct td_timeline *td_timeline_ref(struct td_timeline *timeline)
@@ -90,14 +91,7 @@ static uint32_t count_before_run(const struct td_timeline *timeline, struct td_s
         low = guess;
     if (guess < high && !is_before_run(timeline, dumps.ids[guess], run))
         high = guess;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (is_before_run(timeline, dumps.ids[middle], run))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return TD_BISECT(i, low, high, is_before_run(timeline, dumps.ids[i], run));
 }
 
 struct td_span_ids td_timeline_dumps_in_run(const struct td_timeline *timeline, const struct td_series *series,

@@ -1,4 +1,5 @@
 /* From an eager op, or the call of a function, to a datum for each of its outputs. */
+#include "core/base/bisect.h"
 #include "core/readers/tensorflow/v2/tf2.h"
 
 static const struct td_series *eager_series(struct tf2_pass *pass, const struct tf2_message *execution, uint32_t slot)
@@ -23,15 +24,9 @@ static const struct td_series *eager_series(struct tf2_pass *pass, const struct 
 
 td_id td_tf2_find_eager_tensor(const struct tf2_set *set, uint64_t tensor_id)
 {
-    for (size_t low = 0, high = set->eager_tensors.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (set->eager_tensors.items[middle].tensor_id == tensor_id)
-            return set->eager_tensors.items[middle].datum;
-        if (set->eager_tensors.items[middle].tensor_id < tensor_id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t at = TD_BISECT(i, 0, set->eager_tensors.count, set->eager_tensors.items[i].tensor_id < tensor_id);
+    if (at < set->eager_tensors.count && set->eager_tensors.items[at].tensor_id == tensor_id)
+        return set->eager_tensors.items[at].datum;
     const struct td_entry *unordered = td_map_find(&set->unordered_eager_tensors, &tensor_id, sizeof tensor_id);
     return unordered ? unordered->number - 1 : TD_NO_ID;
 }
