@@ -19,7 +19,7 @@ add_project_arguments(
 subdir('src')
 
 demo_path = get_option('prefix') / get_option('datadir') / 'tensordbg' / 'demo'
-tensordbg = executable('tensordbg', 'src/ui/main.c',
+tensordbg = executable('tensordbg', 'src/ui/main.c', embedded_recorder,
   c_args: '-DTD_DEMO_PATH="@0@"'.format(demo_path),
   dependencies: ui,
   link_with: screen,

@@ -6,6 +6,7 @@ subdir('expr')
 subdir('dump')
 subdir('readers')
 subdir('analysis')
+subdir('launch')
 
 core_dependencies = [
   dependency('threads'),

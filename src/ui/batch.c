@@ -171,7 +171,9 @@ static int run_standard_input(struct batch *batch)
 
 int td_batch_run(struct td_context context, const struct td_batch_options *options)
 {
-    struct batch batch = { .context = context, .colour = options->colour, .output.fd = STDOUT_FILENO };
+    struct batch batch = { .context = context,
+                           .colour = options->colour,
+                           .output.fd = options->to_standard_error ? STDERR_FILENO : STDOUT_FILENO };
     struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND }, before;
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     for (size_t i = 0; i < TD_COUNT(signals); i++)

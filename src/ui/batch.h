@@ -6,6 +6,7 @@
 struct td_batch_options {
     td_strings commands; /* if there are none, standard input is read */
     bool colour;
+    bool to_standard_error; /* the answers go there */
 };
 
 /* Returns the exit status. */

@@ -6,6 +6,7 @@
 #include "ui/commands/help.h"
 #include "ui/curses/screen.h"
 #include "ui/engine/options.h"
+#include "ui/record.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -31,24 +32,51 @@ static char *find_demo(void)
     return found ? found : td_strdup(TD_DEMO_PATH);
 }
 
-static struct td_layout layout_from(const struct td_arg *args)
+/* `width` is that of --width, or 0. */
+static struct td_layout layout_for(int fd, int64_t width)
 {
     struct winsize size;
     struct td_layout layout = { DEFAULT_WIDTH, DEFAULT_HEIGHT, .unicode = td_equal(nl_langinfo(CODESET), "UTF-8") };
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+    if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col)
         layout.width = size.ws_col;
-    if (args[TD_OPT_WIDTH].integer)
-        layout.width = TD_MIN(args[TD_OPT_WIDTH].integer, WIDEST);
+    if (width)
+        layout.width = TD_MIN(width, WIDEST);
     return layout;
 }
 
-static int print_about(const struct td_arg *args)
+static bool is_terminal(int fd)
+{
+    return isatty(fd) && !td_equal(getenv("TERM"), "dumb");
+}
+
+static bool colour_is_wanted(void)
+{
+    return !*td_or(getenv("NO_COLOR"), "");
+}
+
+static void add_help(RichTextLines *text, const struct td_command *program, size_t width)
+{
+    td_text_command_help(text, program, width);
+    for (const struct td_command *const *launcher = td_launchers; program == &td_program && *launcher; launcher++) {
+        struct td_buffer usage = { 0 };
+        td_command_usage(*launcher, &usage);
+        rich_text_line(text);
+        rich_text_printf(text, TD_HEADING, "%s", usage.data);
+        td_buffer_truncate(&usage, 0);
+        td_buffer_printf(&usage, "%s; see \"%s --help\"", (*launcher)->summary, (*launcher)->name);
+        rich_text_wrap(text, TD_PLAIN, 2, width, usage.data);
+        td_buffer_free(&usage);
+    }
+}
+
+/* The help of `program`, or with NULL the version. */
+static int print_about(const struct td_command *program, int64_t width)
 {
     struct td_error err;
     struct td_output output = { .fd = STDOUT_FILENO };
     struct td_page page = { .text = rich_text_new() };
-    if (args[TD_OPT_HELP].text)
-        td_text_command_help(page.text, &td_program, TD_MIN(layout_from(args).width, DEFAULT_WIDTH));
+    if (program)
+        add_help(page.text, program, TD_MIN(layout_for(STDOUT_FILENO, width).width, DEFAULT_WIDTH));
     else
         rich_text_printf(page.text, TD_PLAIN, "tensordbg %s", td_version);
     bool ok = td_page_write(&page, false, false, &output, &err) && td_output_flush(&output, &err);
@@ -62,12 +90,13 @@ static int print_about(const struct td_arg *args)
 static int run_front_end(struct td_dump *dump, const struct td_arg *args)
 {
     struct td_error warning;
-    struct td_context context = { .dump = dump, .settings = td_settings_load(&warning), .layout = layout_from(args) };
+    struct td_context context = { .dump = dump, .settings = td_settings_load(&warning) };
+    context.layout = layout_for(STDOUT_FILENO, args[TD_OPT_WIDTH].integer);
     context.json = args[TD_OPT_JSON].text;
     context.selected = TD_NO_ID;
     int64_t when = args[TD_OPT_COLOR].integer;
-    bool colour = when == COLOUR_ALWAYS || (when == COLOUR_AUTO && !*td_or(getenv("NO_COLOR"), ""));
-    bool terminal = isatty(STDOUT_FILENO) && !td_equal(getenv("TERM"), "dumb");
+    bool colour = when == COLOUR_ALWAYS || (when == COLOUR_AUTO && colour_is_wanted());
+    bool terminal = is_terminal(STDOUT_FILENO);
     int status = TD_NO_SCREEN;
     if (terminal && isatty(STDIN_FILENO) && !args[TD_OPT_COMMAND].text && !context.json &&
         !args[TD_OPT_UI_TYPE].integer)
@@ -101,6 +130,29 @@ static int open_and_run(const struct td_arg *args)
     return status;
 }
 
+static int open_or_describe(char *const *words)
+{
+    struct td_error err;
+    struct td_answer *options = td_parse_words(&td_program, words, &err);
+    if (!options) {
+        td_report("", err.message);
+        return 2;
+    }
+    const struct td_arg *args = options->args;
+    int status = args[TD_OPT_HELP].text || args[TD_OPT_VERSION].text
+                     ? print_about(args[TD_OPT_HELP].text ? &td_program : NULL, args[TD_OPT_WIDTH].integer)
+                     : open_and_run(args);
+    td_answer_unref(options);
+    return status;
+}
+
+static int launch_or_describe(const struct td_launch *launch)
+{
+    if (td_answer_arg(launch->options, "--help")->text)
+        return print_about(launch->options->command, 0);
+    return td_record_run(launch, layout_for(STDERR_FILENO, 0), is_terminal(STDERR_FILENO) && colour_is_wanted());
+}
+
 int main(int argc, char **argv)
 {
     struct td_error err;
@@ -109,13 +161,13 @@ int main(int argc, char **argv)
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 2); /* each arena reserves 64 MiB of addresses, which `ulimit -v` counts */
 #endif
-    struct td_answer *options = td_parse_words(&td_program, argv + (argc > 0), &err);
-    if (!options) {
+    struct td_launch launch;
+    char *const *words = argv + (argc > 0);
+    int status = 2;
+    if (td_parse_launch(words, &launch, &err))
+        status = launch.options ? launch_or_describe(&launch) : open_or_describe(words);
+    else
         td_report("", err.message);
-        return 2;
-    }
-    const struct td_arg *args = options->args;
-    int status = args[TD_OPT_HELP].text || args[TD_OPT_VERSION].text ? print_about(args) : open_and_run(args);
-    td_answer_unref(options);
+    td_answer_unref(launch.options);
     return status;
 }

@@ -1,4 +1,4 @@
-ui_sources = files('batch.c')
+ui_sources = files('batch.c', 'record.c')
 subdir('engine')
 subdir('commands')
 ui = declare_dependency(

@@ -4,7 +4,7 @@ command_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
-                'views', 'layers', 'propagation', 'records']
+                'views', 'layers', 'propagation', 'records', 'launch']
   test('commands ' + name, find_program('python3'),
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),

@@ -20,6 +20,8 @@ ORDER = """
         core/readers/arrays  core/readers/arrays/formats
         core/readers/trace
     core/analysis  core/analysis/diagnosis
+    core/launch
+    core/live
     format
     ui/engine
     ui/commands  ui/commands/shared

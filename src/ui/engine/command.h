@@ -24,8 +24,9 @@ enum td_arg_kind {
     TD_ARG_SOURCE,
     TD_ARG_COMMAND,
     TD_ARG_SETTING,
-    TD_ARG_EXPRESSION, /* one quoted word, or else the rest of the line as it stands */
-    TD_ARG_RAW,        /* the rest of the line */
+    TD_ARG_EXPRESSION,   /* one quoted word, or else the rest of the line as it stands */
+    TD_ARG_RAW,          /* the rest of the line */
+    TD_ARG_COMMAND_LINE, /* a program to run and its arguments, after "--" */
 };
 
 enum { TD_MOST_PARAMS = 14 };

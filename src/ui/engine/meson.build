@@ -5,6 +5,7 @@ ui_sources += files(
   'execute.c',
   'fuzzy.c',
   'history.c',
+  'launch_options.c',
   'options.c',
   'page.c',
   'parse.c',

@@ -291,14 +291,18 @@ void td_param_usage(const struct td_param *param, struct td_buffer *out)
 void td_command_usage(const struct td_command *command, struct td_buffer *out)
 {
     bool has_options = false, glued = command->params->kind == TD_ARG_RAW;
+    const struct td_param *last = command->params;
     td_buffer_puts(out, command->name);
     for (const struct td_param *param = command->params; param->name; param++) {
         has_options |= *param->name == '-';
-        if (*param->name == '-')
+        last = param;
+        if (*param->name == '-' || param->kind == TD_ARG_COMMAND_LINE)
             continue;
         td_buffer_printf(out, "%s%s", glued ? "" : " ", param->optional && !glued ? "[" : "");
         td_buffer_puts(out, param->name);
         td_buffer_puts(out, param->optional && !glued ? "]" : "");
     }
     td_buffer_puts(out, has_options ? " [OPTION]..." : "");
+    if (last->kind == TD_ARG_COMMAND_LINE)
+        td_buffer_printf(out, " -- %s", last->name);
 }

@@ -1,4 +1,5 @@
 /* tensordbg(1), in roff. */
+#include "ui/engine/launch_options.h"
 #include "ui/engine/options.h"
 #include "ui/manual/manual.h"
 #include "ui/manual/reference.h"
@@ -65,11 +66,15 @@ static void describe_surroundings(void)
 {
     section("Environment");
     entry("NO_COLOR", "If it is not empty, there is no colour without --color always.");
+    entry("TENSORDBG_JOB", "Launchers that have the same value are one job, and may record into one folder.");
+    entry("TMPDIR", "Where the recorder is unpacked while it runs; by default /tmp.");
     entry("XDG_CONFIG_HOME, XDG_STATE_HOME", "Take the place of ~/.config and ~/.local/state below.");
     section("Files");
     entry("~/.config/tensordbg/settings", "The settings and the stored filters.");
     entry("~/.local/state/tensordbg/history", "The history of the command bar.");
     section("Examples");
+    paragraph("Find the op, step and line at which a script goes NaN:");
+    literal("tensordbg record -- python train.py");
     paragraph("Walk the bundled dump:");
     literal("tensordbg --demo");
     paragraph("Name the op that made a NaN:");
@@ -88,6 +93,11 @@ void td_write_man_page(void)
     put_escaped("", td_program.summary, "\n");
     section("Synopsis");
     put_escaped("", usage.data, "\n");
+    for (const struct td_command *const *launcher = td_launchers; *launcher; launcher++) {
+        td_buffer_truncate(&usage, 0);
+        td_command_usage(*launcher, &usage);
+        put_escaped(".br\n", usage.data, "\n");
+    }
     section("Description");
     paragraph(td_program.details);
     section("Options");

@@ -1,6 +1,7 @@
 #include "ui/manual/reference.h"
 
 #include "core/base/text.h"
+#include "ui/engine/launch_options.h"
 
 void td_describe_params(const struct td_markup *markup, const struct td_command *command)
 {
@@ -43,6 +44,9 @@ static void describe_command(const struct td_markup *markup, const struct td_com
 
 void td_describe_commands(const struct td_markup *markup)
 {
+    markup->section("Running a program");
+    for (const struct td_command *const *launcher = td_launchers; *launcher; launcher++)
+        describe_command(markup, *launcher);
     markup->section("Giving commands");
     markup->paragraph("Type a command in the command bar, pass it with -c, or write it to standard input. "
                       "\"COMMAND > FILE\" saves its answer.");
