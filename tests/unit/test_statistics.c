@@ -1,4 +1,4 @@
-#include "core/analysis/compare.h"
+#include "core/analysis/diff/compare.h"
 #include "core/base/job.h"
 #include "core/tensor/kernels/kernels.h"
 #include "support/samples.h"

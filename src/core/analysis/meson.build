@@ -1,10 +1,9 @@
 core_sources += files(
   'binning.c',
-  'compare.c',
   'dataflow.c',
-  'diff.c',
   'filter.c',
   'source_map.c',
   'trend.c',
 )
 subdir('diagnosis')
+subdir('diff')

@@ -2,8 +2,6 @@ ui_sources += files(
   'check.c',
   'config.c',
   'copy.c',
-  'diff.c',
-  'diff_text.c',
   'eval.c',
   'filter.c',
   'go_to.c',
@@ -35,4 +33,5 @@ ui_sources += files(
   'walk.c',
   'why.c',
 )
+subdir('diff')
 subdir('shared')

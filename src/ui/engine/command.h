@@ -29,7 +29,7 @@ enum td_arg_kind {
     TD_ARG_COMMAND_LINE, /* a program to run and its arguments, after "--" */
 };
 
-enum { TD_MOST_PARAMS = 14 };
+enum { TD_MOST_PARAMS = 20 };
 
 struct td_param {
     const char *name;   /* "--all"; without dashes it is positional. NULL ends the list */

@@ -1,4 +1,4 @@
-#include "core/analysis/compare.h"
+#include "core/analysis/diff/compare.h"
 
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"

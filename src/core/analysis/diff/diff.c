@@ -1,5 +1,5 @@
 /* Pairing the datums of two runs by name, and finding the first pair that differs. */
-#include "core/analysis/diff.h"
+#include "core/analysis/diff/diff.h"
 
 #include "core/analysis/dataflow.h"
 #include "core/base/job.h"

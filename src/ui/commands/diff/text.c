@@ -3,7 +3,7 @@
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"
-#include "ui/commands/diff.h"
+#include "ui/commands/diff/diff.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
-/* The result of the diff command, shared by diff.c, which makes it, and diff_text.c, which lays it out. */
+/* The result of the diff command, shared by diff.c, which makes it, and text.c, which lays it out. */
 #pragma once
 
-#include "core/analysis/diff.h"
+#include "core/analysis/diff/diff.h"
 #include "ui/engine/execute.h"
 
 enum td_diff_param {

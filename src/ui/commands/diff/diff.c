@@ -1,4 +1,4 @@
-#include "ui/commands/diff.h"
+#include "ui/commands/diff/diff.h"
 
 #include "core/base/text.h"
 #include "core/dump/names.h"

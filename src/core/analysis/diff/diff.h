@@ -1,7 +1,7 @@
 /* Comparing the tensors of two runs. */
 #pragma once
 
-#include "core/analysis/compare.h"
+#include "core/analysis/diff/compare.h"
 #include "core/dump/timeline.h"
 
 enum td_verdict {

@@ -1,0 +1,4 @@
+ui_sources += files(
+  'diff.c',
+  'text.c',
+)
