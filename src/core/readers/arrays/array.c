@@ -8,6 +8,7 @@
 
 /* A few stored bytes can claim any number of elements by repeating them, and a pass over those would never end. */
 enum { FREELY_REPEATED_ELEMENTS = 1 << 28, MOST_REPETITIONS = 1024 };
+enum { MOST_COMPRESSION = 1 << 16 }; /* elements a byte; more than zstd makes of zeros */
 
 bool td_array_mark(struct td_array *array, enum td_array_state state, const char *format, ...)
 {
@@ -35,6 +36,14 @@ bool td_array_add_axis(struct td_array *array, uint64_t length)
         return td_array_mark(array, TD_ARRAY_BROKEN, "its rank is past the limit of %d", TD_MAX_RANK);
     array->shape.dims[array->shape.rank++] = length;
     return true;
+}
+
+void td_array_limit_expansion(struct td_array *array)
+{
+    uint64_t count;
+    if (td_shape_count(&array->shape, &count) && count > UINT32_MAX && count / MOST_COMPRESSION > array->stored_bytes)
+        td_array_mark(array, TD_ARRAY_REFUSED, "it has %" PRIu64 " elements, but only %" PRIu64 " stored bytes", count,
+                      array->stored_bytes);
 }
 
 /* The elements from the first to the last, gaps included. It cannot overflow: the limits are far below 2^64. */

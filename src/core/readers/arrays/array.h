@@ -23,6 +23,7 @@ typedef struct td_tensor *td_array_opener(const struct td_array *array, struct t
 struct td_array {
     const struct td_dtype *dtype; /* NULL if unknown */
     struct td_extent storage;
+    const char *stored_as; /* a literal such as "Q4_K", where `dtype` is only what the values decode to */
     td_array_opener *open; /* NULL for elements that lie end to end in the storage */
     uint64_t stored_bytes; /* with `open`: its size on disk, if that is not the storage's */
     uint32_t recipe_size;
@@ -44,12 +45,15 @@ TD_PRINTF(3) bool td_array_mark(struct td_array *array, enum td_array_state stat
 void td_array_mark_error(struct td_array *array, const char *path, const struct td_error *err);
 /* False, and the array is broken, past the limit on rank. */
 bool td_array_add_axis(struct td_array *array, uint64_t length);
+/* Refuses an array with an opener if nearly all of it is a fill value, over which a pass would never end. */
+void td_array_limit_expansion(struct td_array *array);
 /* Marks the array unless every element lies in its storage, and that in `file`. Returns the bytes that it takes. */
 uint64_t td_array_check(struct td_array *array, const struct td_bytes *file);
 
 /* The array without its storage's offset, in as few bytes as it needs. Arrays of one layout pack alike. */
 void td_array_pack(const struct td_array *array, struct td_buffer *out);
 uint32_t td_array_part(const char *packed);
+const char *td_array_stored_as(const char *packed);
 /* The tensor of an array that was checked and found readable. `file` is the one that was listed. */
 struct td_tensor *td_array_open(const struct td_array *array, struct td_bytes *file, const td_parts *parts,
                                 struct td_error *err);

@@ -36,6 +36,13 @@ uint32_t td_array_part(const char *packed)
     return td_load_le(packed + offsetof(struct td_array, part), sizeof(uint32_t));
 }
 
+const char *td_array_stored_as(const char *packed)
+{
+    const char *name;
+    memcpy(&name, packed + offsetof(struct td_array, stored_as), sizeof name);
+    return name;
+}
+
 /* PyTorch saves the result of conj(), and a negated view, as the original values and a flag. */
 struct flipped {
     struct td_source base;

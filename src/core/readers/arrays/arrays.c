@@ -51,6 +51,7 @@ static void close_arrays(void *state)
     free(self->taken_in_scan.items);
     td_map_free(&self->layouts, NULL);
     td_stable_array_free(&self->entries);
+    td_stable_array_free(&self->graphs);
     free(self);
 }
 
@@ -72,7 +73,8 @@ static void *open_arrays(struct td_dump *dump, const struct td_probe *probe, str
 {
     struct td_arrays *self =
         TD_NEW(struct td_arrays, .dump = dump, .place = td_dump_add_place(dump, "", NULL, false),
-               .files.item_size = sizeof(struct td_arrays_file), .entries.item_size = sizeof(struct td_arrays_entry));
+               .files.item_size = sizeof(struct td_arrays_file), .graphs.item_size = sizeof(struct td_arrays_graph),
+               .entries.item_size = sizeof(struct td_arrays_entry));
     self->root = probe->file ? NULL : with_slash(probe->path);
     if (self->root ? td_runs_detect(self->root, td_dump_follows(dump), &self->run_pattern, err)
                    : open_file(self, probe->path, err))
@@ -156,6 +158,17 @@ static bool load(void *self, const struct td_datum *datum, struct td_record *rec
     return ok;
 }
 
+static bool attributes(void *state, const struct td_node *node, struct td_attributes *out, struct td_error *err)
+{
+    const struct td_arrays *self = state;
+    for (uint32_t i = 0; i < self->graphs.count; i++) {
+        const struct td_arrays_graph *kept = td_stable_array_at(&self->graphs, i);
+        if (kept->graph == node->graph)
+            return kept->attributes(NULL, node, out, err);
+    }
+    return true;
+}
+
 const struct td_reader td_arrays_reader = {
     .format = { .name = "tensor files" },
     .recognise = recognise,
@@ -165,4 +178,5 @@ const struct td_reader td_arrays_reader = {
     .scan = td_arrays_scan,
     .path = path_of,
     .load = load,
+    .attributes = attributes,
 };

@@ -22,6 +22,11 @@ struct td_arrays_entry {
     const struct td_entry *layout;
 };
 
+struct td_arrays_graph {
+    const struct td_graph *graph;
+    td_attribute_reader *attributes;
+};
+
 /* Loading touches only `entries` and what they point to, none of which moves or changes. */
 struct td_arrays {
     struct td_dump *dump;
@@ -33,7 +38,7 @@ struct td_arrays {
     struct td_file_contents *opened; /* of the file that is the dump, kept from open() for the first scan */
     struct td_map seen_paths;        /* of the files that have been indexed, and of their parts */
     struct td_map layouts;
-    struct td_stable_array files, entries;
+    struct td_stable_array files, entries, graphs;
     uint32_t scans;
     TD_LIST(uint32_t) taken_in_scan; /* by the id of a series: the last scan that gave it a tensor */
 };

@@ -2,6 +2,7 @@
 #include "core/readers/arrays/file_contents.h"
 
 #include "core/base/job.h"
+#include "core/base/text.h"
 
 enum { MOST_FACTS = 1000, LONGEST_FACT = 1024 };
 
@@ -48,6 +49,31 @@ uint32_t td_contents_add_part(struct td_file_contents *contents, const struct td
     return known ? known->number : 0;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    const struct td_listed_array *a = left, *b = right;
+    int order = td_natural_order(a->name, b->name);
+    return order ? order : TD_ORDER(a->offset, b->offset);
+}
+
+void td_contents_sort(struct td_file_contents *contents)
+{
+    if (contents->arrays.count)
+        qsort(contents->arrays.items, contents->arrays.count, sizeof *contents->arrays.items, compare_names);
+}
+
+bool td_contents_keep_partial(struct td_file_contents *contents, const struct td_bytes *file,
+                              const struct td_error *err)
+{
+    if (td_error_is_stop(err) || !contents->arrays.count)
+        return false;
+    struct td_array cause = { 0 };
+    td_array_mark_error(&cause, file->path, err);
+    td_contents_note(&contents->damage, "%s", cause.remark);
+    contents->cut |= err->kind == TD_CUT;
+    return true;
+}
+
 void td_contents_add_fact(struct td_file_contents *contents, const char *key, const char *value, size_t length)
 {
     if (contents->facts.count / 2 == MOST_FACTS)
@@ -82,6 +108,7 @@ void td_contents_free(struct td_file_contents *contents)
     td_strings_free(&contents->siblings);
     td_map_free(&contents->shards, NULL);
     td_strings_free(&contents->facts);
+    td_graph_free(contents->graph);
     free(contents->damage);
     free(contents->warning);
     *contents = (struct td_file_contents){ 0 };

@@ -3,6 +3,7 @@
 
 #include "core/base/byte_order.h"
 #include "core/base/map.h"
+#include "core/dump/attributes.h"
 #include "core/readers/arrays/array.h"
 
 struct td_listed_array {
@@ -11,6 +12,10 @@ struct td_listed_array {
     uint64_t offset, bytes;
     bool damaged;
 };
+
+/* As a reader's `attributes` function, whose first argument it does not use. */
+typedef bool td_attribute_reader(void *unused, const struct td_node *node, struct td_attributes *out,
+                                 struct td_error *err);
 
 /* A zeroed one is empty. */
 struct td_file_contents {
@@ -24,6 +29,8 @@ struct td_file_contents {
     td_strings siblings;        /* the paths of the model's other files, which list tensors of their own */
     bool is_whole_model;        /* from its format's row, as is the next */
     bool is_marker;
+    struct td_graph *graph; /* without a place; a node that has an array's name is that array's */
+    td_attribute_reader *attributes;
     struct td_map shards;   /* only in an index: the number of tensors in each file that it names */
     td_strings facts;       /* keys and values in turn */
     char *damage, *warning; /* the first of each that belongs to no one array, without the file's name */
@@ -37,6 +44,11 @@ bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *f
  * number; or 0, with an error that does not name `file`, if it is missing or lies outside the folder. */
 uint32_t td_contents_add_part(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                               struct td_error *err);
+/* Into the natural order of their names, for a format that keeps none. */
+void td_contents_sort(struct td_file_contents *contents);
+/* After a fault in `file`: true, with `err` noted as damage, if the arrays found before it are worth keeping. */
+bool td_contents_keep_partial(struct td_file_contents *contents, const struct td_bytes *file,
+                              const struct td_error *err);
 /* Long values are shortened, and facts past a thousand dropped. */
 void td_contents_add_fact(struct td_file_contents *contents, const char *key, const char *value, size_t length);
 /* Sets `damage` or `warning` unless it is set. */

@@ -118,19 +118,35 @@ static const struct td_arrays_file *keep_file(struct td_arrays *self, const char
     return td_stable_array_at(&self->files, td_stable_array_add(&self->files, &file));
 }
 
+/* Only where the tensors go by their own names, which are those of its nodes. */
+static void take_graph(struct run_scan *scan, const char *path, struct td_file_contents *contents)
+{
+    struct td_arrays *self = scan->self;
+    bool at_top = !strchr(path + strlen(scan->run->folder), '/');
+    if (!contents->graph || !(scan->run->file || (scan->stands_for_folder && at_top)) ||
+        td_scan_has_graph(scan->found, self->place))
+        return;
+    contents->graph->place = self->place;
+    struct td_arrays_graph kept = { td_dump_keep_graph(self->dump, contents->graph), contents->attributes };
+    contents->graph = NULL;
+    td_stable_array_add(&self->graphs, &kept);
+    td_scan_set_graph(scan->found, kept.graph);
+}
+
 static void add_contents(struct run_scan *scan, const char *path, struct td_file_contents *contents)
 {
     const struct td_arrays_file *file = keep_file(scan->self, path, contents);
     const struct td_entry *promised = td_map_find(&scan->shards, path, strlen(path));
     scan->stands_for_folder = stands_for_folder(scan, path, contents);
     td_dump_retract(scan->self->dump, path);
+    take_graph(scan, path, contents);
     for (size_t i = 0; i < contents->arrays.count; i++)
         add_array(scan, file, &contents->arrays.items[i]);
     for (size_t i = 0; i < contents->facts.count; i += 2) {
         compose_name(scan, path, contents->facts.items[i]);
         td_scan_add_fact(scan->found, (struct td_fact){ TD_DETAIL, scan->name.data, contents->facts.items[i + 1] });
     }
-    for (size_t i = 0; scan->run->file && i < contents->siblings.count; i++)
+    for (size_t i = 0; i < contents->siblings.count; i++)
         TD_PUSH(scan->search.files, td_strdup(contents->siblings.items[i]));
     if (contents->damage)
         td_dump_damage(scan->self->dump, path, "%s: %s", path, contents->damage);

@@ -92,13 +92,6 @@ static bool add_member(void *context, const char *key, struct td_json value, str
     return td_contents_add(header->contents, header->file, key, &array, err);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    const struct td_listed_array *a = left, *b = right;
-    int order = td_natural_order(a->name, b->name);
-    return order ? order : TD_ORDER(a->offset, b->offset);
-}
-
 bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     uint64_t length;
@@ -110,7 +103,6 @@ bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *content
     bool ok = td_json_each_member((struct td_json){ text, text + length }, add_member, &header, err) ||
               td_fail_in(err, "%s", file->path);
     free(text);
-    if (ok && contents->arrays.count)
-        qsort(contents->arrays.items, contents->arrays.count, sizeof *contents->arrays.items, compare_names);
+    td_contents_sort(contents);
     return ok;
 }
