@@ -1,0 +1,126 @@
+"""Where an op runs: its module, its line, its phase, and for a backward op the forward op that it belongs to."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from types import FrameType
+from typing import Any
+
+import torch
+
+from tensordbg.format import FORWARD
+from tensordbg.pytorch.modules import Modules, Scope
+from tensordbg.sites import LIBRARY, USER, Site, SiteKey, Sites, Stack, file_kinds, stack_at
+
+ENGINE = 3  # the kind of the file whose frame starts each backward pass
+FORWARD_GENERATIONS, GENERATION_SIZE, LARGEST_GENERATION = 3, 4096, 1 << 19
+
+_sequence_number = torch._C._autograd._get_sequence_nr
+_current_node = torch._C._current_autograd_node
+
+
+class Place:
+    """A line within a module."""
+
+    __slots__ = ("scope", "stack", "sites", "code")
+
+    def __init__(self, scope: Scope | None, stack: Stack, code: object = None) -> None:
+        self.scope, self.stack = scope, stack
+        self.sites: dict[tuple[object, str, str], Site] = {}
+        self.code = code  # keeps the ids in its key from being reused
+
+
+class ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.scope: Scope | None = None
+        self.sequence = _sequence_number()  # autograd's, as of the last op; each thread counts its own
+
+
+class Places:
+    def __init__(self, sites: Sites, modules: Modules) -> None:
+        self.sites, self._modules = sites, modules
+        self.thread = ThreadState()
+        self.phase = "setup"
+        self.backward_passes = 0  # that are under way
+        self.backward_caller = Place(None, ())
+        self._places: dict[object, Place] = {}
+        self._forward: list[dict[int, tuple[Place, bytes]]] = [{}]  # by sequence number, newest generation first
+
+    def _at(self, frame: FrameType | None, scope: Scope | None) -> Place | None:
+        """None if only the autograd engine, or nothing, called."""
+        kind = 0
+        while frame is not None and not (kind := file_kinds[frame.f_code.co_filename]):
+            frame = frame.f_back
+        if frame is None or kind == ENGINE:
+            return None
+        own: FrameType | None = frame
+        key: tuple[object, ...] = scope, id(frame.f_code), frame.f_lasti
+        if kind == LIBRARY:
+            while own is not None and file_kinds[own.f_code.co_filename] != USER:
+                own = own.f_back
+            key += (id(own.f_code), own.f_lasti) if own else ()
+        place = self._places.get(key)
+        if place is None:
+            place = self._places[key] = Place(scope, stack_at(frame), (frame.f_code, own and own.f_code))
+        return place
+
+    def _within(self, scope: Scope | None, other: Place) -> Place:
+        return self._places.get((scope, other)) or self._places.setdefault((scope, other), Place(scope, other.stack))
+
+    def _forward_of(self, node: Any) -> tuple[Place, bytes] | None:
+        # A write through a view makes this node after the op, and its own before it.
+        number = node._sequence_nr() - (type(node).__name__ == "CopySlices")
+        for generation in self._forward:
+            if number in generation:
+                return generation[number]
+        return None
+
+    def locate(self) -> tuple[Place, str, bytes]:
+        """The place and phase of the op that is running, and its forward op as an input, if it has one."""
+        scope, frame = self.thread.scope, sys._getframe(2)
+        place = self._at(frame, scope)
+        if not self.backward_passes or torch._C._current_graph_task_id() < 0:
+            return place or self._within(scope, self.backward_caller), self.phase, b""
+        node = _current_node()
+        forward = None if scope or node is None else self._forward_of(node)
+        if forward is None:
+            scope = scope or self._modules.scope_of_parameter(getattr(node, "variable", None))
+            return self._within(scope, place or self.backward_caller), "backward", b""
+        return self._within(forward[0].scope, place) if place else forward[0], "backward", forward[1]
+
+    def caller_of_backward(self) -> Place:
+        frame: FrameType | None = sys._getframe()
+        while frame and file_kinds[frame.f_code.co_filename] != ENGINE:
+            frame = frame.f_back
+        return self._at(frame and frame.f_back, None) or self.backward_caller
+
+    def site(self, place: Place, op: str, phase: str, device: str = "cpu") -> Site:
+        site = place.sites.get((op, phase, device))
+        if site is None:
+            folder = {"backward": "grad", "optimizer": "optimizer", "setup": "setup"}.get(phase)
+            label, module = (place.scope.label, place.scope.path) if place.scope else ("", None)
+            stem = "/".join(part for part in (label, folder, op.rpartition(".")[2]) if part)
+            site = self.sites[SiteKey(stem, "op", op, module, phase, device, place.stack)]
+            place.sites[op, phase, device] = site
+        return site
+
+    def made_nodes(self) -> bool:
+        """Whether autograd has made a node since the last call of claim_nodes()."""
+        return self.thread.sequence != _sequence_number()
+
+    def claim_nodes(self, place: Place, entry: bytes) -> None:
+        """Takes the new nodes to be those of the op that has just run, whose output is `entry` if it has one."""
+        thread, newest = self.thread, self._forward[0]
+        first, end = thread.sequence, _sequence_number()
+        thread.sequence = end
+        forward = place, entry and bytes((FORWARD, 0, 0)) + entry[3:]
+        for number in range(max(first, end - 4), end):
+            newest[number] = forward
+        if len(newest) > LARGEST_GENERATION:
+            self.age()
+
+    def age(self) -> None:
+        """A graph may outlive its step, as a generator's does the discriminator's step, but not for long."""
+        if len(self._forward[0]) > GENERATION_SIZE:
+            self._forward = [{}, *self._forward[: FORWARD_GENERATIONS - 1]]

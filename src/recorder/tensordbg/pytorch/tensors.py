@@ -1,0 +1,105 @@
+"""Reading PyTorch's tensors without disturbing them."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tensordbg.datum import Datum
+from tensordbg.native import Layout
+
+MOST_LAYOUTS = 1 << 14  # shapes may differ in every step
+PLAIN_TYPES = Tensor, torch.nn.Parameter
+
+layouts: dict[tuple[torch.dtype, torch.Size, tuple[int, ...]], Layout] = {}
+
+
+def layout_of(tensor: Tensor) -> Layout:
+    key = tensor.dtype, tensor.shape, tensor.stride()
+    layout = layouts.get(key)
+    if layout is None:
+        if len(layouts) >= MOST_LAYOUTS:
+            layouts.clear()
+        layout = layouts[key] = Layout(str(tensor.dtype).removeprefix("torch."), tensor.element_size(), *key[1:])
+    return layout
+
+
+@contextlib.contextmanager
+def unobserved() -> Iterator[None]:
+    """For the recorder's own ops, which neither the program's modes nor autograd nor autocast may see."""
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisableAutocast():
+        with torch.no_grad():
+            yield
+
+
+def stored_parts(tensor: Tensor) -> list[Tensor]:
+    """The plain strided tensors that hold a tensor's values in this process. None do for a meta or fake one."""
+    if type(tensor) not in PLAIN_TYPES and type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
+        names = tensor.__tensor_flatten__()[0] if hasattr(tensor, "__tensor_flatten__") else ()
+        inner = [getattr(tensor, name) for name in names]
+        return [part for each in inner if isinstance(each, Tensor) for part in stored_parts(each)]
+    if tensor.is_meta or tensor.is_quantized or torch._is_functional_tensor(tensor):
+        return []
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        return stored_parts(torch._C._functorch.get_unwrapped(tensor))
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        with unobserved():
+            if tensor.is_mkldnn:
+                return [tensor.to_dense()]
+            return [tensor._values() if tensor.is_sparse else tensor.values()]
+    if tensor._is_zerotensor() or not tensor.numel():
+        return []
+    return [tensor] if tensor.untyped_storage().nbytes() else []  # FSDP frees a storage under its tensor
+
+
+def tensors_in(value: Any, depth: int = 6) -> Iterator[Tensor]:
+    """Those in a module's result or a loader's batch."""
+    if isinstance(value, Tensor):
+        yield value
+    elif depth and not isinstance(value, (str, bytes, int, float, torch.nn.Module)):
+        if isinstance(value, Mapping):
+            items: Any = value.values()
+        elif isinstance(value, (list, tuple)):
+            items = value
+        else:
+            items = getattr(value, "__dict__", {}).values() if hasattr(value, "__dataclass_fields__") else ()
+        for item in items:
+            yield from tensors_in(item, depth - 1)
+
+
+def view_of(storage: torch.UntypedStorage, layout: Layout, offset: int) -> Tensor:
+    with unobserved():
+        empty = torch.empty(0, dtype=getattr(torch, layout.dtype), device=storage.device)
+        return empty.set_(storage, offset, layout.dims, layout.strides)
+
+
+class TorchArrays:
+    """See provenance.Arrays. The caller runs these within unobserved()."""
+
+    def reals(self, values: Tensor) -> Tensor:
+        if values.is_complex():
+            return values.real.double() / 2 + values.imag.double() / 2
+        return values.detach() if values.dtype is torch.float64 else values.detach().float()
+
+    def broadcast(self, values: Tensor, dims: Sequence[int]) -> Tensor | None:
+        fits = values.dim() <= len(dims) and all(a in (1, b) for a, b in zip(values.shape[::-1], dims[::-1]))
+        return values.expand(dims) if fits else None
+
+    def first_true(self, mask: Tensor) -> int | None:
+        flat = mask.reshape(-1)
+        first = int(flat.view(torch.uint8).argmax())
+        return first if flat[first] else None
+
+    def to_bytes(self, values: Tensor) -> bytes:
+        packed = values.detach().cpu().resolve_conj().resolve_neg().contiguous()
+        return ctypes.string_at(packed.data_ptr(), packed.numel() * packed.element_size())
+
+    def as_written(self, values: Tensor, writer: Datum) -> Tensor | None:
+        storage, layout = values.untyped_storage(), writer.layout
+        inside = writer.offset * layout.item_size + layout.span <= storage.nbytes()
+        return view_of(storage, layout, writer.offset) if inside else None
