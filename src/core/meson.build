@@ -11,6 +11,7 @@ subdir('launch')
 core_dependencies = [
   dependency('threads'),
   dependency('libcjson'),
+  dependency('libdeflate'),
   dependency('libpcre2-8'),
   dependency('libprotobuf-c'),
   dependency('libxxhash'),

@@ -3,6 +3,7 @@
 #include "core/base/buffer.h"
 #include "core/base/job.h"
 #include "core/base/limits.h"
+#include "core/base/map.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,6 +66,20 @@ struct td_bytes *td_bytes_adopt(const char *path, void *memory, size_t size)
     return TD_NEW(struct td_bytes, .size = size, .path = td_strdup(path), .memory = memory, .destroy = free_memory);
 }
 
+/* The change time counts too, since a copy may keep the other. */
+static uint64_t stamp_of(const struct stat *status)
+{
+    uint64_t parts[] = { status->st_ino,          status->st_size,        status->st_mtim.tv_sec,
+                         status->st_mtim.tv_nsec, status->st_ctim.tv_sec, status->st_ctim.tv_nsec };
+    return td_hash(parts, sizeof parts, 0) | 1;
+}
+
+uint64_t td_file_stamp(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? stamp_of(&status) : 0;
+}
+
 struct td_bytes *td_bytes_open(const char *path, struct td_error *err)
 {
     struct stat status;
@@ -76,6 +91,7 @@ struct td_bytes *td_bytes_open(const char *path, struct td_error *err)
         return NULL;
     }
     struct file *file = TD_NEW(struct file, .base = { .size = status.st_size, .path = td_strdup(path) }, .fd = fd);
+    file->base.stamp = stamp_of(&status);
     file->base.read = read_file;
     file->base.destroy = close_file;
     if (status.st_size > SMALL_FILE)

@@ -6,6 +6,7 @@
 struct td_bytes {
     td_refs refs;
     uint64_t size;
+    uint64_t stamp;        /* of a file: its td_file_stamp() when it was opened */
     char *path;            /* for messages */
     const uint8_t *memory; /* all of the bytes, if they are held */
     bool sequential;       /* reading out of order is slow, so use one thread */
@@ -15,11 +16,20 @@ struct td_bytes {
 
 /* Refuses anything but a regular file, so a FIFO never blocks. A small file is read at once and closed. */
 struct td_bytes *td_bytes_open(const char *path, struct td_error *err);
+/* A number that changes when a file or a folder's list of entries is written or replaced; 0 if it is not there. */
+uint64_t td_file_stamp(const char *path);
 /* Takes `memory`, which came from malloc. */
 struct td_bytes *td_bytes_adopt(const char *path, void *memory, size_t size);
 /* The `size` bytes that the raw deflate stream in `packed` at [offset, offset + packed_size) holds. */
 struct td_bytes *td_bytes_inflate(struct td_bytes *packed, uint64_t offset, uint64_t packed_size, uint64_t size,
                                   uint32_t crc);
+/* The same bytes as `stored`, whose CRC-32 is `crc`. Once all of [offset, offset + length) has been read, the rest is
+ * too, and if the checksum is wrong that read fails, and each after it. */
+struct td_bytes *td_bytes_checked(struct td_bytes *stored, uint32_t crc, uint64_t offset, uint64_t length);
+/* Reads all the bytes now, and fails unless `crc` is their CRC-32. */
+bool td_bytes_verify(struct td_bytes *bytes, uint32_t crc, struct td_error *err);
+/* A byte for each character of UTF-8 `text`, which is read through once to count them. */
+struct td_bytes *td_bytes_latin1(struct td_bytes *text, struct td_error *err);
 struct td_bytes *td_bytes_ref(struct td_bytes *bytes);
 void td_bytes_unref(struct td_bytes *bytes);
 

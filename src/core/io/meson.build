@@ -1,6 +1,8 @@
 core_sources += files(
   'bytes.c',
+  'checksum.c',
   'folder.c',
   'inflate.c',
+  'latin1.c',
   'output.c',
 )
