@@ -16,7 +16,10 @@ core_dependencies = [
   dependency('libprotobuf-c'),
   dependency('libxxhash'),
   dependency('libzip'),
+  dependency('libzstd'),
+  dependency('mpack'),
   dependency('zlib'),
+  cc.find_library('dl', required: false),
   cc.find_library('m', required: false),
 ]
 
@@ -25,7 +28,7 @@ core = declare_dependency(
   link_with: static_library('core', core_sources,
     include_directories: includes,
     dependencies: core_dependencies,
-    link_whole: kernels,
+    link_whole: [kernels, gguf_decoders],
   ),
   include_directories: includes,
   dependencies: core_dependencies,

@@ -1,10 +1,10 @@
 /* Random access to a deflate stream in bounded memory: a few recent blocks, and decoder states to restart from. */
 #include "core/base/job.h"
-#include "core/io/bytes.h"
+#include "core/io/decoded_bytes.h"
 
 #include <zlib.h>
 
-enum { BLOCK = 64 << 10, CACHED_BLOCKS = 32, MOST_MARKS = 128, LEAST_MARK_SPACING = 32 /* blocks */ };
+enum { BLOCK = TD_DECODED_BLOCK, MOST_MARKS = 128, LEAST_MARK_SPACING = 32 /* blocks */ };
 
 struct decoder {
     z_stream stream;
@@ -13,18 +13,12 @@ struct decoder {
 };
 
 struct inflated {
-    struct td_bytes base;
+    struct td_decoded_bytes bytes;
     struct td_bytes *packed;
     uint64_t offset, packed_size, mark_spacing;
     uint32_t crc;
-    pthread_mutex_t lock; /* guards the rest */
     struct decoder *decoder;
     TD_LIST(struct decoder *) marks; /* mark i stands before block i * mark_spacing */
-    struct {
-        uint64_t block;
-        uint8_t *data;
-        bool valid;
-    } cache[CACHED_BLOCKS];
 };
 
 static struct decoder *decoder_from(struct decoder *mark)
@@ -45,7 +39,7 @@ static void decoder_free(struct decoder *decoder)
 static bool decode_block(struct inflated *self, uint8_t *out, struct td_error *err)
 {
     struct decoder *decoder = self->decoder;
-    uint64_t left = self->base.size - decoder->next_block * BLOCK;
+    uint64_t left = self->bytes.base.size - decoder->next_block * BLOCK;
     uInt wanted = TD_MIN(left, BLOCK);
     decoder->stream.next_out = out;
     decoder->stream.avail_out = wanted;
@@ -59,71 +53,39 @@ static bool decode_block(struct inflated *self, uint8_t *out, struct td_error *e
         int status = inflate(&decoder->stream, Z_NO_FLUSH);
         decoder->consumed += offered - decoder->stream.avail_in;
         if (status != Z_OK && (status != Z_STREAM_END || decoder->stream.avail_out))
-            return td_fail(err, "%s: the compressed data is corrupt", self->base.path);
+            return td_fail(err, "%s: the compressed data is corrupt", self->packed->path);
     }
     decoder->crc = crc32(decoder->crc, out, wanted);
     decoder->next_block++;
     return left > BLOCK || decoder->crc == self->crc ||
-           td_fail(err, "%s: the compressed data fails its checksum", self->base.path);
+           td_fail(err, "%s: the compressed data fails its checksum", self->packed->path);
 }
 
-static const uint8_t *block_at(struct inflated *self, uint64_t block, struct td_error *err)
+static bool decode_up_to(struct td_decoded_bytes *bytes, uint64_t block, uint8_t *out, struct td_error *err)
 {
-    __typeof__(*self->cache) *wanted = &self->cache[block % CACHED_BLOCKS];
-    if (wanted->valid && wanted->block == block)
-        return wanted->data;
-    if (td_reads_are_nonblocking()) {
-        td_error_set(err, TD_NOT_READY, "not ready");
-        return NULL;
-    }
+    struct inflated *self = (struct inflated *)bytes;
     size_t mark = TD_MIN(block / self->mark_spacing, self->marks.count - 1);
     if (!self->decoder || self->decoder->next_block > block || self->decoder->next_block < mark * self->mark_spacing) {
         decoder_free(self->decoder);
         self->decoder = decoder_from(self->marks.items[mark]);
     }
-    if (!wanted->data)
-        wanted->data = td_malloc(BLOCK);
-    wanted->valid = false;
     while (self->decoder->next_block <= block) {
         if (self->decoder->next_block == self->marks.count * self->mark_spacing)
             TD_PUSH(self->marks, decoder_from(self->decoder));
-        if (!decode_block(self, wanted->data, err)) {
+        if (!decode_block(self, out, err)) {
             decoder_free(self->decoder);
             self->decoder = NULL;
-            return NULL;
+            return false;
         }
     }
-    wanted->block = block;
-    wanted->valid = true;
-    return wanted->data;
+    return true;
 }
 
-static bool read_inflated(struct td_bytes *bytes, uint64_t offset, void *out, size_t length, struct td_error *err)
-{
-    struct inflated *self = (struct inflated *)bytes;
-    if (!td_job_lock(&self->lock, err))
-        return false;
-    for (uint8_t *at = out; length;) {
-        const uint8_t *block = block_at(self, offset / BLOCK, err);
-        if (!block)
-            break;
-        size_t piece = TD_MIN(length, BLOCK - offset % BLOCK);
-        memcpy(at, block + offset % BLOCK, piece);
-        at += piece;
-        offset += piece;
-        length -= piece;
-    }
-    pthread_mutex_unlock(&self->lock);
-    return !length;
-}
-
-static void destroy_inflated(struct td_bytes *bytes)
+static void release_inflated(struct td_decoded_bytes *bytes)
 {
     struct inflated *self = (struct inflated *)bytes;
     for (size_t i = 0; i < self->marks.count; i++)
         decoder_free(self->marks.items[i]);
-    for (size_t i = 0; i < CACHED_BLOCKS; i++)
-        free(self->cache[i].data);
     free(self->marks.items);
     decoder_free(self->decoder);
     td_bytes_unref(self->packed);
@@ -132,12 +94,10 @@ static void destroy_inflated(struct td_bytes *bytes)
 struct td_bytes *td_bytes_inflate(struct td_bytes *packed, uint64_t offset, uint64_t packed_size, uint64_t size,
                                   uint32_t crc)
 {
+    static const struct td_decoder decoder = { decode_up_to, release_inflated, TD_MOST_KEPT_BLOCKS };
     struct inflated *self = TD_NEW(struct inflated, .packed = td_bytes_ref(packed), .offset = offset,
-                                   .packed_size = packed_size, .crc = crc, .lock = PTHREAD_MUTEX_INITIALIZER);
-    self->base = (struct td_bytes){ .size = size, .path = td_strdup(packed->path), .sequential = true };
-    self->base.read = read_inflated;
-    self->base.destroy = destroy_inflated;
+                                   .packed_size = packed_size, .crc = crc);
     self->mark_spacing = TD_MAX(LEAST_MARK_SPACING, size / BLOCK / MOST_MARKS + 1);
     TD_PUSH(self->marks, NULL); /* the start needs no saved state */
-    return &self->base;
+    return td_decoded_bytes_init(&self->bytes, &decoder, packed->path, size);
 }

@@ -1,8 +1,10 @@
 core_sources += files(
   'bytes.c',
   'checksum.c',
+  'decoded_bytes.c',
   'folder.c',
   'inflate.c',
   'latin1.c',
   'output.c',
+  'zstd.c',
 )

@@ -3,8 +3,16 @@
 
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/flax.h"
+#include "core/readers/arrays/formats/gguf/gguf.h"
+#include "core/readers/arrays/formats/hdf5/hdf5.h"
 #include "core/readers/arrays/formats/npy.h"
+#include "core/readers/arrays/formats/onnx/onnx.h"
+#include "core/readers/arrays/formats/orbax/orbax.h"
+#include "core/readers/arrays/formats/raw.h"
 #include "core/readers/arrays/formats/safetensors.h"
+#include "core/readers/arrays/formats/tensorflow/checkpoint.h"
+#include "core/readers/arrays/formats/tensorflow/saved_model.h"
 #include "core/readers/arrays/formats/torch.h"
 #include "core/readers/arrays/shards.h"
 
@@ -34,9 +42,25 @@ static bool is_legacy_torch(const struct td_file_head *head)
 
 /* The first row that recognises a file has it, so formats without a magic number come last. */
 static const struct file_format formats[] = {
+    { .recognise = td_raw_recognise_named, .list = td_raw_list },
+    /* These two hold bare elements, which could look like anything. */
+    { .recognise = td_is_orphaned_tf_data_file,
+      .refusal = "this is the data of a TensorFlow checkpoint, whose .index file is missing" },
+    { .recognise = td_is_tf_data_file,
+      .refusal = "this is the data of a TensorFlow checkpoint; open the .index file beside it",
+      .role = TD_CLUTTER },
     { "npy", ".npy", td_npy_recognise, td_npy_list },
     { "npz", ".npz", td_npz_recognise, td_npz_list },
     { "PyTorch", ".pt .pth", td_torch_recognise, td_torch_list },
+    { "GGUF", ".gguf", td_gguf_recognise, td_gguf_list, .is_whole_model = true },
+    { "HDF5", ".h5 .hdf5", td_hdf5_recognise, td_hdf5_list, .is_whole_model = true },
+    { "Keras", ".keras", td_keras_recognise, td_keras_list, .is_whole_model = true },
+    { "Orbax", NULL, td_orbax_recognise, td_orbax_list, .marker = "_METADATA", .fills_folder = true },
+    { NULL, NULL, td_ocdbt_recognise, td_orbax_list, .marker = "manifest.ocdbt", .fills_folder = true },
+    { "Zarr", NULL, td_zarr2_recognise, td_orbax_list, .marker = ".zarray", .fills_folder = true },
+    { NULL, NULL, td_zarr3_recognise, td_orbax_list, .marker = "zarr.json", .fills_folder = true },
+    { "TensorFlow", NULL, td_tf_checkpoint_recognise, td_tf_checkpoint_list, .is_whole_model = true },
+    { NULL, NULL, td_saved_model_recognise, td_saved_model_list, .marker = TD_SAVED_MODEL },
     { "safetensors", ".safetensors", td_safetensors_recognise, td_safetensors_list },
     { .recognise = is_legacy_torch,
       .refusal = "this is PyTorch's format from before 1.6; convert it in a newer PyTorch with "
@@ -45,6 +69,13 @@ static const struct file_format formats[] = {
       .refusal = "this is a Git LFS pointer and not the file itself; fetch that with git lfs pull",
       .role = TD_CLUTTER }, /* it may stand for anything, so its name decides */
     { .recognise = td_shard_index_recognise, .list = td_shard_index_list, .role = TD_SHARD_INDEX },
+    { "ONNX", ".onnx", td_onnx_recognise, td_onnx_list, .is_whole_model = true },
+    { "flax", NULL, td_flax_recognise, td_flax_list, .is_whole_model = true },
+    { .recognise = td_is_tf_v1_checkpoint,
+      .refusal =
+          "this is a checkpoint from before TensorFlow 1.0; read it with tf.train.load_checkpoint(OLD), and save "
+          "its tensors with numpy.savez" },
+    { .recognise = td_raw_recognise_similar, .list = td_raw_list },
 };
 
 char *td_file_format_names(void)

@@ -1,4 +1,5 @@
 core_sources += files(
   'repeated_values.c',
+  'text_tokens.c',
   'wire.c',
 )

@@ -7,7 +7,7 @@ enum { MIN_BOOKMARK_SPACING = 32, MAX_BOOKMARKS = 1 << 16 };
 
 struct bookmark {
     uint64_t at;
-    uint64_t string_bytes; /* in all strings before this one, for TD_LENGTHS_THEN_STRINGS */
+    uint64_t string_bytes; /* in all strings before this one, where the lengths come first */
 };
 
 struct repeated_values {
@@ -36,7 +36,7 @@ static void advance(const struct repeated_values *self, struct cursor *cursor)
     }
     cursor->value = td_wire_varint(&cursor->wire);
     cursor->string_at = self->strings_at + cursor->string_bytes;
-    if (self->layout == TD_LENGTHS_THEN_STRINGS)
+    if (self->layout != TD_VARINTS)
         cursor->string_bytes += TD_MIN(cursor->value, self->end + 1 - TD_MIN(cursor->string_bytes, self->end + 1));
 }
 
@@ -94,8 +94,8 @@ struct td_source *td_source_repeated_values(struct td_wire range, enum td_repeat
             TD_PUSH(self->bookmarks, (struct bookmark){ cursor.wire.at, cursor.string_bytes });
         advance(self, &cursor);
     }
-    self->strings_at = cursor.wire.at;
-    if (found != count || cursor.wire.at + cursor.string_bytes != range.end)
+    self->strings_at = cursor.wire.at + (layout == TD_LENGTHS_CHECKSUM_STRINGS ? sizeof(uint32_t) : 0);
+    if (found != count || self->strings_at + cursor.string_bytes != range.end)
         td_window_fail(range.window, "corrupt: a tensor's data is not the %" PRIu64 " values of its shape", count);
     if (!range.window->failed)
         return &self->base;

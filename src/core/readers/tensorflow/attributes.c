@@ -117,11 +117,8 @@ static void print_message(const struct td_attributes *style, struct td_buffer *o
     }
 }
 
-bool td_node_def_attributes(void *reader, const struct td_node *node, struct td_attributes *out, struct td_error *err)
+void td_add_attributes(const Td__NodeDef *definition, struct td_attributes *out)
 {
-    Td__NodeDef *definition = td_node_definition(node, err);
-    if (!definition)
-        return false;
     for (size_t i = 0; i < definition->n_attr; i++) {
         const Td__Attribute *attribute = definition->attr[i];
         struct td_buffer value = { 0 };
@@ -133,6 +130,14 @@ bool td_node_def_attributes(void *reader, const struct td_node *node, struct td_
             td_buffer_printf(&value, " (cut; %zu bytes in all)", attribute->value.len);
         TD_PUSH(out->list, (struct td_attribute){ td_strdup(td_or(attribute->key, "")), td_buffer_take(&value) });
     }
+}
+
+bool td_node_def_attributes(void *reader, const struct td_node *node, struct td_attributes *out, struct td_error *err)
+{
+    Td__NodeDef *definition = td_node_definition(node, err);
+    if (!definition)
+        return false;
+    td_add_attributes(definition, out);
     td__node_def__free_unpacked(definition, NULL);
     return true;
 }

@@ -5,6 +5,8 @@
 #include "core/readers/protobuf/wire.h"
 #include "core/readers/tensorflow/graph.pb-c.h"
 
+enum { TD_MAX_ATTRIBUTE_BYTES = 1 << 20, TD_MAX_NODE_BYTES = 8 << 20 };
+
 /* Adds the user's nodes to `graph`. A fault is recorded in the window, and leaves the nodes before it in place. */
 bool td_graph_def_read(struct td_wire wire, struct td_graph *graph);
 /* Folds the user's nodes into `hash`. The steps of one job differ only in the debugger's nodes. */

@@ -1,17 +1,21 @@
-/* A file that holds no tensors: a bare GraphDef, or a RunMetadata with a profile and its graphs. */
+/* A file that holds no tensors: a GraphDef, in binary or as text; a MetaGraphDef; or a RunMetadata
+ * with a profile and its graphs. */
 #include "core/base/text.h"
 #include "core/dump/reader.h"
 #include "core/readers/tensorflow/attributes.h"
 #include "core/readers/tensorflow/graph_def.h"
 #include "core/readers/tensorflow/ops.h"
+#include "core/readers/tensorflow/text_graph.h"
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_OP = 2 };
+enum { META_GRAPH_DEF = 2 };
 enum { RUN_STEP_STATS = 1, RUN_GRAPH = 3, STATS_DEVICE = 1, DEVICE_NAME = 1, DEVICE_TIMING = 2 };
 
-enum content { NEITHER, GRAPH, RUN_METADATA };
+enum content { NEITHER, GRAPH, TEXT_GRAPH, META_GRAPH, RUN_METADATA };
 
 struct graph_file {
     struct td_dump *dump;
+    enum content content;
     const struct td_graph *graph;
     TD_LIST(struct td_timing) timings;
 };
@@ -43,18 +47,31 @@ static bool starts_with_a_partition(struct td_wire wire)
     return td_wire_find(wire, RUN_GRAPH, &wire) && starts_with_a_node(wire);
 }
 
+static bool holds_a_graph(struct td_wire wire)
+{
+    return td_wire_find(wire, META_GRAPH_DEF, &wire) && starts_with_a_node(wire);
+}
+
 static enum content content_of(struct td_bytes *file)
 {
-    bool (*const tests[])(struct td_wire) = { starts_with_a_node, starts_with_a_profile, starts_with_a_partition };
+    static const struct {
+        bool (*passes)(struct td_wire);
+        enum content content;
+    } tests[] = {
+        { starts_with_a_node, GRAPH },
+        { starts_with_a_profile, RUN_METADATA },
+        { starts_with_a_partition, RUN_METADATA },
+        { holds_a_graph, META_GRAPH },
+    };
     for (size_t i = 0; i < TD_COUNT(tests); i++) {
         struct td_error ignored;
         struct td_window window = { .bytes = file, .err = &ignored };
-        bool passed = tests[i]((struct td_wire){ &window, 0, file->size });
+        bool passed = tests[i].passes((struct td_wire){ &window, 0, file->size });
         td_window_close(&window);
         if (passed)
-            return i ? RUN_METADATA : GRAPH;
+            return tests[i].content;
     }
-    return NEITHER;
+    return td_is_text_graph(file) ? TEXT_GRAPH : NEITHER;
 }
 
 static bool recognise(const struct td_probe *probe)
@@ -111,10 +128,12 @@ static void *open_file(struct td_dump *dump, const struct td_probe *probe, struc
     struct td_graph *graph = td_graph_new(td_dump_add_place(dump, "", NULL, false), probe->path);
     struct td_window window = { .bytes = probe->file, .err = err };
     struct td_wire wire = { &window, 0, probe->file->size };
-    bool bare = content_of(probe->file) == GRAPH;
-    if (bare)
+    self->content = content_of(probe->file);
+    if (self->content == TEXT_GRAPH)
+        td_text_graph_read(&window, graph);
+    else if (self->content == GRAPH || (self->content == META_GRAPH && td_wire_find(wire, META_GRAPH_DEF, &wire)))
         td_graph_def_read(wire, graph);
-    for (struct td_field field; !bare && td_wire_next(&wire, &field);) {
+    for (struct td_field field; self->content == RUN_METADATA && td_wire_next(&wire, &field);) {
         if (field.number == RUN_STEP_STATS)
             read_step_stats(self, field.body);
         else if (field.number == RUN_GRAPH)
@@ -158,6 +177,13 @@ static const struct td_timing *profile(void *state, size_t *count)
     return self->timings.items;
 }
 
+static bool attributes(void *state, const struct td_node *node, struct td_attributes *out, struct td_error *err)
+{
+    const struct graph_file *self = state;
+    return self->content == TEXT_GRAPH ? td_text_node_attributes(node, out, err)
+                                       : td_node_def_attributes(state, node, out, err);
+}
+
 /* With no datums, nothing calls path() or load(). */
 const struct td_reader td_graph_file_reader = {
     .format = { .name = "TensorFlow graph", .has_graph = true, .graph_only = true, .ops = &td_tensorflow_ops },
@@ -166,6 +192,6 @@ const struct td_reader td_graph_file_reader = {
     .close = close_file,
     .discover = discover,
     .scan = scan,
-    .attributes = td_node_def_attributes,
+    .attributes = attributes,
     .profile = profile,
 };

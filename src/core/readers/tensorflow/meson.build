@@ -10,6 +10,7 @@ core_sources += files(
   'graph_file.c',
   'ops.c',
   'tensor_proto.c',
+  'text_graph.c',
 )
 subdir('v1')
 subdir('v2')

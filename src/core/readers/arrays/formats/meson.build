@@ -1,13 +1,22 @@
 core_sources += files(
+  'flax.c',
   'json.c',
   'npy.c',
   'npz.c',
   'pickle.c',
   'pickle_values.c',
+  'protobuf_arrays.c',
+  'raw.c',
   'safetensors.c',
+  'slices.c',
   'torch.c',
   'torch_tensor.c',
   'torch_walk.c',
   'zip.c',
   'zip_salvage.c',
 )
+subdir('gguf')
+subdir('hdf5')
+subdir('onnx')
+subdir('orbax')
+subdir('tensorflow')

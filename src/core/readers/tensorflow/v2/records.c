@@ -2,20 +2,16 @@
 #include "core/readers/tensorflow/v2/records.h"
 
 #include "core/base/job.h"
+#include "core/readers/tensorflow/checksum.h"
 #include "core/tensor/kernels/kernels.h"
 
 #include <inttypes.h>
 
 enum { CHUNK_SIZE = 128 << 10, FRAME_SIZE = TD_RECORD_HEAD + TD_RECORD_TAIL, BATCH = 48 };
 
-static uint32_t masked(uint32_t crc)
-{
-    return (crc >> 15 | crc << 17) + 0xa282ead8U;
-}
-
 uint32_t td_record_checksum(const void *bytes, size_t length)
 {
-    return masked(td_kernels()->crc32c(0, bytes, length));
+    return td_masked_crc(td_kernels()->crc32c(0, bytes, length));
 }
 
 /* The bytes [at, at + length), which lie before the end and fit a chunk. NULL if they cannot be read. */
@@ -52,7 +48,7 @@ static size_t count_sound(const struct td_piece *pieces, size_t count)
     uint32_t crcs[BATCH];
     size_t valid = 0;
     td_kernels()->crc32c_each(pieces, count, crcs);
-    while (valid < count && stored_checksum_is(pieces[valid].bytes + pieces[valid].length, masked(crcs[valid])))
+    while (valid < count && stored_checksum_is(pieces[valid].bytes + pieces[valid].length, td_masked_crc(crcs[valid])))
         valid++;
     return valid;
 }
@@ -113,7 +109,7 @@ static bool payload_is_sound(struct td_records *records, uint64_t at, uint64_t l
             return false;
         crc = td_kernels()->crc32c(crc, bytes, piece);
     }
-    return stored_checksum_is(view(records, at + length, TD_RECORD_TAIL), masked(crc));
+    return stored_checksum_is(view(records, at + length, TD_RECORD_TAIL), td_masked_crc(crc));
 }
 
 static enum td_framing report(struct td_records *records, enum td_framing outcome, const char *fault)

@@ -1,0 +1,92 @@
+/* Listing an HDF5 file from what a child process reports of it. */
+#include "core/readers/arrays/formats/hdf5/hdf5.h"
+
+#include "core/base/text.h"
+#include "core/readers/arrays/formats/hdf5/datasets.h"
+#include "core/readers/arrays/formats/zip.h"
+
+static const char SIGNATURE[8] = "\x89HDF\r\n\x1a\n";
+static const char KERAS_WEIGHTS[] = "model.weights.h5";
+
+/* A block of the user's may come first, as in MATLAB's files. */
+bool td_hdf5_recognise(const struct td_file_head *head)
+{
+    for (size_t at = 0; at + sizeof SIGNATURE <= head->length; at = at ? 2 * at : 512)
+        if (memcmp(head->data + at, SIGNATURE, sizeof SIGNATURE) == 0)
+            return true;
+    return false;
+}
+
+static bool add_dataset(struct td_bytes *file, struct td_hdf5_report *report, struct td_file_contents *contents,
+                        struct td_error *err)
+{
+    if (report->array.open) {
+        report->array.recipe = &report->dataset;
+        report->array.recipe_size = offsetof(struct td_hdf5_dataset, name) + strlen(report->dataset.name) + 1;
+    }
+    return td_contents_add(contents, file, report->dataset.name, &report->array, err) ||
+           td_fail_in(err, "%s", file->path);
+}
+
+static bool list_image(struct td_bytes *file, struct td_hdf5_image image, struct td_file_contents *contents,
+                       struct td_error *err)
+{
+    struct td_hdf5_child child;
+    if (!td_hdf5_child_start(&child, file->path, image, 0, td_hdf5_report_datasets, &image, err))
+        return false;
+    bool ok = true;
+    for (struct td_hdf5_report report; ok && (ok = td_hdf5_child_receive(&child, &report, sizeof report, err));) {
+        if (report.kind == TD_HDF5_DATASET)
+            ok = add_dataset(file, &report, contents, err);
+        else if (report.kind == TD_HDF5_LONG_NAME)
+            td_contents_note(&contents->damage, "a name is past the limit of %d bytes", TD_MAX_NAME);
+        else if (report.kind == TD_HDF5_UNOPENED)
+            ok = td_fail_as(err, TD_CUT, "%s: cut short or corrupt: libhdf5 cannot open it", file->path);
+        else if (report.kind == TD_HDF5_INCOMPLETE)
+            td_contents_note(&contents->damage, "corrupt: libhdf5 cannot list all of its groups");
+        if (report.kind == TD_HDF5_END || report.kind == TD_HDF5_INCOMPLETE)
+            break;
+    }
+    td_hdf5_child_stop(&child);
+    td_contents_sort(contents);
+    return ok;
+}
+
+bool td_hdf5_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    return list_image(file, (struct td_hdf5_image){ 0, file->size }, contents, err);
+}
+
+bool td_keras_recognise(const struct td_file_head *head)
+{
+    return td_zip_holds(head, KERAS_WEIGHTS);
+}
+
+static bool list_member(struct td_bytes *file, const struct td_zip_member *member, struct td_file_contents *contents,
+                        struct td_error *err)
+{
+    struct td_array weights = { 0 };
+    if (!td_zip_store(member, &weights))
+        return td_fail(err, "%s: %s: %s", file->path, member->name, weights.remark);
+    if (member->extent.deflated)
+        return td_fail(err, "%s: its weights were compressed after Keras saved them; unzip it, and open %s", file->path,
+                       member->name);
+    return td_bytes_holds(file, member->extent.offset, member->extent.size, err) &&
+           list_image(file, (struct td_hdf5_image){ member->extent.offset, member->extent.size }, contents, err);
+}
+
+bool td_keras_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    struct td_zip zip = { 0 };
+    size_t found = 0;
+    bool ok = td_zip_read(file, &zip, contents, err);
+    for (size_t i = 0; ok && i < zip.members.count; i++) {
+        const struct td_zip_member *member = &zip.members.items[i];
+        if (td_equal(td_base_name(member->name), KERAS_WEIGHTS) && !found++)
+            ok = list_member(file, member, contents, err);
+        else if (td_word_in(strrchr(member->name, '.'), ".h5 .npz"))
+            td_contents_note(&contents->damage, "its member %.200s is not read; unzip it, and open that", member->name);
+    }
+    td_zip_free(&zip);
+    return ok && (found || td_fail_as(err, TD_CUT, "%s: cut short: it has no %s", file->path, KERAS_WEIGHTS));
+}

@@ -1,0 +1,7 @@
+core_sources += files(
+  'child.c',
+  'chunked.c',
+  'datasets.c',
+  'hdf5.c',
+  'library.c',
+)

@@ -1,0 +1,6 @@
+core_sources += files(
+  'attributes.c',
+  'graph.c',
+  'onnx.c',
+  'tensor.c',
+)

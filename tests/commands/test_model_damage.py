@@ -1,0 +1,139 @@
+"""A model file that is cut, incomplete, past a limit or not decoded is never called clean."""
+
+import random
+import shutil
+import struct
+import zipfile
+
+from harness import FIXTURES, PATIENCE, Case
+
+MODELS = FIXTURES / "models"
+
+
+def delimited(number, body):
+    length, size = b"", len(body)
+    while size > 127:
+        length, size = length + bytes([size & 127 | 128]), size >> 7
+    return bytes([number << 3 | 2]) + length + bytes([size]) + body
+
+
+class Damage(Case):
+    def copy(self, name):
+        source, target = MODELS / name, self.fresh()
+        if source.is_dir():
+            return shutil.copytree(source, target)
+        target.mkdir()
+        return shutil.copyfile(source, target / name)
+
+    def assert_unclean(self, path, *pieces):
+        said = "".join(self.call(path, "check", status=2))
+        for piece in pieces:
+            self.assertIn(piece, said)
+
+    def test_a_file_that_is_cut_anywhere_is_not_clean(self):
+        chance = random.Random(1)
+        for name, inner in (
+            ("quantised.gguf", ""),
+            ("flax.msgpack", ""),
+            ("dtypes.onnx", ""),
+            ("chunked.h5", ""),
+            ("model.keras", ""),
+            ("external", "model.data"),
+            ("checkpoint", "ckpt.index"),
+            ("checkpoint", "ckpt.data-00000-of-00001"),
+            ("saved_model", "saved_model.pb"),
+            ("orbax", "manifest.ocdbt"),
+            ("orbax_files", "params.w/1.0"),
+        ):
+            path = self.copy(name)
+            data = (path / inner).read_bytes()
+            for length in chance.sample(range(8, len(data) - 32), 6):  # the last bytes may be padding
+                with self.subTest(name, length=length):
+                    (path / inner).write_bytes(data[:length])
+                    self.assertIn(name if not inner else path.name, "".join(self.call(path, "check", status=2)))
+
+    def test_changed_bytes_never_crash_it(self):
+        chance = random.Random(2)
+        for name in ("quantised.gguf", "flax.msgpack", "graph.onnx", "chunked.h5", "graph.pbtxt"):
+            path = self.copy(name)
+            for _ in range(10):
+                data = bytearray((MODELS / name).read_bytes())
+                for at in chance.sample(range(len(data)), 4):
+                    data[at] = chance.randrange(256)
+                path.write_bytes(data)
+                process = self.start(path, "check")
+                errors = process.communicate(timeout=PATIENCE)[1]
+                self.assertIn(process.returncode, (0, 1, 2), errors)
+
+    def test_the_tensors_before_a_cut_stay_readable(self):
+        for name, first in (("quantised.gguf", "Q4_0"), ("flax.msgpack", "loss"), ("dtypes.onnx", "raw.f16")):
+            path = self.copy(name)
+            path.write_bytes(path.read_bytes()[:-100])
+            self.assertEqual(
+                self.answer(path, f"pt {first}")["values"], self.answer(MODELS / name, f"pt {first}")["values"]
+            )
+
+    def test_a_missing_file_of_a_model_is_named(self):
+        for name, lost, cause in (
+            ("split", "model-00002-of-00003.gguf", "model-00002-of-00003.gguf"),
+            ("external", "model.data", "model.data"),
+            ("checkpoint", "ckpt.data-00000-of-00001", "ckpt.data-00000-of-00001"),
+            ("checkpoint", "ckpt.index", ".index file is missing"),
+            ("saved_model", "variables/variables.index", "variables.index"),
+            ("orbax", "manifest.ocdbt", "manifest.ocdbt"),
+            ("orbax_files", "params.w/0.1", "lacks 1 of its chunks"),
+            ("orbax_files", "params.w/.zarray", "not stored"),
+        ):
+            with self.subTest(lost):
+                path = self.copy(name)
+                (path / lost).unlink()
+                self.assert_unclean(path, cause)
+
+    def test_bytes_that_no_tensor_accounts_for_are_damage(self):
+        for name, inner in (("quantised.gguf", ""), ("flax.msgpack", ""), ("checkpoint", "ckpt.data-00000-of-00001")):
+            path = self.copy(name)
+            (path / inner).write_bytes((path / inner).read_bytes() + struct.pack("<25f", *[float("nan")] * 25))
+            self.assert_unclean(path, "the last" if inner else "its last")
+
+    def test_a_wrong_checksum_is_damage(self):
+        for name, inner, at in (("checkpoint", "ckpt.index", 40), ("orbax", "manifest.ocdbt", 40)):
+            path = self.copy(name)
+            data = bytearray((path / inner).read_bytes())
+            data[at] ^= 1
+            (path / inner).write_bytes(data)
+            self.assert_unclean(path, "checksum")
+
+    def test_external_data_must_lie_in_the_models_folder(self):
+        path = self.copy("external") / "model.onnx"
+        shutil.copyfile(MODELS / "external" / "model.data", self.folder / "up.data")
+        path.write_bytes(path.read_bytes().replace(b"model.data", b"../up.data"))
+        self.assert_unclean(path, "names no file in its folder")
+
+    def test_without_libhdf5_it_says_what_to_install(self):
+        self.env["TENSORDBG_HDF5"] = str(self.folder / "absent.so")
+        self.assert_refused(MODELS / "model.keras", "lt", "model.keras", "libhdf5", "apt install")
+
+    def test_a_keras_archive_that_was_compressed_again_says_how_to_open_it(self):
+        path = self.folder / "model.keras"
+        with zipfile.ZipFile(MODELS / "model.keras") as old, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+            new.writestr("model.weights.h5", old.read("model.weights.h5"))
+        self.assert_refused(path, "lt", "unzip")
+
+    def test_deep_nesting_is_refused_by_its_limit(self):
+        graph = b""
+        for _ in range(200):
+            graph = delimited(1, delimited(4, b"If") + delimited(5, delimited(6, graph)))
+        array = struct.pack("<IQ", 9, 1)
+        for name, data in (
+            ("a.gguf", b"GGUF" + struct.pack("<IQQQcI", 3, 0, 1, 1, b"k", 9) + array * 200),
+            ("a.msgpack", b"\x81\xa1k" * 200),
+            ("a.onnx", b"\x08\x09" + delimited(7, graph)),
+            ("a.pbtxt", b"node {" + b"a {" * 200),
+        ):
+            (self.folder / name).write_bytes(data)
+            self.assert_unclean(self.folder / name, "limit of 100")
+
+    def test_a_stated_count_is_not_trusted(self):
+        path = self.folder / "huge.gguf"
+        path.write_bytes(b"GGUF" + struct.pack("<IQQ", 3, 2**60, 0))
+        self.assert_refused(path, "lt", "cut short")
