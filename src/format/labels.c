@@ -113,9 +113,10 @@ void td_line_health(struct td_line *line, struct td_dump *dump, td_id id)
         const char *word;
         unsigned style;
     } plain[] = {
-        [TD_UNCHECKED] = { "", TD_DIM },          [TD_FINE] = { "ok", TD_GOOD },
-        [TD_NOT_FLOAT] = { "ok", TD_DIM },        [TD_UNKNOWN] = { "?", TD_DIM },
-        [TD_DAMAGED] = { "damaged", TD_WARNING }, [TD_UNWRITTEN] = { "writing", TD_DIM },
+        [TD_UNCHECKED] = { "", TD_DIM },        [TD_FINE] = { "ok", TD_GOOD },
+        [TD_NOT_FLOAT] = { "ok", TD_DIM },      [TD_UNKNOWN] = { "?", TD_DIM },
+        [TD_UNREAD] = { "unread", TD_WARNING }, [TD_DAMAGED] = { "damaged", TD_WARNING },
+        [TD_UNWRITTEN] = { "writing", TD_DIM },
     };
     enum td_health health = td_datum(dump, id)->health;
     if (health != TD_BAD) {
@@ -123,11 +124,13 @@ void td_line_health(struct td_line *line, struct td_dump *dump, td_id id)
         return;
     }
     struct td_stats stats = td_datum_known_stats(dump, id);
+    uint64_t infinities = stats.neg_inf + stats.pos_inf;
     if (stats.nan)
         add_count(line, TD_NAN, stats.nan, "nan");
-    else if (stats.neg_inf || stats.pos_inf)
-        add_count(line, TD_INF, stats.neg_inf + stats.pos_inf, stats.pos_inf ? "inf" : "-inf");
-    else
+    td_line_put(line, TD_PLAIN, stats.nan && infinities ? ", " : "");
+    if (infinities)
+        add_count(line, TD_INF, infinities, stats.pos_inf ? "inf" : "-inf");
+    else if (!stats.nan)
         td_line_put(line, TD_NAN, "nan/inf");
 }
 

@@ -19,6 +19,7 @@ format_sources = files(
   'tensor_rows.c',
   'tree.c',
   'tree_folding.c',
+  'unknowns.c',
   'verdict.c',
 )
 format = declare_dependency(

@@ -133,7 +133,9 @@ void td_line_fate(struct td_line *line, struct td_dump *dump, const struct td_or
         return;
     }
     if (origin->ending.end == TD_END_NO_GRAPH && !td_dump_format(dump)->has_clock) {
-        td_line_put(line, TD_PLAIN, "with no graph to follow, it is the first bad tensor in the order of the files");
+        td_line_put(line, TD_PLAIN,
+                    "with no graph and no clock, \"first\" means little: it only comes first in the order of the files "
+                    "and of the names in them");
         return;
     }
     for (size_t i = 0; i < TD_COUNT(phrases); i++) {
@@ -164,17 +166,23 @@ void td_text_harmless(RichTextLines *text, struct td_dump *dump, const struct td
 
 void td_line_no_origin(struct td_line *line, struct td_dump *dump, const struct td_diagnosis *diagnosis)
 {
+    const struct td_census *census = &diagnosis->census;
     uint64_t damaged = td_dump_damage_count(dump);
-    if (td_diagnosis_is_blind(diagnosis))
+    if (census->unread.count)
+        td_line_printf(line, TD_WARNING, "Cannot tell: %zu tensor%s could not be read", census->unread.count,
+                       td_plural(census->unread.count));
+    else if (td_diagnosis_is_blind(diagnosis))
         td_line_put(line, TD_WARNING, "Cannot tell: the dump records no health");
     else if (damaged)
         td_line_printf(line, TD_WARNING, "Cannot tell: %" PRIu64 " damaged record%s, and no fault in the rest", damaged,
                        td_plural(damaged));
-    else if (!diagnosis->tensors)
+    else if (td_dump_format(dump)->graph_only)
+        td_line_put(line, TD_DIM, "No tensors: it is a bare graph, whose constants are not judged");
+    else if (!census->tensors)
         td_line_put(line, TD_DIM, "No tensors");
     else
         td_line_put(line, TD_GOOD,
-                    diagnosis->bad       ? "No harmful NaN or infinity"
-                    : diagnosis->unknown ? "No NaN or infinity where health is recorded"
-                                         : "No NaN or infinity");
+                    census->bad       ? "No harmful NaN or infinity"
+                    : census->unknown ? "No NaN or infinity where health is recorded"
+                                      : "No NaN or infinity");
 }

@@ -3,6 +3,7 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/timeline.h"
 #include "core/readers/open.h"
 #include "support/samples.h"
 
@@ -90,8 +91,8 @@ static void jobs_that_share_a_growing_dump_leave_it_exact(void **state)
 
     assert_ok(td_dump_refresh(dump, &err), &err);
     assert_ok(td_diagnose(dump, &(struct td_question){ TD_NO_ID, .whole = true }, &diagnosis, &err), &err);
-    assert_int_equal(diagnosis.tensors, TD_COUNT(nodes) * RUNS * TURNS);
-    assert_int_equal(diagnosis.healthy_floats, diagnosis.tensors - 2);
+    assert_int_equal(diagnosis.census.tensors, TD_COUNT(nodes) * RUNS * TURNS);
+    assert_int_equal(diagnosis.census.healthy_floats, diagnosis.census.tensors - 2);
     assert_int_equal(td_dump_damage_count(dump) + td_dump_warning_count(dump), 0);
     const struct td_datum *origin = td_datum(dump, diagnosis.origin.id);
     assert_string_equal(origin->series->node, nodes[1]);

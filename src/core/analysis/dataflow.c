@@ -1,9 +1,10 @@
 /* Resolving the edges of a static graph to datums, where the dump records no edges of its own. */
 #include "core/analysis/dataflow.h"
 
+#include "core/base/bisect.h"
 #include "core/dump/dump.h"
 
-enum { LONGEST_CHAIN = 1 << 20, MOST_UNRECORDED = 4096, MOST_WAITED_FOR = 4096 };
+enum { LONGEST_CHAIN = 1 << 20, MOST_UNRECORDED = 4096 };
 
 struct td_op td_dataflow_op(const struct td_timeline *timeline, const struct td_series *series)
 {
@@ -19,15 +20,8 @@ static struct td_span_ids dumps_beside(const struct td_timeline *timeline, const
 /* How many of `dumps` are stamped no later than `id`. */
 static uint32_t count_until(const struct td_timeline *timeline, struct td_span_ids dumps, td_id id)
 {
-    uint32_t low = 0;
-    for (uint32_t high = dumps.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (td_datum(timeline->dump, dumps.ids[middle])->time <= td_datum(timeline->dump, id)->time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    int64_t time = td_datum(timeline->dump, id)->time;
+    return TD_BISECT(i, 0, dumps.count, td_datum(timeline->dump, dumps.ids[i])->time <= time);
 }
 
 static bool is_loop_switch(const struct td_node *node)
@@ -143,24 +137,26 @@ void td_dataflow_sources(const struct td_timeline *timeline, td_id id, td_ids *s
     free(stack.items);
 }
 
+/* It searches from `earlier`, a write as a rule, since little comes after one. */
 bool td_dataflow_waits_for(const struct td_node *node, const struct td_node *earlier)
 {
-    TD_LIST(const struct td_node *) queue = { 0 };
+    TD_LIST(const struct td_node *) stack = { 0 };
     struct td_map seen = { 0 };
     bool found = false;
-    TD_PUSH(queue, node);
-    for (size_t next = 0; !found && next < queue.count && queue.count < MOST_WAITED_FOR; next++) {
-        const td_edges *kinds[] = { &queue.items[next]->control[TD_INPUTS], &queue.items[next]->data[TD_INPUTS] };
+    TD_PUSH(stack, earlier);
+    while (!found && stack.count) {
+        const struct td_node *from = TD_POP(stack);
+        const td_edges *kinds[] = { &from->control[TD_RECIPIENTS], &from->data[TD_RECIPIENTS] };
         for (size_t kind = 0; kind < TD_COUNT(kinds); kind++)
             for (size_t i = 0; !found && i < kinds[kind]->count; i++) {
-                const struct td_node *input = kinds[kind]->items[i].node;
-                found = input == earlier;
-                if (!td_node_is(input, TD_OP_LOOP_NEXT) && !td_map_at(&seen, &input, sizeof input)->number++)
-                    TD_PUSH(queue, input);
+                const struct td_node *next = kinds[kind]->items[i].node;
+                found = next == node;
+                if (!td_node_is(next, TD_OP_LOOP_NEXT) && !td_map_at(&seen, &next, sizeof next)->number++)
+                    TD_PUSH(stack, next);
             }
     }
     td_map_free(&seen, NULL);
-    free(queue.items);
+    free(stack.items);
     return found;
 }
 

@@ -14,7 +14,7 @@ td_id td_dataflow_match(const struct td_timeline *timeline, const struct td_seri
 void td_dataflow_inputs(const struct td_timeline *timeline, td_id id, td_inputs *inputs);
 /* Replaces `sources` by the recorded values nearest upstream, through unrecorded nodes of any kind. */
 void td_dataflow_sources(const struct td_timeline *timeline, td_id id, td_ids *sources);
-/* Whether data and control edges make `node` run after `earlier`. Gives up, with false, far from `node`. */
+/* Whether data and control edges make `node` run after `earlier`. */
 bool td_dataflow_waits_for(const struct td_node *node, const struct td_node *earlier);
 /* The datum that tells most about the same output at the same moment: its values rather than a summary. */
 td_id td_dataflow_best(const struct td_timeline *timeline, td_id id);

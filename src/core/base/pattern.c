@@ -6,14 +6,19 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <pthread.h>
+#include <stdio.h>
 
 enum { GROUPS_KEPT = 16, MATCH_STEPS = 2000000 };
 
 struct td_pattern {
+    char *source;
     pcre2_code *code;
     pcre2_match_context *limits;
     bool jit;
 };
+
+/* The start of the pattern that td_pattern_matches() gave up on in this thread, or empty. */
+static _Thread_local char given_up[80];
 
 static pthread_key_t match_data_key;
 static pthread_once_t match_data_once = PTHREAD_ONCE_INIT;
@@ -52,7 +57,8 @@ struct td_pattern *td_pattern_new(const char *source, enum td_anchor anchor, str
         pcre2_get_error_message(problem, cause, sizeof cause);
         return td_fail_null(err, "bad pattern \"%s\": %s", source, (const char *)cause);
     }
-    struct td_pattern *pattern = TD_NEW(struct td_pattern, .code = code, .limits = pcre2_match_context_create(NULL));
+    struct td_pattern *pattern = TD_NEW(struct td_pattern, .source = td_strdup(source), .code = code,
+                                        .limits = pcre2_match_context_create(NULL));
     if (!pattern->limits)
         td_out_of_memory();
     pcre2_set_match_limit(pattern->limits, MATCH_STEPS);
@@ -75,6 +81,7 @@ void td_pattern_free(struct td_pattern *pattern)
         return;
     pcre2_match_context_free(pattern->limits);
     pcre2_code_free(pattern->code);
+    free(pattern->source);
     free(pattern);
 }
 
@@ -98,7 +105,17 @@ bool td_pattern_matches(const struct td_pattern *pattern, const char *text)
 {
     size_t span[2];
     text = td_or(text, "");
-    return td_pattern_find(pattern, text, strlen(text), 0, span) == TD_MATCH;
+    enum td_match match = *given_up ? TD_NO_MATCH : td_pattern_find(pattern, text, strlen(text), 0, span);
+    if (match == TD_MATCH_TOO_COSTLY)
+        snprintf(given_up, sizeof given_up, "%s", pattern->source);
+    return match == TD_MATCH;
+}
+
+bool td_patterns_kept_up(struct td_error *err)
+{
+    bool ok = !*given_up || td_fail(err, "the pattern \"%s\" takes too long to match; make it simpler", given_up);
+    *given_up = '\0';
+    return ok;
 }
 
 char *td_pattern_replace(const struct td_pattern *pattern, const char *text, const char *replacement,

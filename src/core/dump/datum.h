@@ -47,6 +47,7 @@ enum td_health {
     TD_BAD,       /* holds a NaN or an infinity */
     TD_NOT_FLOAT, /* not of a dtype that could */
     TD_UNKNOWN,   /* the dump does not say */
+    TD_UNREAD,    /* its values are stored, in a form that cannot be read */
     TD_DAMAGED,   /* the record cannot be read */
     TD_UNWRITTEN, /* the record is incomplete, and its writer is being followed */
     TD_HEALTHS,

@@ -51,7 +51,7 @@ static const uint64_t *keep_dims(struct td_dump *dump, const struct td_stats *st
 
 static void note_findings(struct td_datum *datum, const struct td_stats *stats, enum td_depth depth)
 {
-    if (datum->health != TD_DAMAGED)
+    if (datum->health != TD_DAMAGED && datum->health != TD_UNREAD)
         atomic_store_explicit(&datum->health, health_of(stats), memory_order_release);
     atomic_store_explicit(&datum->caution, caution_of(stats), memory_order_release);
     atomic_store_explicit(&datum->depth, depth, memory_order_release);
@@ -128,6 +128,8 @@ static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct 
         return true;
     if (!td_datum_load(dump, id, &record, err))
         return false;
+    if (record.refused)
+        td_datum(dump, id)->health = TD_UNREAD;
     bool ok = !record.tensor || td_tensor_stats(record.tensor, depth, &record.stats, err);
     if (ok)
         remember(dump, id, &record.stats, record.tensor ? depth : TD_DEPTH_FULL);

@@ -27,5 +27,6 @@ struct td_format {
     bool graph_only;               /* it holds nodes and no tensors */
     bool runs_share_timeline;      /* so dump numbers count over the whole dump */
     const struct td_op_table *ops; /* NULL in a format without ops */
+    const char *health_advice;     /* how to record health, for a dump that has none; or NULL */
 };
 const struct td_format *td_dump_format(const struct td_dump *dump);

@@ -27,6 +27,7 @@ struct td_node {
     const struct td_graph *graph;
     uint32_t index;
     uint32_t stack;               /* where it was made, for td_dump_frames(); 0 if unknown */
+    uint32_t watched;             /* a bit for each of the first 32 slots whose values were to be dumped */
     td_edges data[2], control[2]; /* by enum td_direction */
     const char *file;             /* holds its definition, and so its attributes; NULL in a format without them */
     uint64_t offset, length;
@@ -35,6 +36,7 @@ struct td_node {
 struct td_graph {
     const struct td_place *place;
     char *path;
+    bool has_watch_list; /* so that the nodes' `watched` can be trusted */
     TD_LIST(struct td_node *) nodes;
     struct td_map by_name, by_channel[2], strings;
 };

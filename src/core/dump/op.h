@@ -41,6 +41,7 @@ enum td_op_kind {
     TD_OP_SQUARED_DIFFERENCE,
     TD_OP_MULTIPLY,
     TD_OP_DIVIDE,
+    TD_OP_ADD_QUOTIENT, /* the first, plus the second over the third */
     TD_OP_REMAINDER,
     TD_OP_RECIPROCAL,
     TD_OP_POWER,
@@ -50,6 +51,7 @@ enum td_op_kind {
     TD_OP_EXP,
     TD_OP_LOG,
     TD_OP_LOG1P,
+    TD_OP_LOGIT,
     TD_OP_XLOGY,
     TD_OP_XLOG1PY,
     TD_OP_TRIGONOMETRIC,
@@ -60,9 +62,13 @@ enum td_op_kind {
     TD_OP_ERFINV,
     TD_OP_GAMMA, /* has the poles of the gamma function */
     TD_OP_CAST,
+    TD_OP_LOWER_BOUND,   /* the larger of two */
+    TD_OP_GATHER_OR_NAN, /* gives NaN for an index that is out of range */
     TD_OP_REDUCE_MAX,
     TD_OP_MEAN,
-    TD_OP_SOFTMAX, /* or its log */
+    TD_OP_VARIANCE,   /* or its root */
+    TD_OP_LABEL_LOSS, /* the mean over the labels that are not ignored */
+    TD_OP_SOFTMAX,    /* or its log */
 };
 
 enum td_op_flag {

@@ -96,6 +96,20 @@ void td_problems_free(td_problems *problems)
     free(problems->items);
 }
 
+size_t td_problem_file_length(const struct td_dump *dump, const struct td_problem *problem)
+{
+    const char *text = problem->text;
+    const char *end = strstr(text + (td_starts(text, dump->path) ? strlen(dump->path) : 0), ": ");
+    /* The longest start that is the name of a file wins. */
+    for (const char *later = end; later && (later = strstr(later + 1, ": "));) {
+        struct stat status;
+        char *path = td_strndup(text, later - text);
+        end = lstat(path, &status) == 0 ? later : end;
+        free(path);
+    }
+    return end ? (size_t)(end - text) : 0;
+}
+
 uint64_t td_dump_damage_count(const struct td_dump *dump)
 {
     return dump->problem_counts[true];

@@ -4,6 +4,7 @@
 #include "core/dump/datum_stats.h"
 #include "format/labels.h"
 #include "format/numbers.h"
+#include "format/unknowns.h"
 #include "format/verdict.h"
 #include "ui/engine/execute.h"
 
@@ -22,7 +23,7 @@ struct check {
 
 static bool has_finding(const struct td_call *call, const struct td_diagnosis *diagnosis)
 {
-    return diagnosis->origin.id != TD_NO_ID || (call->args[STRICT].text && diagnosis->bad);
+    return diagnosis->origin.id != TD_NO_ID || (call->args[STRICT].text && diagnosis->census.bad);
 }
 
 /* Waits for a finding. Runs that are finished and found harmless are not looked at again. */
@@ -39,8 +40,8 @@ static bool watch(struct td_call *call, struct td_question question)
         if (changed || unwritten || question.quiet != was_quiet) {
             struct td_diagnosis diagnosis;
             bool ok = td_diagnose(call->dump, &question, &diagnosis, call->err), found = has_finding(call, &diagnosis);
-            question.first_timeline = diagnosis.settled_timelines;
-            unwritten = diagnosis.unwritten;
+            question.first_run = diagnosis.settled_runs;
+            unwritten = diagnosis.census.unwritten;
             td_diagnosis_free(&diagnosis);
             if (!ok || found)
                 return ok;
@@ -51,7 +52,7 @@ static bool watch(struct td_call *call, struct td_question question)
 }
 
 /* Measures in full first, so that the diagnosis reads nothing a second time, and knows all cautions. */
-static bool survey(struct td_call *call)
+static bool measure_all(struct td_call *call)
 {
     bool ok = true;
     for (uint32_t i = 0; ok && i < td_dump_timeline_count(call->dump); i++) {
@@ -62,37 +63,47 @@ static bool survey(struct td_call *call)
     return ok;
 }
 
+/* Why the dump cannot be called clean, or NULL. The caller frees it. */
+static char *doubt_about(struct td_dump *dump, const struct check *check)
+{
+    const td_ids *unread = &check->diagnosis.census.unread;
+    const char *path = td_dump_path(dump), *advice = td_dump_format(dump)->health_advice;
+    if (check->damaged)
+        return td_sprintf("%s: %" PRIu64 " damaged record%s", path, check->damaged, td_plural(check->damaged));
+    if (unread->count)
+        return td_sprintf("%s: the values of %s%s could not be read", path,
+                          td_datum(dump, *unread->items)->series->name, unread->count > 1 ? " and others" : "");
+    if (td_diagnosis_is_blind(&check->diagnosis))
+        return td_sprintf("%s: it records the health of no float tensor; %s", path,
+                          td_or(advice, "none of them has stored values"));
+    return NULL;
+}
+
 static void set_status(struct td_call *call, struct check *check)
 {
     struct td_answer *answer = call->answer;
+    bool found = has_finding(call, &check->diagnosis);
     check->damaged = td_dump_damage_count(call->dump);
     answer->subject = check->diagnosis.origin.id;
-    if (has_finding(call, &check->diagnosis))
-        answer->status = 1;
-    else if (check->damaged)
-        answer->complaint = td_sprintf("%s: %" PRIu64 " damaged record%s", td_dump_path(call->dump), check->damaged,
-                                       td_plural(check->damaged));
-    else if (td_diagnosis_is_blind(&check->diagnosis))
-        answer->complaint =
-            td_sprintf("%s: it records the health of no float tensor; dump with FULL_HEALTH or FULL_TENSOR, or with "
-                       "DebugIdentity or DebugNumericSummary",
-                       td_dump_path(call->dump));
-    answer->status = answer->complaint ? 2 : answer->status;
+    answer->complaint = found ? NULL : doubt_about(call->dump, check);
+    answer->status = found ? 1 : answer->complaint ? 2 : 0;
 }
 
 static bool run(struct td_call *call, void *result)
 {
     struct check *check = result;
+    const td_strings *patterns = &call->args[EXCLUDE].all;
     struct td_buffer any = { 0 };
-    for (size_t i = 0; i < call->args[EXCLUDE].all.count; i++)
-        td_buffer_printf(&any, call->args[EXCLUDE].all.count > 1 ? "%s(?:%s)" : "%s%s", i ? "|" : "",
-                         call->args[EXCLUDE].all.items[i]);
+    for (size_t i = 0; i < patterns->count; i++)
+        if (*patterns->items[i]) /* an empty one, as from an unset variable, would be found in every name */
+            td_buffer_printf(&any, patterns->count > 1 ? "%s(?:%s)" : "%s%s", any.length ? "|" : "",
+                             patterns->items[i]);
     struct td_pattern *exclude;
     bool ok = td_pattern_optional(any.data, TD_ANYWHERE, &exclude, call->err),
          waits = td_dump_follows(call->dump) && !call->context->layout.screen;
     td_buffer_free(&any);
     struct td_question question = { .about = TD_NO_ID, .exclude = exclude };
-    ok = ok && (!waits || watch(call, question)) && survey(call);
+    ok = ok && (!waits || watch(call, question)) && measure_all(call);
     question.whole = question.quiet = true;
     question.only_finished = td_dump_follows(call->dump);
     ok = ok && td_diagnose(call->dump, &question, &check->diagnosis, call->err) &&
@@ -141,12 +152,14 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
     }
     if (diagnosis->origin.id != TD_NO_ID)
         td_text_evidence(out, answer->dump, &diagnosis->origin, &check->evidence);
-    rich_text_printf(
-        out, TD_PLAIN, "%" PRIu64 " tensor%s: %" PRIu64 " bad, %" PRIu64 " of unknown health, %" PRIu64 " damaged",
-        diagnosis->tensors, td_plural(diagnosis->tensors), diagnosis->bad, diagnosis->unknown, check->damaged);
+    rich_text_printf(out, TD_PLAIN,
+                     "%" PRIu64 " tensor%s: %" PRIu64 " bad, %" PRIu64 " of unknown health, %" PRIu64 " damaged",
+                     diagnosis->census.tensors, td_plural(diagnosis->census.tensors), diagnosis->census.bad,
+                     diagnosis->census.unknown, check->damaged);
+    td_text_unknowns(out, answer->dump, &diagnosis->census);
     td_text_harmless(out, answer->dump, diagnosis);
     for (int kind = 0; kind < TD_CAUTIONS; kind++)
-        add_cautions(out, answer->dump, &diagnosis->cautions[kind], kind);
+        add_cautions(out, answer->dump, &diagnosis->census.cautions[kind], kind);
     return out;
 }
 
@@ -156,17 +169,18 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     const struct td_diagnosis *diagnosis = &check->diagnosis;
     td_json_string(out, "path", td_dump_path(answer->dump));
     td_json_uint(out, "status", answer->status);
-    td_json_uint(out, "tensors", diagnosis->tensors);
-    td_json_uint(out, "bad", diagnosis->bad);
-    td_json_uint(out, "unknown", diagnosis->unknown);
+    td_json_uint(out, "tensors", diagnosis->census.tensors);
+    td_json_uint(out, "bad", diagnosis->census.bad);
+    td_json_uint(out, "unknown", diagnosis->census.unknown);
     td_json_uint(out, "damaged", check->damaged);
+    td_json_unknowns(out, answer->dump, &diagnosis->census);
     td_json_string(out, "cause", *check->evidence.cause ? check->evidence.cause : NULL);
     return td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
            td_json_datum(out, "origin", answer->dump, diagnosis->origin.id, true, err) &&
-           td_json_datums(out, "near_overflow", answer->dump, diagnosis->cautions[TD_NEAR_OVERFLOW].items,
-                          diagnosis->cautions[TD_NEAR_OVERFLOW].count, false, err) &&
-           td_json_datums(out, "all_zero", answer->dump, diagnosis->cautions[TD_ALL_ZERO].items,
-                          diagnosis->cautions[TD_ALL_ZERO].count, false, err);
+           td_json_datums(out, "near_overflow", answer->dump, diagnosis->census.cautions[TD_NEAR_OVERFLOW].items,
+                          diagnosis->census.cautions[TD_NEAR_OVERFLOW].count, false, err) &&
+           td_json_datums(out, "all_zero", answer->dump, diagnosis->census.cautions[TD_ALL_ZERO].items,
+                          diagnosis->census.cautions[TD_ALL_ZERO].count, false, err);
 }
 
 static void release(void *result)
@@ -179,7 +193,7 @@ static void release(void *result)
 const struct td_command td_cmd_check = {
     .name = "check",
     .summary = "Give the verdict of why as an exit status",
-    .details = "The status is 1 on a harmful origin; else 2 if a record is damaged or no health is recorded; else 0. "
+    .details = "The status is 1 on a harmful origin; else 2 if a record is damaged, stored values cannot be read, or no health is recorded; else 0. "
                "It also warns of float16 values close to overflow and of float tensors that are all zero. With "
                "--follow it waits until there is a finding.",
     .example = "check --exclude mask",

@@ -35,14 +35,14 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
             rich_text_printf(out, problem->damage ? TD_WARNING : TD_HEADING,
                              problem->damage ? "Damaged:" : "Warnings:");
         }
-        const char *cause = strstr(problem->text, ": ");
-        if (!layout->screen || !cause) {
+        size_t length = layout->screen ? td_problem_file_length(answer->dump, problem) : 0;
+        if (!length) {
             rich_text_printf(out, TD_PLAIN, "  %s", problem->text);
             continue;
         }
-        char *file = td_strndup(problem->text, cause - problem->text);
+        char *file = td_strndup(problem->text, length);
         td_line_fit(rich_text_printf(out, TD_PLAIN, "  "), TD_BOLD, file, TD_MAX(layout->width, 20) - 2, NULL);
-        rich_text_wrap(out, TD_PLAIN, 4, layout->width, cause + 2);
+        rich_text_wrap(out, TD_PLAIN, 4, layout->width, problem->text + length + 2);
         free(file);
     }
     if (damaged + warnings > problems->count)
@@ -57,13 +57,13 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     td_json_uint(out, "warnings", td_dump_warning_count(answer->dump));
     td_json_open(out, "problems", '[');
     for (size_t i = 0; i < problems->count; i++) {
-        const char *whole = problems->items[i].text, *root = td_dump_path(answer->dump);
-        const char *cause = strstr(whole + (td_starts(whole, root) ? strlen(root) : 0), ": ");
-        char *file = cause ? td_strndup(whole, cause - whole) : NULL;
+        const char *whole = problems->items[i].text;
+        size_t length = td_problem_file_length(answer->dump, &problems->items[i]);
+        char *file = length ? td_strndup(whole, length) : NULL;
         td_json_open(out, NULL, '{');
         td_json_string(out, "kind", problems->items[i].damage ? "damage" : "warning");
         td_json_string(out, "file", file);
-        td_json_string(out, "cause", cause ? cause + 2 : whole);
+        td_json_string(out, "cause", length ? whole + length + 2 : whole);
         td_json_close(out, '}');
         free(file);
     }

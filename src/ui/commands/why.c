@@ -5,6 +5,7 @@
 #include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/table.h"
+#include "format/unknowns.h"
 #include "format/verdict.h"
 #include "ui/commands/shared/operands.h"
 
@@ -26,9 +27,11 @@ static bool choose_dump(struct td_call *call, const struct td_series *series, td
                td_datum_stats(call->dump, *id, TD_DEPTH_FULL, &(struct td_stats){ 0 }, call->err);
     }
     bool pinned = td_answer_arg(call->answer, "--run")->text || td_dump_format(call->dump)->runs_share_timeline;
+    uint32_t rank = run->timeline->rank;
     *id = dumps.ids[0];
-    for (uint32_t number = run->timeline->first_run; number < td_dump_timeline_count(call->dump); number++) {
-        struct td_timeline *timeline = td_dump_timeline(call->dump, number, call->err);
+    for (uint32_t number = run->timeline->first_run; number < td_rank_run_count(call->dump, rank); number++) {
+        struct td_timeline *timeline =
+            td_dump_timeline(call->dump, td_dump_find_timeline(call->dump, rank, number), call->err);
         dumps = timeline ? td_timeline_dumps(timeline, series) : dumps;
         bool ok = timeline && td_measure_datums(call->dump, dumps.ids, dumps.count, TD_DEPTH_HEALTH, call->err),
              found = false;
@@ -95,9 +98,11 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
     struct td_line *line = rich_text_line(out);
     if (origin->id == TD_NO_ID && why->about != TD_NO_ID) {
         td_line_datum(line, answer->dump, why->about, TD_BOLD);
+        enum td_health health = td_datum(answer->dump, why->about)->health;
         td_line_put(line, TD_PLAIN,
-                    td_datum(answer->dump, why->about)->health == TD_UNKNOWN ? ": the dump does not record its health"
-                                                                             : " holds no NaN or infinity");
+                    health == TD_UNREAD    ? ": its values cannot be read"
+                    : health == TD_UNKNOWN ? ": the dump does not record its health"
+                                           : " holds no NaN or infinity");
         return out;
     }
     if (origin->id == TD_NO_ID) {
@@ -123,6 +128,8 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
             &(struct td_table){
                 { { "" }, { "" }, { "", true }, { "" } }, diagnosis->path.count, make_path_cell, answer, 2, true });
     }
+    if (origin->id == TD_NO_ID)
+        td_text_unknowns(out, answer->dump, &diagnosis->census);
     if (why->about == TD_NO_ID)
         td_text_harmless(out, answer->dump, diagnosis);
     return out;

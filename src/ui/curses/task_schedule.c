@@ -174,7 +174,7 @@ static void start_measuring_rows(struct td_screen *s)
 static void start_diagnosis(struct td_screen *s)
 {
     struct td_dump *dump = s->context.dump;
-    bool grew = td_dump_follows(dump) && (s->diagnosed_version != td_dump_version(dump) || s->verdict.unwritten);
+    bool grew = td_dump_follows(dump) && (s->diagnosed_version != td_dump_version(dump) || s->verdict.census.unwritten);
     if (s->tasks[TD_DIAGNOSE] || s->background_stopped || (s->diagnosed_whole && (!grew || s->tasks[TD_FOLLOW])))
         return;
     struct td_task *task = td_task_new(TD_DIAGNOSE, &s->context);

@@ -104,8 +104,8 @@ struct td_answer *td_execute(const struct td_context *context, const char *line,
     answer->dump = td_dump_ref(context->dump);
     answer->result = td_calloc(1, TD_MAX(command->result_size, 1));
     answer->show = command->text ? TD_SHOW_PAGE : TD_SHOW_MESSAGE;
-    if ((!command->needs_run || load_run(context, answer, err)) && command->run(&call, answer->result) &&
-        (!answer->redirect || write_redirect(context, answer, err)))
+    bool ran = (!command->needs_run || load_run(context, answer, err)) && command->run(&call, answer->result);
+    if (td_patterns_kept_up(err) && ran && (!answer->redirect || write_redirect(context, answer, err)))
         return answer;
     struct td_answer *choices = call.choices.count ? offer_choices(&call) : NULL;
     td_answer_unref(answer);

@@ -37,3 +37,13 @@ struct td_origin {
     struct td_ending ending; /* the one that best explains the verdict */
 };
 typedef TD_LIST(struct td_origin) td_origins;
+
+/* Paths are found from their end, and shown from their origin. */
+static inline void td_ids_reverse(td_ids *ids)
+{
+    for (size_t low = 0, high = ids->count; low + 1 < high; low++, high--) {
+        td_id kept = ids->items[low];
+        ids->items[low] = ids->items[high - 1];
+        ids->items[high - 1] = kept;
+    }
+}

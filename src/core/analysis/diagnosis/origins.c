@@ -2,6 +2,7 @@
 #include "core/analysis/diagnosis/origins.h"
 
 #include "core/analysis/dataflow.h"
+#include "core/analysis/diagnosis/census.h"
 #include "core/base/sort.h"
 #include "core/dump/dump.h"
 
@@ -30,13 +31,15 @@ static bool has_hidden_input(const struct td_bad_graph *graph, uint32_t vertex, 
     return node->traits.flags & TD_OP_ARGUMENT;
 }
 
-void td_link_by_time(struct td_bad_graph *graph)
+void td_link_by_time(struct td_bad_graph *graph, const struct td_pattern *exclude)
 {
     /* By writer: the latest vertex, plus one, whose values went where the dump cannot see. */
     struct td_map loose = { 0 };
     td_inputs scratch = { 0 };
-    for (uint32_t v = 0; v < graph->vertices.count; v++) {
+    for (uint32_t v = 0; v < graph->vertices.count && !graph->vertices.items[v].is_junction; v++) {
         struct td_vertex *vertex = &graph->vertices.items[v];
+        if (td_is_excluded(graph->timeline->dump, exclude, vertex->id))
+            continue;
         const char *writer = datum_of(graph, v)->series->place->origin;
         uint64_t *latest = &td_map_at(&loose, &writer, sizeof writer)->number;
         if (!vertex->has_bad_input && *latest && datum_of(graph, *latest - 1)->run == datum_of(graph, v)->run &&
@@ -206,6 +209,8 @@ static bool mark_harmful(const struct td_bad_graph *graph, td_origins *origins, 
     for (size_t i = 0; i < origins->count; i++) {
         struct td_origin *origin = &origins->items[i];
         origin->fates = graph->vertices.items[td_bad_graph_vertex(graph, origin->id)].fates;
+        if (!(origin->fates & ~TD_END_SAW_NAN)) /* its values only go round a ring */
+            origin->fates |= TD_END_UNUSED;
         bool spared = spare_replaced_masks && origin->is_mask && origin->fates & TD_END_REPLACED;
         origin->harmful = origin->fates & (TD_END_PROVEN | TD_END_UNPROVEN) && !spared;
         if (origin->harmful)
@@ -261,7 +266,8 @@ void td_explain_origin(struct td_bad_graph *graph, struct td_origin *origin, td_
         if (graph->witnesses.items[i].vertex == last && graph->witnesses.items[i].ending.end == end)
             origin->ending = graph->witnesses.items[i].ending;
     for (queue.count = 0; path && last != start; last = td_map_at(&came_from, &last, sizeof last)->number - 1)
-        TD_PUSH(queue, graph->vertices.items[last].id);
+        if (!graph->vertices.items[last].is_junction)
+            TD_PUSH(queue, graph->vertices.items[last].id);
     TD_PUSH(queue, origin->id);
     while (path && queue.count)
         TD_PUSH(*path, TD_POP(queue));

@@ -3,7 +3,6 @@
 
 #include "core/analysis/dataflow.h"
 #include "core/base/job.h"
-#include "core/base/limits.h"
 #include "core/dump/datum_stats.h"
 
 /* One step of the walk from a bad tensor to the recorded ops that it reaches. */
@@ -12,17 +11,24 @@ struct use {
     const struct td_node *unseen; /* the first unrecorded op on the way that computes something, or NULL */
 };
 
+struct junction {
+    uint32_t vertex;
+    const struct td_node *node;
+};
+
 struct walk {
     struct td_bad_graph *graph;
     const struct td_timeline *timeline;
     const struct td_series *series;
     uint32_t run;
-    td_ids vertices;   /* the series' bad dumps in that run */
+    td_ids vertices;   /* the series' bad dumps in that run, or a junction that they reach */
+    bool in_loop;      /* it has several dumps, which a junction could not tell apart */
     uint32_t *reached; /* by vertex: the serial of the last use that consumed it */
     uint32_t serial;
     TD_LIST(struct use) uses;
     struct td_map seen;
-    struct td_map crossings; /* by unrecorded node and run: how many walks have gone through it */
+    struct td_map junctions;          /* of this run, by node: the vertex */
+    TD_LIST(struct junction) waiting; /* those not yet walked from */
 };
 
 uint32_t td_bad_graph_vertex(const struct td_bad_graph *graph, td_id id)
@@ -119,8 +125,15 @@ static void consume(struct td_bad_graph *graph, uint32_t vertex, td_id consumer,
         end_one(graph, vertex, TD_END_SHAPE, consumer, node);
     else if (datum->health != TD_FINE && datum->health != TD_NOT_FLOAT && !is_guard(op, node))
         end_one(graph, vertex, TD_END_UNSEEN, consumer, node);
-    else if (op.kind != TD_OP_MERGE) /* whose second output only says which input it took */
+    else if (op.kind != TD_OP_MERGE) /* which took another input */
         end_one(graph, vertex, is_meant_to_drop(op, node) ? TD_END_DROPPED : TD_END_ABSORBED, consumer, node);
+}
+
+static bool reaches_slot(const struct td_edge *edge, uint32_t slot)
+{
+    if (td_node_is(edge->node, TD_OP_MERGE)) /* whose second output only says which input it took */
+        return slot == 0;
+    return !td_node_is(edge->node, TD_OP_TUPLE) || slot == edge->position;
 }
 
 /* Returns whether the node has recorded outputs in the run. */
@@ -132,7 +145,7 @@ static bool reach_recorded(struct walk *walk, const struct use *use)
     walk->serial++;
     for (const struct td_series *s = td_dump_find_node(timeline->dump, node->name); s; s = s->next) {
         if (s->place != node->graph->place || s != td_timeline_output(timeline, s->place, s->node, s->slot) ||
-            (td_node_is(node, TD_OP_TUPLE) && s->slot != use->edge.position))
+            !reaches_slot(&use->edge, s->slot))
             continue;
         struct td_span_ids dumps = td_timeline_dumps_in_run(timeline, s, walk->run);
         recorded |= dumps.count > 0;
@@ -141,19 +154,20 @@ static bool reach_recorded(struct walk *walk, const struct use *use)
             if (vertex == TD_NO_VERTEX)
                 continue;
             walk->reached[vertex] = walk->serial;
-            consume(walk->graph, vertex, dumps.ids[i], use->unseen);
+            consume(walk->graph, walk->in_loop ? vertex : walk->vertices.items[0], dumps.ids[i], use->unseen);
         }
     }
     for (size_t i = 0; recorded && i < walk->vertices.count; i++)
-        if (walk->reached[walk->vertices.items[i]] != walk->serial)
+        if (!walk->graph->vertices.items[walk->vertices.items[i]].is_junction &&
+            walk->reached[walk->vertices.items[i]] != walk->serial)
             end_one(walk->graph, walk->vertices.items[i], TD_END_UNSEEN, TD_NO_ID, node);
     return recorded;
 }
 
 static const struct td_node *behind_forwarders(const struct td_node *node)
 {
-    for (int steps = 0; node->traits.flags & TD_OP_FORWARDS && node->data[TD_INPUTS].count && steps < TD_MAX_NESTING;
-         steps++)
+    size_t steps = node->graph->nodes.count; /* a damaged graph may hold a ring */
+    while (node->traits.flags & TD_OP_FORWARDS && node->data[TD_INPUTS].count && steps--)
         node = node->data[TD_INPUTS].items->node;
     return node;
 }
@@ -179,12 +193,20 @@ static bool queue_recipients(struct walk *walk, const struct td_node *node, int6
     return walk->uses.count > before;
 }
 
-/* Walks that join in a long unrecorded stretch would each repeat it. The first few link what lies beyond. */
-static bool crossing_limit_reached(struct walk *walk, const struct td_node *node)
+/* Ends the walk at an unrecorded op, whose junction takes the values further. */
+static void join(struct walk *walk, const struct td_node *node, const struct td_node *unseen)
 {
-    enum { MOST_CROSSINGS = 16 };
-    uintptr_t key[] = { (uintptr_t)node, walk->run };
-    return ++td_map_at(&walk->crossings, key, sizeof key)->number > MOST_CROSSINGS;
+    struct td_bad_graph *graph = walk->graph;
+    uint64_t *junction = &td_map_at(&walk->junctions, &node, sizeof node)->number;
+    uint32_t from = walk->vertices.items[0];
+    if (!*junction) {
+        *junction = graph->vertices.count;
+        TD_PUSH(graph->vertices,
+                (struct td_vertex){ graph->vertices.items[from].id, .parent = TD_NO_VERTEX, .is_junction = true });
+        TD_PUSH(walk->waiting, (struct junction){ *junction, node });
+    }
+    td_bad_graph_link(graph, from, *junction);
+    end_all(walk, TD_END_UNSEEN, unseen);
 }
 
 static void follow(struct walk *walk, struct use use)
@@ -209,14 +231,21 @@ static void follow(struct walk *walk, struct use use)
         end_all(walk, TD_END_DROPPED, node);
         return;
     }
-    if (use.unseen && crossing_limit_reached(walk, node)) {
-        end_all(walk, TD_END_UNSEEN, use.unseen);
+    const struct td_node *unseen = use.unseen ? use.unseen : forwards ? NULL : node;
+    if (unseen && !walk->in_loop && node->data[TD_INPUTS].count > 1 && !td_node_is(node, TD_OP_SUBGRAPH)) {
+        join(walk, node, unseen);
         return;
     }
-    const struct td_node *unseen = use.unseen ? use.unseen : forwards ? NULL : node;
     /* What an op with a graph of its own does to the values is not known from out here. */
     if (td_node_is(node, TD_OP_SUBGRAPH) || !queue_recipients(walk, node, -1, unseen))
         end_all(walk, unseen ? TD_END_UNSEEN : TD_END_FETCHED, unseen ? unseen : node);
+}
+
+static void follow_queued(struct walk *walk)
+{
+    while (walk->uses.count)
+        follow(walk, TD_POP(walk->uses));
+    td_map_free(&walk->seen, NULL);
 }
 
 static void walk_from(struct walk *walk)
@@ -238,9 +267,13 @@ static void walk_from(struct walk *walk)
     bool chooses = td_node_is(node, TD_OP_SWITCH);
     if (!queue_recipients(walk, node, walk->series->slot, NULL))
         end_all(walk, chooses ? TD_END_DROPPED : TD_END_UNUSED, chooses ? node : NULL);
-    while (walk->uses.count)
-        follow(walk, TD_POP(walk->uses));
-    td_map_free(&walk->seen, NULL);
+    follow_queued(walk);
+    while (walk->waiting.count) {
+        struct junction junction = TD_POP(walk->waiting);
+        walk->vertices.items[0] = junction.vertex;
+        queue_recipients(walk, junction.node, -1, junction.node);
+        follow_queued(walk);
+    }
 }
 
 static bool follow_graphs(struct td_bad_graph *graph, struct td_error *err)
@@ -248,14 +281,17 @@ static bool follow_graphs(struct td_bad_graph *graph, struct td_error *err)
     const struct td_timeline *timeline = graph->timeline;
     struct walk walk = { graph, timeline, .reached = td_calloc(graph->vertices.count, sizeof(uint32_t)) };
     bool *walked = td_calloc(graph->vertices.count, sizeof *walked);
-    for (uint32_t v = 0; v < graph->vertices.count && !td_job_cancelled(); v++) {
+    for (uint32_t v = 0, count = graph->vertices.count; v < count && !td_job_cancelled(); v++) {
         if (walked[v])
             continue;
         const struct td_datum *first = td_datum(timeline->dump, graph->vertices.items[v].id);
         walk.series = first->series;
+        if (walk.run != first->run)
+            td_map_free(&walk.junctions, NULL);
         walk.run = first->run;
         walk.vertices.count = 0;
         struct td_span_ids dumps = td_timeline_dumps_in_run(timeline, walk.series, walk.run);
+        walk.in_loop = dumps.count > 1;
         for (uint32_t i = 0; i < dumps.count; i++) {
             uint32_t vertex = td_bad_graph_vertex(graph, dumps.ids[i]);
             if (vertex == TD_NO_VERTEX)
@@ -269,7 +305,8 @@ static bool follow_graphs(struct td_bad_graph *graph, struct td_error *err)
     free(walked);
     free(walk.vertices.items);
     free(walk.reached);
-    td_map_free(&walk.crossings, NULL);
+    td_map_free(&walk.junctions, NULL);
+    free(walk.waiting.items);
     free(walk.uses.items);
     return td_job_poll(err);
 }
@@ -340,6 +377,10 @@ void td_bad_graph_seal(struct td_bad_graph *graph)
         from->first_child = i;
         from->children++;
     }
+    /* A path that just stops proves nothing. */
+    for (uint32_t v = 0; v < graph->vertices.count; v++)
+        if (!graph->vertices.items[v].children && !(graph->vertices.items[v].ends & ~TD_END_SAW_NAN))
+            end_one(graph, v, graph->vertices.items[v].is_junction ? TD_END_UNSEEN : TD_END_UNUSED, TD_NO_ID, NULL);
 }
 
 void td_bad_graph_free(struct td_bad_graph *graph)

@@ -1,4 +1,4 @@
-/* How bad values spread within one timeline: a graph whose vertices are the bad datums. For diagnosis.c. */
+/* How bad values spread within one timeline: a graph whose vertices are the bad datums. For forward.c. */
 #pragma once
 
 #include "core/analysis/diagnosis/origin.h"
@@ -6,13 +6,15 @@
 
 #define TD_NO_VERTEX UINT32_MAX
 
+/* A bad datum, or a junction: an unrecorded op where bad values may meet, so that what lies beyond it is walked once.
+ * A junction is never an origin nor on a path, and its `id` is that of the first datum that reached it. */
 struct td_vertex {
     td_id id;
     uint32_t first_child, children; /* in the graph's `edges` */
     uint32_t parent;                /* on the way from the origin that it is blamed on */
     uint16_t ends;                  /* enum td_end: what happens to its values, there and then */
     uint16_t fates;                 /* the same, with all that they become */
-    bool has_bad_input, has_nan, visited;
+    bool is_junction, has_bad_input, has_nan, visited;
     bool tainted; /* by an origin that is no mask */
     bool by_time; /* its input is a guess from the clock */
 };
@@ -36,7 +38,7 @@ struct td_variable_use {
 
 struct td_bad_graph {
     const struct td_timeline *timeline;
-    TD_LIST(struct td_vertex) vertices; /* in time order */
+    TD_LIST(struct td_vertex) vertices; /* in time order, and then the junctions */
     TD_LIST(struct td_bad_edge) edges;
     TD_LIST(struct td_witness) witnesses;
     td_id lowest_id;

@@ -112,15 +112,30 @@ static void read_channel(struct td_graph *graph, struct td_node *node, const Td_
     }
 }
 
+/* The node that dumps a tensor's values is called "__dbg_NODE:SLOT_N_DebugIdentity". */
+static void mark_watched(struct td_graph *graph, const char *debug_node)
+{
+    const char *name = debug_node + strlen("__dbg_"), *colon = strrchr(name, ':');
+    const struct td_entry *entry = colon ? td_map_find(&graph->by_name, name, colon - name) : NULL;
+    uint64_t slot;
+    graph->has_watch_list = true;
+    if (entry && td_ends(name, "_DebugIdentity") && td_parse_unsigned(colon + 1, strcspn(colon + 1, "_"), &slot) &&
+        slot < 32)
+        ((struct td_node *)entry->pointer)->watched |= 1U << slot;
+}
+
 bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
 {
     struct td_map copies = { 0 };
+    td_strings watches = { 0 };
     char name[TD_MAX_NAME + 1];
     const char *path = wire.window->bytes->path;
     const char *file = td_map_at(&graph->strings, path, strlen(path))->key;
     find_copies(wire, &copies);
     wire.window->failed = false; /* the second pass meets the same fault, after adding what comes before it */
     for (struct td_wire bytes; next_node(&wire, &bytes, name);) {
+        if (is_debug_node(name) && !is_debug_copy(name))
+            TD_PUSH(watches, td_strdup(name));
         Td__NodeDef *definition = is_debug_node(name) ? NULL : unpack_node(bytes);
         if (!definition)
             continue;
@@ -136,6 +151,9 @@ bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
         }
         td__node_def__free_unpacked(definition, NULL);
     }
+    for (size_t i = 0; i < watches.count; i++)
+        mark_watched(graph, watches.items[i]);
+    td_strings_free(&watches);
     td_map_free(&copies, free);
     td_tensorflow_describe_nodes(graph);
     return !wire.window->failed;
@@ -144,11 +162,13 @@ bool td_graph_def_read(struct td_wire wire, struct td_graph *graph)
 uint64_t td_graph_def_hash(struct td_wire wire, uint64_t hash)
 {
     char name[TD_MAX_NAME + 1], block[HASH_BLOCK];
-    for (struct td_wire node; next_node(&wire, &node, name);)
+    for (struct td_wire node; next_node(&wire, &node, name);) {
+        hash = td_hash(name, strlen(name), hash); /* of the debugger's nodes, all else differs from run to run */
         for (size_t length; !is_debug_node(name) && (length = TD_MIN(sizeof block, node.end - node.at));
              node.at += length)
             if (td_window_read(wire.window, node.at, block, length))
                 hash = td_hash(block, length, hash);
+    }
     return hash;
 }
 

@@ -181,7 +181,11 @@ static bool load(void *state, const struct td_datum *datum, struct td_record *re
 }
 
 const struct td_reader td_tf1_reader = {
-    .format = { .name = "tfdbg dump", .has_clock = true, .has_graph = true, .ops = &td_tensorflow_ops },
+    .format = { .name = "tfdbg dump",
+                .has_clock = true,
+                .has_graph = true,
+                .ops = &td_tensorflow_ops,
+                .health_advice = "dump with DebugIdentity or DebugNumericSummary" },
     .recognise = recognise,
     .open = open_dump,
     .close = close_dump,
