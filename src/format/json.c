@@ -211,7 +211,6 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     const struct td_datum *datum = td_datum(dump, id);
     const struct td_series *series = datum->series;
     struct td_buffer path = { 0 };
-    struct td_frame frame;
     td_json_string(json, "name", series->name);
     td_json_string(json, "node", series->node);
     td_json_uint(json, "slot", series->slot);
@@ -220,6 +219,9 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     td_json_string(json, "device", series->device);
     td_json_string(json, "graph", series->place->is_device ? NULL : series->place->label);
     td_json_string(json, "writer", series->place->origin);
+    td_json_string(json, "module", series->module);
+    td_json_string(json, "phase", td_phase_name(series->phase));
+    td_json_uint_if(json, "rank", td_dump_rank_count(dump), series->place->rank);
     td_json_uint(json, "run", datum->run);
     td_json_uint(json, "number", datum->number);
     td_json_real_if(json, "time_ms", td_dump_format(dump)->has_clock, td_timeline_milliseconds(timeline, id));
@@ -227,7 +229,13 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     td_datum_path(dump, id, &path);
     td_json_string(json, "file", path.data);
     td_buffer_free(&path);
-    if (!td_dump_user_frame(dump, td_timeline_stack(timeline, id), &frame)) {
+    td_json_source(json, dump, td_timeline_stack(timeline, id));
+}
+
+void td_json_source(struct td_json *json, struct td_dump *dump, uint32_t stack)
+{
+    struct td_frame frame;
+    if (!td_dump_user_frame(dump, stack, &frame)) {
         td_json_null(json, "source");
         return;
     }

@@ -33,6 +33,8 @@ bool td_json_values(struct td_json *json, const char *key, const struct td_tenso
 /* These add keys to the object that is open. */
 void td_json_stats_keys(struct td_json *json, const struct td_stats *stats);
 void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline, td_id id);
+/* The key "source". */
+void td_json_source(struct td_json *json, struct td_dump *dump, uint32_t stack);
 
 /* A datum as an object, null for TD_NO_ID. If `with_stats` it is measured first, and a damaged one has nulls. */
 bool td_json_datum(struct td_json *json, const char *key, struct td_dump *dump, td_id id, bool with_stats,

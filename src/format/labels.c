@@ -52,6 +52,8 @@ char *td_datum_command(struct td_dump *dump, const char *verb, td_id id)
         td_buffer_printf(&command, " -n %" PRIu32, datum->number);
     if (!td_dump_format(dump)->runs_share_timeline && td_dump_run_count(dump) > 1)
         td_buffer_printf(&command, " --run %" PRIu32, datum->run);
+    if (td_dump_rank_count(dump) > 1)
+        td_buffer_printf(&command, " --rank %" PRIu32, datum->series->place->rank);
     return command.data;
 }
 
@@ -82,6 +84,10 @@ void td_line_datum(struct td_line *line, struct td_dump *dump, td_id id, unsigne
 void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const char *before)
 {
     const struct td_datum *datum = td_datum(dump, id);
+    if (td_dump_rank_count(dump) > 1) {
+        td_line_printf(line, TD_DIM, "%srank %" PRIu32, before, datum->series->place->rank);
+        before = ", ";
+    }
     if (td_dump_run_count(dump) > 1) {
         td_line_printf(line, TD_DIM, "%srun %" PRIu32, before, datum->run);
         before = ", ";

@@ -6,7 +6,7 @@
 
 /* Appends `word` so that the command parser reads it back as one word that is no option. */
 void td_quote(struct td_buffer *out, const char *word);
-/* "VERB NAME -n NUMBER --run RUN", naming exactly this datum. The caller frees it, as the next two. */
+/* "VERB NAME -n NUMBER --run RUN --rank RANK", naming exactly this datum. The caller frees it, as the next two. */
 char *td_datum_command(struct td_dump *dump, const char *verb, td_id id);
 char *td_series_command(struct td_dump *dump, const char *verb, const struct td_series *series);
 char *td_node_command(const struct td_timeline *timeline, const char *verb, const struct td_node *node);

@@ -94,6 +94,7 @@ static int run_front_end(struct td_dump *dump, const struct td_arg *args)
     context.layout = layout_for(STDOUT_FILENO, args[TD_OPT_WIDTH].integer);
     context.json = args[TD_OPT_JSON].text;
     context.selected = TD_NO_ID;
+    context.rank = td_dump_first_rank(dump);
     int64_t when = args[TD_OPT_COLOR].integer;
     bool colour = when == COLOUR_ALWAYS || (when == COLOUR_AUTO && colour_is_wanted());
     bool terminal = is_terminal(STDOUT_FILENO);

@@ -1,5 +1,6 @@
 """Write a small TensorFlow 2 dump, in the mode CURT_HEALTH."""
 
+import functools
 import struct
 
 from writer import field, pack, varint, write_files
@@ -9,13 +10,22 @@ CURT_HEALTH = 2
 SUFFIXES = ("metadata", "source_files", "stack_frames", "graphs", "execution", "graph_execution_traces")
 
 
-def masked_crc32c(data):
+@functools.cache
+def crc32c_of_byte(crc):
+    for _ in range(8):
+        crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc
+
+
+def crc32c(data):
     crc = 0xFFFFFFFF
     for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    crc ^= 0xFFFFFFFF
+        crc = crc >> 8 ^ crc32c_of_byte(crc & 255 ^ byte)
+    return crc ^ 0xFFFFFFFF
+
+
+def masked_crc32c(data):
+    crc = crc32c(data)
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 

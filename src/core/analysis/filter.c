@@ -42,14 +42,20 @@ static bool passes(const struct td_filter *filter, const struct td_timeline *tim
     struct td_stats stats = td_datum_known_stats(timeline->dump, id);
     if (filter->builtin)
         return filter->builtin->holds(&stats);
-    return td_condition_holds(filter->condition, &(struct td_subject){ .name = series->name,
-                                                                       .node = series->node,
-                                                                       .op = td_timeline_op(timeline, series),
-                                                                       .device = series->device,
-                                                                       .slot = series->slot,
-                                                                       .run = datum->run,
-                                                                       .number = datum->number,
-                                                                       .stats = stats });
+    struct td_subject subject = {
+        .name = series->name,
+        .node = series->node,
+        .op = td_timeline_op(timeline, series),
+        .device = series->device,
+        .module = series->module,
+        .phase = td_phase_name(series->phase),
+        .slot = series->slot,
+        .run = datum->run,
+        .number = datum->number,
+        .process_rank = series->place->rank,
+        .stats = stats,
+    };
+    return td_condition_holds(filter->condition, &subject);
 }
 
 bool td_filter_apply(const struct td_filter *filter, const struct td_timeline *timeline, td_ids *ids,

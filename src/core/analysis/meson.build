@@ -1,9 +1,11 @@
 core_sources += files(
   'binning.c',
   'dataflow.c',
+  'drift.c',
   'filter.c',
   'source_map.c',
   'trend.c',
+  'unmatched.c',
 )
 subdir('diagnosis')
 subdir('diff')

@@ -4,11 +4,29 @@
 #include "core/analysis/dataflow.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
+#include "core/dump/watch.h"
 
 #include <math.h>
 
+td_ids td_trend_timelines(struct td_dump *dump, uint32_t rank, uint32_t last_run)
+{
+    td_ids timelines = { 0 };
+    uint32_t end = TD_MIN((uint64_t)last_run + 1, TD_MAX(td_rank_run_count(dump, rank), 1));
+    for (uint32_t run = 0; run < end; run++) {
+        if (run == 1 && end > 3 && td_dump_format(dump)->has_journal)
+            run = end - 2;
+        uint32_t index = td_dump_find_timeline(dump, rank, run);
+        if (index != TD_NO_TIMELINE && (!timelines.count || TD_LAST(timelines) != index))
+            TD_PUSH(timelines, index);
+    }
+    return timelines;
+}
+
 bool td_trend_points(struct td_dump *dump, const struct td_series *series, td_ids *points, struct td_error *err)
 {
+    if (td_dump_format(dump)->has_journal)
+        return td_series_history(dump, series, points, err);
     for (uint32_t i = 0; i < td_dump_timeline_count(dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(dump, i, err);
         if (!timeline)
@@ -53,18 +71,23 @@ static bool note_dumps(const struct td_timeline *timeline, td_id fault, td_growt
     return true;
 }
 
-bool td_rank_growth(struct td_dump *dump, td_id fault, td_growths *out, struct td_error *err)
+bool td_rank_growth(struct td_dump *dump, uint32_t rank, td_id fault, td_growths *out, struct td_error *err)
 {
+    const struct td_datum *end = fault == TD_NO_ID ? NULL : td_datum(dump, fault);
+    td_ids timelines = td_trend_timelines(dump, end ? end->series->place->rank : rank, end ? end->run : UINT32_MAX);
     bool ok = true, before_fault = true;
-    for (uint32_t i = 0; ok && before_fault && i < td_dump_timeline_count(dump); i++) {
-        struct td_timeline *timeline = td_dump_timeline(dump, i, err);
+    for (size_t i = 0; ok && before_fault && i < timelines.count; i++) {
+        struct td_timeline *timeline = td_dump_timeline(dump, timelines.items[i], err);
         ok = timeline && td_measure_datums(dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, err);
         before_fault = ok && note_dumps(timeline, fault, out);
         td_timeline_unref(timeline);
     }
+    free(timelines.items);
     size_t kept = 0;
     for (size_t i = 0; i < out->count; i++) {
         struct td_growth growth = out->items[i];
+        if (growth.steps && td_dump_format(dump)->has_journal)
+            growth.steps = td_datum(dump, growth.last)->run - td_datum(dump, growth.first)->run;
         if (growth.steps)
             growth.factor =
                 exp((log(magnitude_of(dump, growth.last)) - log(magnitude_of(dump, growth.first))) / growth.steps);

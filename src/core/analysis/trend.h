@@ -14,4 +14,7 @@ struct td_growth {
 typedef TD_LIST(struct td_growth) td_growths;
 
 /* The float tensors that grew, fastest first, over the dumps before `fault`; over all if that is TD_NO_ID. */
-bool td_rank_growth(struct td_dump *dump, td_id fault, td_growths *out, struct td_error *err);
+bool td_rank_growth(struct td_dump *dump, uint32_t rank, td_id fault, td_growths *out, struct td_error *err);
+/* The indices of a rank's timelines up to that run. Of a trace, whose steps need not fit in memory, only the first and
+ * the last two. The caller frees the list. */
+td_ids td_trend_timelines(struct td_dump *dump, uint32_t rank, uint32_t last_run);

@@ -84,3 +84,10 @@ const char *td_phase_name(enum td_phase phase)
     static const char *const names[TD_PHASES] = { NULL, "setup", "forward", "backward", "optimizer" };
     return names[phase];
 }
+
+const char *td_role_name(enum td_role role)
+{
+    static const char *const names[] = { "unknown", "op",     "parameter", "gradient", "buffer", "state",
+                                         "loss",    "output", "argument",  "result",   "tap" };
+    return names[role];
+}

@@ -28,6 +28,23 @@ enum td_phase { TD_NO_PHASE, TD_PHASE_SETUP, TD_PHASE_FORWARD, TD_PHASE_BACKWARD
 /* "forward", or NULL for TD_NO_PHASE. */
 const char *td_phase_name(enum td_phase phase);
 
+/* What a tensor is to the model. Every role after TD_ROLE_OP only observes a tensor that some op wrote. */
+enum td_role {
+    TD_ROLE_UNKNOWN,
+    TD_ROLE_OP,
+    TD_ROLE_PARAMETER,
+    TD_ROLE_GRADIENT,
+    TD_ROLE_BUFFER,
+    TD_ROLE_STATE, /* of the optimizer */
+    TD_ROLE_LOSS,
+    TD_ROLE_OUTPUT, /* a module's worst or else largest in the step */
+    TD_ROLE_ARGUMENT,
+    TD_ROLE_RESULT,
+    TD_ROLE_TAP,
+};
+/* "parameter". */
+const char *td_role_name(enum td_role role);
+
 /* One tensor over all its dumps: a node's output as one debug op saw it, an array, or an output of a call site. */
 struct td_series {
     uint32_t id, slot;
@@ -37,6 +54,7 @@ struct td_series {
     const char *op;                /* only where no graph tells it */
     const char *module;            /* the path to it; "" for the outermost, and NULL outside any */
     enum td_phase phase;
+    enum td_role role;
     const struct td_place *place;
     const struct td_series *_Atomic next; /* with the same node name */
 };
@@ -111,6 +129,8 @@ uint32_t td_dump_series_count(const struct td_dump *dump);
 const struct td_series *td_dump_series(const struct td_dump *dump, uint32_t id);
 /* The first of the series of that node, or NULL. */
 const struct td_series *td_dump_find_node(struct td_dump *dump, const char *node);
+/* The series of the same name in that rank, or NULL if none is indexed. */
+const struct td_series *td_series_in_rank(struct td_dump *dump, const struct td_series *series, uint32_t rank);
 uint32_t td_dump_place_count(const struct td_dump *dump);
 
 /* Replaces the text of `out` by the path of the file that holds the datum. */

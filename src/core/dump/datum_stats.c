@@ -49,6 +49,14 @@ static const uint64_t *keep_dims(struct td_dump *dump, const struct td_stats *st
     return (const void *)td_map_at(&dump->strings, stats->dims, stats->rank * sizeof *stats->dims)->key;
 }
 
+const uint64_t *td_dump_keep_dims(struct td_dump *dump, const struct td_stats *stats)
+{
+    pthread_mutex_lock(&dump->lock);
+    const uint64_t *dims = keep_dims(dump, stats);
+    pthread_mutex_unlock(&dump->lock);
+    return dims;
+}
+
 static void note_findings(struct td_datum *datum, const struct td_stats *stats, enum td_depth depth)
 {
     if (datum->health != TD_DAMAGED && datum->health != TD_UNREAD)
@@ -81,9 +89,7 @@ void td_datum_review_caution(struct td_dump *dump, struct td_datum *datum)
 static void remember(struct td_dump *dump, td_id id, const struct td_stats *stats, enum td_depth depth)
 {
     struct td_datum *datum = td_datum(dump, id);
-    pthread_mutex_lock(&dump->lock);
-    const uint64_t *dims = keep_dims(dump, stats);
-    pthread_mutex_unlock(&dump->lock);
+    const uint64_t *dims = td_dump_keep_dims(dump, stats);
     pthread_mutex_lock(&dump->stats_locks[id % TD_STATS_LOCKS]);
     if (depth > datum->depth) {
         store_stats(dump, datum, stats, dims);

@@ -163,6 +163,14 @@ const struct td_series *td_dump_find_node(struct td_dump *dump, const char *node
     return first;
 }
 
+const struct td_series *td_series_in_rank(struct td_dump *dump, const struct td_series *series, uint32_t rank)
+{
+    const struct td_series *other = series->place->rank == rank ? series : td_dump_find_node(dump, series->node);
+    while (other && (other->place->rank != rank || other->slot != series->slot))
+        other = other->next;
+    return other;
+}
+
 static const char *intern(struct td_dump *dump, const char *text)
 {
     return text ? td_map_at(&dump->strings, text, strlen(text))->key : NULL;
@@ -205,6 +213,7 @@ static struct td_series *new_series(struct td_dump *dump, const struct td_series
     series.op = intern(dump, wanted->op);
     series.module = intern(dump, wanted->module);
     series.phase = wanted->phase;
+    series.role = wanted->role;
     free(name);
     return td_stable_array_at(&dump->series, td_stable_array_add(&dump->series, &series));
 }

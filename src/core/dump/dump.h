@@ -24,6 +24,7 @@ struct td_format {
     const char *name;
     bool has_clock;                /* datums have times */
     bool has_graph;                /* the format can hold one, so a missing one is worth a word */
+    bool has_journal;              /* a recorder wrote it: see journal.h, provenance.h and watch.h */
     bool graph_only;               /* it holds nodes and no tensors */
     bool runs_share_timeline;      /* so dump numbers count over the whole dump */
     const struct td_op_table *ops; /* NULL in a format without ops */

@@ -12,6 +12,7 @@ struct td_scan {
     struct td_timeline_slot slot; /* as the scan found it; it holds a reference to `latest` */
     pthread_mutex_t publishing;
     double started, next_stage;
+    bool finished;
     /* Under the dump's lock: */
     td_id first_fresh; /* the datums from this one on are in no snapshot yet; only one scan runs at a time */
     td_ids breaks;     /* the fresh ones that may belong before their predecessor, and the first */
@@ -51,6 +52,21 @@ td_id td_scan_add(struct td_scan *scan, const struct td_datum *datum)
     return td_scan_add_summarised(scan, datum, NULL);
 }
 
+bool td_dump_add_loose(struct td_dump *dump, const struct td_datum *datum, const struct td_stats *summary, td_id *id,
+                       struct td_error *err)
+{
+    if (!td_job_lock(&dump->scanning, err))
+        return false;
+    pthread_mutex_lock(&dump->lock);
+    struct td_datum *added = td_stable_array_room(&dump->datums);
+    *added = *datum;
+    td_datum_place_stats(dump, added, summary);
+    *id = td_stable_array_commit(&dump->datums);
+    pthread_mutex_unlock(&dump->lock);
+    pthread_mutex_unlock(&dump->scanning);
+    return true;
+}
+
 void td_scan_add_copies(struct td_scan *scan, const struct td_datum *copies, size_t count)
 {
     for (const struct td_datum *copy = copies; copy < copies + count; copy++) {
@@ -79,6 +95,11 @@ bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum)
     struct td_span_ids dumps = td_timeline_dumps(scan->slot.latest, datum->series);
     uint32_t at = TD_BISECT(i, 0, dumps.count, order_in_series(td_datum(scan->dump, dumps.ids[i]), datum) < 0);
     return at < dumps.count && order_in_series(td_datum(scan->dump, dumps.ids[at]), datum) == 0;
+}
+
+void td_scan_set_finished(struct td_scan *scan, bool finished)
+{
+    scan->finished = finished;
 }
 
 void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph)
@@ -183,7 +204,7 @@ static bool scan_timeline(struct td_dump *dump, uint32_t index, struct td_error 
     pthread_mutex_lock(&dump->lock);
     scan.slot = dump->slots.items[index];
     struct td_timeline *before = td_timeline_ref(scan.slot.latest);
-    bool finished = scan.slot.run + 1 < dump->ranks.items[scan.slot.rank].count;
+    scan.finished = scan.slot.run + 1 < dump->ranks.items[scan.slot.rank].count;
     pthread_mutex_unlock(&dump->lock);
     if (before) {
         COPY_LIST(scan.graphs, before->graphs);
@@ -191,10 +212,10 @@ static bool scan_timeline(struct td_dump *dump, uint32_t index, struct td_error 
     }
     td_job_label("indexing");
     bool ok = dump->reader->scan(dump->reader_state, index, &scan, err);
-    if (scan.changed || (ok && (!before || !before->whole || finished)))
-        publish(&scan, ok, ok && finished);
+    if (scan.changed || (ok && (!before || !before->whole || scan.finished)))
+        publish(&scan, ok, ok && scan.finished);
     pthread_mutex_lock(&dump->lock);
-    dump->slots.items[index].settled = ok && finished;
+    dump->slots.items[index].settled = ok && scan.finished;
     pthread_mutex_unlock(&dump->lock);
     td_timeline_unref(before);
     free(scan.breaks.items);

@@ -5,6 +5,7 @@ core_sources += files(
   'dump.c',
   'graph.c',
   'indexing.c',
+  'journal.c',
   'names.c',
   'op.c',
   'problems.c',

@@ -162,8 +162,8 @@ static void explain_missing_node(const struct td_timeline *timeline, const char 
     }
 }
 
-const struct td_node *td_find_node(const struct td_timeline *timeline, const char *name, td_strings *choices,
-                                   struct td_error *err)
+static const struct td_node *find_in_graphs(const struct td_timeline *timeline, const char *name, td_strings *choices,
+                                            struct td_error *err)
 {
     matches found = { 0 };
     td_strings names = { 0 };
@@ -180,6 +180,16 @@ const struct td_node *td_find_node(const struct td_timeline *timeline, const cha
     const struct td_node *node = found.count == 1 ? found.items[0] : NULL;
     free(found.items);
     return node;
+}
+
+const struct td_node *td_find_node(const struct td_timeline *timeline, const char *name, td_strings *choices,
+                                   struct td_error *err)
+{
+    if (!td_dump_format(timeline->dump)->has_journal)
+        return find_in_graphs(timeline, name, choices, err);
+    const struct td_graph *calls = td_timeline_call_graph(timeline, err);
+    struct td_timeline view = { .dump = timeline->dump, .graphs = { &calls, 1 } };
+    return calls ? find_in_graphs(&view, name, choices, err) : NULL;
 }
 
 bool td_pick_dump(const struct td_run *run, const struct td_series *series, int64_t number, td_id *id,
@@ -230,4 +240,21 @@ void td_node_name(const struct td_timeline *timeline, const struct td_node *node
     if (node->graph->place->label && timeline->graphs.count > 1 && count_matches(timeline, node->name, match_nodes) > 1)
         td_buffer_printf(out, "%s:", node->graph->place->label);
     td_buffer_puts(out, node->name);
+}
+
+void td_name_ranks(struct td_buffer *out, const td_ids *ranks)
+{
+    enum { MOST_RANGES = 8 };
+    td_buffer_puts(out, ranks->count == 1 ? "rank " : "ranks ");
+    for (size_t first = 0, end, ranges = 0; first < ranks->count; first = end, ranges++) {
+        if (ranges == MOST_RANGES) {
+            td_buffer_printf(out, " and %zu more", ranks->count - first);
+            return;
+        }
+        for (end = first + 1; end < ranks->count && ranks->items[end] == ranks->items[end - 1] + 1;)
+            end++;
+        td_buffer_printf(out, "%s%" PRIu32, first ? ", " : "", ranks->items[first]);
+        if (end - first > 1)
+            td_buffer_printf(out, "%s%" PRIu32, end - first > 2 ? "-" : ", ", ranks->items[end - 1]);
+    }
 }

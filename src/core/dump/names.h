@@ -23,3 +23,5 @@ void td_series_name(struct td_dump *dump, const struct td_series *series, struct
 void td_node_name(const struct td_timeline *timeline, const struct td_node *node, struct td_buffer *out);
 /* Whether the series' name is also used in another place. */
 bool td_series_needs_place(struct td_dump *dump, const struct td_series *series);
+/* Appends "rank 2" or "ranks 0, 2-5". The list rises, and is not empty. */
+void td_name_ranks(struct td_buffer *out, const td_ids *ranks);

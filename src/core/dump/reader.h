@@ -3,7 +3,10 @@
 
 #include "core/dump/attributes.h"
 #include "core/dump/dump.h"
+#include "core/dump/journal.h"
+#include "core/dump/ranks.h"
 #include "core/dump/timeline.h"
+#include "core/dump/watch.h"
 
 /* What is at the path that the user named. */
 struct td_probe {
@@ -12,6 +15,22 @@ struct td_probe {
 };
 
 struct td_scan; /* collects what one pass finds for one timeline */
+
+/* What a format with `has_journal` answers besides. Each does the work of the function that bears its name. */
+struct td_journal_reader {
+    void (*journal)(void *self, uint32_t rank, struct td_journal *out);
+    bool (*harm_datums)(void *self, const struct td_harm *harm, struct td_harm_datums *out, struct td_error *err);
+    bool (*provenance)(void *self, const struct td_datum *datum, bool whole, struct td_provenance *out);
+    bool (*fingerprint)(void *self, const struct td_datum *datum, struct td_fingerprint *out, struct td_error *err);
+    bool (*watch_record)(void *self, uint32_t rank, uint32_t run, td_watch_record *out, struct td_error *err);
+    bool (*history)(void *self, const struct td_series *series, td_ids *out, struct td_error *err);
+    const struct td_graph *(*call_graph)(void *self, const struct td_timeline *timeline, struct td_error *err);
+    bool (*verify)(void *self, struct td_error *err);
+    bool (*rank_status)(void *self, uint32_t rank, struct td_rank_status *out, struct td_error *err);
+    bool (*collectives)(void *self, uint32_t rank, uint32_t first_run, td_collectives *out, struct td_error *err);
+    struct td_datum_address (*address)(void *self, const struct td_datum *datum);
+    td_id (*datum_at)(void *self, struct td_datum_address address);
+};
 
 /* `self` is what open() returned. discover() and scan() run on one thread at a time; the others may run on any
  * thread at any time, during a scan too. Those after load() are optional. */
@@ -43,6 +62,7 @@ struct td_reader {
     void (*source_files)(void *self, td_frames *out);
     bool (*source_lines)(void *self, const char *file, td_strings *lines, struct td_error *err);
     const struct td_timing *(*profile)(void *self, size_t *count);
+    const struct td_journal_reader *journal;
 };
 
 /* NULL, with an error that says what the path seems to be, if no reader knows it. */
@@ -62,6 +82,13 @@ uint32_t td_dump_add_step(struct td_dump *dump, uint32_t rank, const char *name,
  * until they have a run. */
 struct td_place *td_dump_add_rank(struct td_dump *dump, uint32_t rank);
 enum { TD_MAX_RANKS = 1 << 16 };
+/* More has been written of that run, even if it seemed finished. */
+void td_dump_note_change(struct td_dump *dump, uint32_t rank, uint32_t run);
+/* A copy of the dimensions that lives as long as the dump; NULL if the shape is unknown. */
+const uint64_t *td_dump_keep_dims(struct td_dump *dump, const struct td_stats *stats);
+/* Adds a datum that is in no timeline, with its own run and number. Not for use during a scan. */
+bool td_dump_add_loose(struct td_dump *dump, const struct td_datum *datum, const struct td_stats *summary, td_id *id,
+                       struct td_error *err);
 /* Finds or adds the place with this key; a new one takes `label`, which may be NULL. */
 struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device);
 /* Finds or adds the series with this place, node, slot and debug op. Its name defaults to "node:slot". */
@@ -90,6 +117,8 @@ void td_scan_expect(struct td_scan *scan, uint32_t datums);
 
 /* Whether an earlier scan added the datum with this series, time and offset. */
 bool td_scan_has(const struct td_scan *scan, const struct td_datum *datum);
+/* Whether the writer is done with the run. Unless the reader says so, it is once the rank has a later one. */
+void td_scan_set_finished(struct td_scan *scan, bool finished);
 void td_scan_set_graph(struct td_scan *scan, const struct td_graph *graph);
 bool td_scan_has_graph(struct td_scan *scan, const struct td_place *place);
 /* The strings are copied, and a fact that is known already is ignored. */

@@ -66,6 +66,16 @@ uint32_t td_dump_find_timeline(struct td_dump *dump, uint32_t rank, uint32_t run
     return index;
 }
 
+void td_dump_note_change(struct td_dump *dump, uint32_t rank, uint32_t run)
+{
+    uint32_t index = td_dump_find_timeline(dump, rank, run);
+    pthread_mutex_lock(&dump->lock);
+    if (index != TD_NO_TIMELINE)
+        dump->slots.items[index].settled = false;
+    dump->version++;
+    pthread_mutex_unlock(&dump->lock);
+}
+
 struct td_timeline *td_dump_latest(struct td_dump *dump, uint32_t index)
 {
     pthread_mutex_lock(&dump->lock);

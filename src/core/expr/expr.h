@@ -15,8 +15,8 @@ struct td_tensor *td_eval(const char *expression, const struct td_eval_env *env,
 
 /* What a condition can ask about. A NULL string is unknown. */
 struct td_subject {
-    const char *name, *node, *op, *device;
-    uint32_t slot, run, number;
+    const char *name, *node, *op, *device, *module, *phase;
+    uint32_t slot, run, number, process_rank;
     struct td_stats stats;
 };
 

@@ -35,6 +35,9 @@ READER(name, text, subject->name)
 READER(node, text, subject->node)
 READER(op, text, subject->op)
 READER(device, text, subject->device)
+READER(module, text, subject->module)
+READER(phase, text, subject->phase)
+READER(process_rank, number, subject->process_rank)
 READER(slot, number, subject->slot)
 READER(run, number, subject->run)
 READER(number, number, subject->number)
@@ -59,9 +62,12 @@ const struct variable expr_variables[] = {
     { "node",    TERM_TEXT,     0,               read_node },
     { "op",      TERM_TEXT,     0,               read_op },
     { "device",  TERM_TEXT,     0,               read_device },
+    { "module",  TERM_TEXT,     0,               read_module },
+    { "phase",   TERM_TEXT,     0,               read_phase },
     { "slot",    TERM_NUMBER,   0,               read_slot },
     { "run",     TERM_NUMBER,   0,               read_run },
     { "number",  TERM_NUMBER,   0,               read_number },
+    { "process_rank", TERM_NUMBER, 0,            read_process_rank },
     { "dtype",   TERM_TEXT,     TD_DEPTH_HEALTH, read_dtype },
     { "shape",   TERM_SEQUENCE, TD_DEPTH_HEALTH, read_shape },
     { "rank",    TERM_NUMBER,   TD_DEPTH_HEALTH, read_rank },

@@ -4,3 +4,4 @@ core_sources += files(
 subdir('arrays')
 subdir('protobuf')
 subdir('tensorflow')
+subdir('trace')

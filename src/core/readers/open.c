@@ -5,10 +5,12 @@
 #include "core/dump/reader.h"
 #include "core/readers/arrays/file_formats.h"
 
-extern const struct td_reader td_tf1_reader, td_tf2_reader, td_graph_file_reader, td_arrays_reader;
+extern const struct td_reader td_trace_reader, td_trace_parts_reader, td_tf1_reader, td_tf2_reader,
+    td_graph_file_reader, td_arrays_reader;
 
 static const struct td_reader *const readers[] = {
-    &td_tf1_reader, &td_tf2_reader, &td_arrays_reader, &td_graph_file_reader, /* last: a protobuf has no magic number */
+    &td_tf1_reader,    &td_tf2_reader,         &td_trace_reader,
+    &td_arrays_reader, &td_trace_parts_reader, &td_graph_file_reader, /* last: a protobuf has no magic number */
 };
 
 static const struct td_reader *choose_reader(const struct td_probe *probe, struct td_error *err)

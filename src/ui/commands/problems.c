@@ -1,6 +1,7 @@
 /* problems: the damage and the warnings of the dump. */
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/watch.h"
 #include "ui/engine/execute.h"
 
 #include <inttypes.h>
@@ -8,7 +9,10 @@
 /* Damage inside a record shows only when it is read, so this reads them all. */
 static bool run(struct td_call *call, void *result)
 {
-    for (uint32_t i = 0; i < td_dump_timeline_count(call->dump); i++) {
+    bool is_trace = td_dump_format(call->dump)->has_journal;
+    if (is_trace && !td_dump_verify(call->dump, call->err))
+        return false;
+    for (uint32_t i = 0; !is_trace && i < td_dump_timeline_count(call->dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
         bool ok =
             timeline && td_measure_datums(call->dump, timeline->by_time, timeline->count, TD_DEPTH_HEALTH, call->err);

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "ui/commands/shared/operands.h"
-#include "ui/commands/shared/tensor_list.h"
+#include "ui/commands/shared/relist.h"
 
 #include <inttypes.h>
 
@@ -29,19 +29,9 @@ static bool list_run(struct td_call *call, struct td_tensor_list *list, uint32_t
     struct td_context context = *call->context;
     char *line = listing_line(call->args);
     context.run = number;
-    context.partial = false;
-    struct td_answer *listed = td_execute(&context, line, call->err);
+    bool ok = td_relist(call, context, line, list);
     free(line);
-    if (!listed)
-        return false;
-    struct td_tensor_list old = *list;
-    struct td_run old_run = call->answer->run;
-    *list = *(struct td_tensor_list *)listed->result;
-    call->answer->run = listed->run;
-    *(struct td_tensor_list *)listed->result = old;
-    listed->run = old_run;
-    td_answer_unref(listed);
-    return true;
+    return ok;
 }
 
 static bool run(struct td_call *call, void *result)
@@ -49,7 +39,8 @@ static bool run(struct td_call *call, void *result)
     struct td_tensor_list *list = result;
     struct td_answer *answer = call->answer;
     const struct td_arg *args = call->args;
-    int64_t current = answer->run.number, last = td_dump_run_count(call->dump) - 1, way = args[BACK].text ? -1 : 1;
+    int64_t current = answer->run.number, last = TD_MAX(td_rank_run_count(call->dump, call->context->rank), 1) - 1,
+            way = args[BACK].text ? -1 : 1;
     int64_t steps = args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1;
     bool query = args[FILTER].text;
     /* A search from the first run includes it: a live tfdbg would not have made that run yet. */

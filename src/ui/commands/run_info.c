@@ -36,8 +36,12 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 {
     const struct td_timeline *timeline = answer->run.timeline;
     RichTextLines *out = rich_text_new();
-    rich_text_printf(out, TD_HEADING, "Run %" PRIu32 " (%" PRIu32 " in all)%s%s", answer->run.number,
-                     td_dump_run_count(answer->dump), timeline->name ? ": " : "", td_or(timeline->name, ""));
+    struct td_line *title =
+        rich_text_printf(out, TD_HEADING, "Run %" PRIu32 " (%" PRIu32 " in all)%s%s", answer->run.number,
+                         td_dump_run_count(answer->dump), timeline->name ? ": " : "", td_or(timeline->name, ""));
+    if (td_dump_rank_count(answer->dump) > 1)
+        td_line_printf(title, TD_HEADING, ", rank %" PRIu32 " (%" PRIu32 " in all)", timeline->rank,
+                       td_dump_rank_count(answer->dump));
     rich_text_printf(out, TD_PLAIN, "  %" PRIu32 " tensor(s) in %s (%s)", answer->run.count, td_dump_path(answer->dump),
                      td_dump_format(answer->dump)->name);
     for (size_t kind = 0; kind < TD_COUNT(kinds); kind++) {
@@ -60,6 +64,10 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     const struct td_timeline *timeline = answer->run.timeline;
     td_json_uint(out, "run", answer->run.number);
     td_json_uint(out, "runs", td_dump_run_count(answer->dump));
+    int64_t step = td_dump_run_label(answer->dump, timeline->rank, answer->run.number).step;
+    td_json_uint_if(out, "step", step != TD_NO_STEP, step);
+    td_json_uint_if(out, "rank", td_dump_rank_count(answer->dump), timeline->rank);
+    td_json_uint_if(out, "ranks", td_dump_rank_count(answer->dump), td_dump_rank_count(answer->dump));
     td_json_string(out, "name", timeline->name);
     td_json_string(out, "format", td_dump_format(answer->dump)->name);
     td_json_uint(out, "tensors", answer->run.count);

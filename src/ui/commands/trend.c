@@ -44,7 +44,8 @@ static bool rank(struct td_call *call, struct trend *trend)
     bool ok = td_diagnose(call->dump, &(struct td_question){ .about = TD_NO_ID }, &diagnosis, call->err);
     trend->first_bad = diagnosis.origin.id;
     td_diagnosis_free(&diagnosis);
-    ok = ok && td_rank_growth(call->dump, trend->first_bad, &trend->growths, call->err);
+    ok = ok &&
+         td_rank_growth(call->dump, call->answer->run.timeline->rank, trend->first_bad, &trend->growths, call->err);
     trend->growths.count = TD_MIN(trend->growths.count, RANKED);
     for (size_t i = 0; i < trend->growths.count; i++)
         TD_PUSH(trend->points, trend->growths.items[i].last);
@@ -58,14 +59,16 @@ static const struct td_series *find_in_any_run(struct td_call *call)
     const struct td_series *series = td_call_series(call, call->args[0].text, &slice);
     if (series && slice)
         return td_fail_null(call->err, "trend takes a whole tensor, not a slice");
-    for (uint32_t i = 0; !series && !call->choices.count && i < td_dump_timeline_count(call->dump); i++) {
+    td_ids timelines = td_trend_timelines(call->dump, call->answer->run.timeline->rank, UINT32_MAX);
+    for (size_t i = 0; !series && !call->choices.count && i < timelines.count; i++) {
         struct td_error other;
-        struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
+        struct td_timeline *timeline = td_dump_timeline(call->dump, timelines.items[i], call->err);
         if (!timeline)
-            return NULL;
+            break;
         series = td_find_series(timeline, call->args[0].text, NULL, &other);
         td_timeline_unref(timeline);
     }
+    free(timelines.items);
     return series;
 }
 
@@ -219,6 +222,7 @@ const struct td_command td_cmd_trend = {
     .example = "trend loss:0",
     .params = {
         { "TENSOR", NULL, TD_ARG_TENSOR, NULL, "The tensor to follow", .optional = true },
+        TD_RANK_PARAM,
     },
     .needs_run = true,
     .result_size = sizeof(struct trend),

@@ -39,16 +39,19 @@ struct td_param {
     const char *help;
     bool optional;           /* of a positional one */
     const char *completions; /* of TD_ARG_RAW: words that Tab offers, separated by spaces */
+    bool newer;              /* added after a release, so a prefix that it shares goes on naming the older option */
 };
 
 #define TD_NUMBER_PARAM \
     { \
         "--number", "-n", TD_ARG_INTEGER, "N", "Which of the tensor's dumps, from 0" \
     }
-#define TD_RUN_PARAM \
+#define TD_RANK_PARAM \
     { \
-        "--run", NULL, TD_ARG_COUNT, "N", "Look in run N, not in the current one" \
+        "--rank", NULL, TD_ARG_COUNT, "N", "Look in rank N, not in the current one", .newer = true \
     }
+/* Two entries, since --rank goes wherever --run does. */
+#define TD_RUN_PARAM { "--run", NULL, TD_ARG_COUNT, "N", "Look in run N, not in the current one" }, TD_RANK_PARAM
 
 struct td_arg {
     const char *text; /* the last value given; NULL if there was none, and "" for a flag */
@@ -80,7 +83,7 @@ struct td_answer {
     int status;          /* 0, 1 for a finding, or 2 */
     char *message;       /* the whole text, for a command without a text() */
     char *complaint;     /* for standard error */
-    bool moves_run;      /* `run` becomes the current one */
+    bool moves_run;      /* `run` becomes the current one, and so does its rank */
     bool lists_problems; /* so they need not be reported as well */
 
     /* What it shows, for the selection and for the commands that act on the page before them: */
@@ -122,7 +125,7 @@ struct td_command {
     const char *summary, *details;
     const char *example; /* shown by help, and run on the demo by the tests */
     struct td_param params[TD_MOST_PARAMS];
-    bool needs_run; /* answer->run is loaded first: the current one, or that of --run */
+    bool needs_run; /* answer->run is loaded first: the current one, or that of --run and --rank */
 
     /* How its page behaves on the screen: */
     enum td_target target;

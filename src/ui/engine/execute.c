@@ -59,12 +59,17 @@ static struct td_answer *offer_choices(struct td_call *call)
                   .subject = TD_NO_ID, .status = 2, .complaint = td_strdup(call->err->message));
 }
 
+static uint32_t chosen_or(const struct td_answer *answer, const char *option, uint32_t current)
+{
+    const struct td_arg *chosen = td_answer_arg(answer, option);
+    return chosen && chosen->text ? (uint32_t)TD_MIN(chosen->integer, UINT32_MAX) : current;
+}
+
 static bool load_run(const struct td_context *context, struct td_answer *answer, struct td_error *err)
 {
-    const struct td_arg *chosen = td_answer_arg(answer, "--run");
-    uint32_t number = chosen && chosen->text ? (uint32_t)TD_MIN(chosen->integer, UINT32_MAX) : context->run;
-    return (context->partial && td_dump_peek_run(context->dump, context->rank, number, &answer->run)) ||
-           td_dump_run(context->dump, context->rank, number, &answer->run, err);
+    uint32_t rank = chosen_or(answer, "--rank", context->rank), number = chosen_or(answer, "--run", context->run);
+    return (context->partial && td_dump_peek_run(context->dump, rank, number, &answer->run)) ||
+           td_dump_run(context->dump, rank, number, &answer->run, err);
 }
 
 bool td_create_outside(const struct td_answer *answer, const char *path, struct td_output *output, struct td_error *err)

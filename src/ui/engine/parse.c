@@ -18,17 +18,18 @@ struct parser {
 
 const struct td_param *td_param_find(const struct td_command *command, const char *word, size_t length)
 {
-    const struct td_param *abbreviated = NULL;
-    size_t candidates = 0;
+    const struct td_param *abbreviated[2] = { 0 }; /* by whether they are newer */
+    size_t candidates[2] = { 0 };
     for (const struct td_param *param = command->params; param->name; param++) {
         bool long_start = length > 2 && *param->name == '-' && !strncmp(param->name, word, length);
         if ((long_start && !param->name[length]) ||
             (param->letter && strlen(param->letter) == length && !strncmp(param->letter, word, length)))
             return param;
-        candidates += long_start;
-        abbreviated = long_start ? param : abbreviated;
+        candidates[param->newer] += long_start;
+        abbreviated[param->newer] = long_start ? param : abbreviated[param->newer];
     }
-    return candidates == 1 ? abbreviated : NULL;
+    bool newer = !candidates[false];
+    return candidates[newer] == 1 ? abbreviated[newer] : NULL;
 }
 
 static bool check_choice(const struct td_param *param, struct td_arg *arg, struct td_error *err)

@@ -1,6 +1,7 @@
 ui_sources += files(
   'operands.c',
   'page_position.c',
+  'relist.c',
   'setting_change.c',
   'tensor_list.c',
   'tensor_page.c',
