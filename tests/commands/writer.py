@@ -87,7 +87,7 @@ def write_npy(path: Path, values: Sequence[Any], shape: Sequence[int], dtype: st
 
 def write_safetensors(path, tensors):
     """Each tensor is a list of float32 values, or (dtype, shape, bytes) with the dtype as safetensors spells it."""
-    header, data = {}, b""
+    header, data = {}, bytearray()
     for name, given in tensors.items():
         dtype, shape, raw = given if isinstance(given, tuple) else ("F32", [len(given)], pack(given, "float32"))
         header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [len(data), len(data) + len(raw)]}
