@@ -123,7 +123,7 @@ static void pipeline_without_end(void *argument)
 {
     struct outcome *outcome = argument;
     struct baton baton = { .last = SIZE_MAX };
-    td_job_label("relaying");
+    td_job_label("finishing");
     outcome->ok = td_pipeline_run(
         &(struct td_pipeline){ SIZE_MAX / 2, &baton, sizeof(size_t), prepare_part, finish_part }, &outcome->err);
 }

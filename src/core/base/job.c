@@ -1,14 +1,10 @@
-#include "core/base/job.h"
-
-#include "core/base/cpu.h"
-#include "core/base/limits.h"
+#include "core/base/job_private.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 4 << 20, NAP_MS = 10, DEFAULT_THREAD_CAP = 16, PROGRESS_STEPS = 1000 };
+enum { STACK_SIZE = 4 << 20, NAP_MS = 10, PROGRESS_STEPS = 1000 };
 
 struct td_job {
     void (*work)(void *);
@@ -23,17 +19,21 @@ struct td_job {
     atomic_int progress; /* in PROGRESS_STEPS, or -1 */
 };
 
-static _Thread_local struct td_job *current;
+_Thread_local struct td_job *td_current_job;
+_Thread_local int td_loop_depth;
 static _Thread_local bool nonblocking_reads;
-static _Thread_local int loop_depth; /* only the outermost parallel loop reports progress */
 static atomic_bool all_cancelled;
-static atomic_int spare_threads;
+
+double td_seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 double td_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return td_seconds_on(CLOCK_MONOTONIC);
 }
 
 static struct timespec deadline_in(clockid_t clock, int milliseconds)
@@ -44,8 +44,7 @@ static struct timespec deadline_in(clockid_t clock, int milliseconds)
     return (struct timespec){ at.tv_sec + milliseconds / 1000 + nanoseconds / 1000000000, nanoseconds % 1000000000 };
 }
 
-/* Workers leave the signals that are sent to the process to the main thread. */
-static bool spawn(pthread_t *thread, void *(*body)(void *), void *argument)
+bool td_spawn(pthread_t *thread, void *(*body)(void *), void *argument)
 {
     static const int for_main[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH };
     sigset_t blocked, before;
@@ -64,7 +63,7 @@ static bool spawn(pthread_t *thread, void *(*body)(void *), void *argument)
 
 static void *run_job(void *argument)
 {
-    struct td_job *job = current = argument;
+    struct td_job *job = td_current_job = argument;
     job->work(job->argument);
     pthread_mutex_lock(&job->lock);
     job->done = true;
@@ -84,7 +83,7 @@ struct td_job *td_job_start(void (*work)(void *), void *argument, int wake_fd)
     pthread_cond_init(&job->finished, &attributes);
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&job->lock, NULL);
-    if (!spawn(&job->thread, run_job, job))
+    if (!td_spawn(&job->thread, run_job, job))
         td_out_of_memory();
     return job;
 }
@@ -128,7 +127,7 @@ void td_job_free(struct td_job *job)
 
 bool td_job_cancelled(void)
 {
-    return all_cancelled || (current && current->cancelled);
+    return all_cancelled || (td_current_job && td_current_job->cancelled);
 }
 
 bool td_job_poll(struct td_error *err)
@@ -138,22 +137,22 @@ bool td_job_poll(struct td_error *err)
 
 void td_job_label(const char *label)
 {
-    if (current && !loop_depth) {
-        current->label = label;
-        current->progress = -1;
+    if (td_current_job && !td_loop_depth) {
+        td_current_job->label = label;
+        td_current_job->progress = -1;
     }
 }
 
-static void report(uint64_t done, uint64_t total)
+void td_job_report(uint64_t done, uint64_t total)
 {
-    if (current && total)
-        current->progress = (int)((double)done / (double)total * PROGRESS_STEPS);
+    if (td_current_job && total)
+        td_current_job->progress = (int)((double)done / (double)total * PROGRESS_STEPS);
 }
 
 void td_job_progress(uint64_t done, uint64_t total)
 {
-    if (!loop_depth)
-        report(done, total);
+    if (!td_loop_depth)
+        td_job_report(done, total);
 }
 
 bool td_job_sleep(int milliseconds, struct td_error *err)
@@ -185,107 +184,4 @@ void td_set_nonblocking_reads(bool nonblocking)
 bool td_reads_are_nonblocking(void)
 {
     return nonblocking_reads;
-}
-
-void td_set_threads(int count)
-{
-    spare_threads = (count > 0 ? TD_MIN(count, TD_MAX_THREADS) : TD_MIN(td_cpu_count(), DEFAULT_THREAD_CAP)) - 1;
-}
-
-struct loop {
-    td_task *task;
-    void *context;
-    size_t count;
-    struct td_job *job;
-    int depth;
-    atomic_size_t next;
-    pthread_mutex_t lock;
-    size_t failed_at; /* SIZE_MAX while all is well */
-    struct td_error *err;
-};
-
-static bool run_next_task(struct loop *loop)
-{
-    struct td_error err;
-    size_t index = loop->next++;
-    if (index >= loop->count)
-        return false;
-    if (loop->depth == 1 && loop->count > 1)
-        report(index, loop->count);
-    if (td_job_poll(&err) && loop->task(loop->context, index, &err))
-        return true;
-    loop->next = loop->count;
-    pthread_mutex_lock(&loop->lock);
-    if (index < loop->failed_at) {
-        loop->failed_at = index;
-        *loop->err = err;
-    }
-    pthread_mutex_unlock(&loop->lock);
-    return false;
-}
-
-static void *help(void *argument)
-{
-    struct loop *loop = argument;
-    current = loop->job;
-    loop_depth = loop->depth;
-    while (run_next_task(loop))
-        continue;
-    spare_threads++;
-    return NULL;
-}
-
-static bool recruit(struct loop *loop, pthread_t *helper)
-{
-    if (spare_threads <= 0)
-        return false;
-    if (spare_threads-- > 0 && spawn(helper, help, loop))
-        return true;
-    spare_threads++;
-    return false;
-}
-
-static bool run_loop(size_t count, td_task *task, void *context, bool spread_out, struct td_error *err)
-{
-    if (count == 1)
-        return td_job_poll(err) && task(context, 0, err);
-    struct loop loop = { task, context, count, current, ++loop_depth, 0, PTHREAD_MUTEX_INITIALIZER, SIZE_MAX, err };
-    pthread_t helpers[TD_MAX_THREADS];
-    size_t helping = 0;
-    /* Asking again before each task lets an inner loop take over the threads that an outer one has finished with. */
-    do {
-        for (; helping < TD_MAX_THREADS && loop.next + helping + 1 < count && recruit(&loop, &helpers[helping]);
-             helping++)
-            if (spread_out)
-                td_cpu_send_elsewhere(helpers[helping]);
-    } while (run_next_task(&loop));
-    spare_threads += helping > 0;
-    for (size_t i = 0; i < helping; i++)
-        pthread_join(helpers[i], NULL);
-    spare_threads -= helping > 0;
-    loop_depth--;
-    return loop.failed_at == SIZE_MAX;
-}
-
-bool td_parallel(size_t count, td_task *task, void *context, struct td_error *err)
-{
-    return run_loop(count, task, context, false, err);
-}
-
-static bool run_loop_quietly(size_t count, td_task *task, void *context, bool spread_out, struct td_error *err)
-{
-    loop_depth++;
-    bool ok = run_loop(count, task, context, spread_out, err);
-    loop_depth--;
-    return ok;
-}
-
-bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err)
-{
-    return run_loop_quietly(count, task, context, false, err);
-}
-
-bool td_parallel_spread_out(size_t count, td_task *task, void *context, struct td_error *err)
-{
-    return run_loop_quietly(count, task, context, true, err);
 }

@@ -43,9 +43,6 @@ typedef bool td_task(void *context, size_t index, struct td_error *err);
 bool td_parallel(size_t count, td_task *task, void *context, struct td_error *err);
 /* The same without reporting progress, for a loop that is one of many. */
 bool td_parallel_quietly(size_t count, td_task *task, void *context, struct td_error *err);
-/* Also quiet, and its helpers start on other CPUs. Only for tasks that last milliseconds: on a busy machine, a short
- * loop would spend longer waiting for those CPUs than working. */
-bool td_parallel_spread_out(size_t count, td_task *task, void *context, struct td_error *err);
 /* 0 asks for the default: the CPUs that the affinity mask and the cgroup's quota allow, at most 16. */
 void td_set_threads(int count);
 

@@ -5,6 +5,7 @@ core_sources += files(
   'error.c',
   'job.c',
   'map.c',
+  'parallel.c',
   'pattern.c',
   'pipeline.c',
   'sort.c',

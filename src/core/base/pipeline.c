@@ -55,7 +55,7 @@ bool td_pipeline_run(const struct td_pipeline *pipeline, struct td_error *err)
     struct td_error ignored;
     struct pipeline_state state = { pipeline, .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .turn_passed = PTHREAD_COND_INITIALIZER };
-    td_parallel_spread_out(TD_MIN(TD_CEIL_DIV(pipeline->parts, LEAST_PARTS_PER_THREAD), MOST_THREADS), run_parts,
-                           &state, &ignored);
+    td_parallel_quietly(TD_MIN(TD_CEIL_DIV(pipeline->parts, LEAST_PARTS_PER_THREAD), MOST_THREADS), run_parts, &state,
+                        &ignored);
     return state.ended || state.turn == pipeline->parts || td_job_poll(err);
 }
