@@ -67,7 +67,7 @@ static void long_inputs_are_sorted_masked_and_accumulated(void **state)
 
 static void what_would_pass_the_limit_is_refused_before_it_is_read(void **state)
 {
-    static const char *const holders[] = { "np.sort(%s)",   "np.argsort(%s)", "np.unique(%s)",   "np.median(%s)",
+    static const char *const holders[] = { "np.sort(%s)",   "np.argsort(%s)", "np.unique(%s)",   "np.median(%s, 2)",
                                            "np.cumsum(%s)", "%s.sum(2)",      "%s @ [[1], [2]]", "np.stack([%s])" };
     elements_read();
     for (size_t i = 0; i < TD_COUNT(holders); i++) {
@@ -86,6 +86,30 @@ static void the_limit_counts_what_is_held_at_one_time(void **state)
     assert_gives_within("np.median(`ramp 100000`) + np.median(`ramp 100000`)", MIB, "float32 () 999");
     assert_null(evaluate_within("np.sort(`ramp 100000`) + np.sort(`ramp 100000`)", MIB, &err));
     assert_contains(err.message, "column 26: this needs 1.526 MiB");
+}
+
+static void quantiles_of_any_size_equal_those_found_by_sorting(void **state)
+{
+    static const char *const inputs[] = {
+        "np.sin(`ramp 70001`.astype(float) * np.cumsum(`ramp 70001` + 1))",
+        "np.tan(`ramp 70001`)",
+        "np.tan(`ramp 70001`).astype('float16')",
+        "(np.tan(`ramp 70001`) * 1e6).astype('int32')",
+        "np.where(`ramp 70001` > 500, -np.inf, `ramp 70001` - 250)",
+    };
+    for (size_t i = 0; i < TD_COUNT(inputs); i++) {
+        char *expression = td_sprintf("np.array_equal(np.quantile(%s, [0, 0.125, 0.5, 0.75, 1]), "
+                                      "np.sort(%s)[[0, 8750, 35000, 52500, -1]])",
+                                      inputs[i], inputs[i]);
+        assert_gives(expression, "bool () 1");
+        free(expression);
+    }
+    assert_gives_within("np.percentile(`ramp 1000000`, [0.1, 50])", 64, "float64 (2,) 0.999 499.5");
+    assert_gives_within("np.median(np.sqrt(`ramp 200000` - 1))", 64, "float32 () nan");
+    assert_gives_within("np.nanmedian(np.where(`ramp 200000` < 9, `ramp 200000`, np.nan))", 64, "float32 () 4");
+    /* Lines in several batches, and lines that are too long for one. */
+    assert_gives_within("np.array_equal(np.median(`ramp 90 1000`, 0), `ramp 1000`)", 100000, "bool () 1");
+    assert_gives_within("np.median(`ramp 5000 2`, 0)", 1000, "float32 (2,) 499 500");
 }
 
 static void a_failed_read_is_reported(void **state)
@@ -149,6 +173,7 @@ int main(void)
         cmocka_unit_test(sums_do_not_depend_on_the_thread_count),
         cmocka_unit_test(long_inputs_are_sorted_masked_and_accumulated),
         cmocka_unit_test(what_would_pass_the_limit_is_refused_before_it_is_read),
+        cmocka_unit_test(quantiles_of_any_size_equal_those_found_by_sorting),
         cmocka_unit_test(the_limit_counts_what_is_held_at_one_time),
         cmocka_unit_test(a_failed_read_is_reported),
         cmocka_unit_test(the_deepest_expression_fits_the_stack_of_a_worker),

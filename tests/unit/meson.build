@@ -1,4 +1,4 @@
-foreach name : ['base', 'locate', 'kernels', 'statistics', 'numbers', 'views', 'sources', 'cpu', 'links', 'jobs', 'sharing']
+foreach name : ['base', 'locate', 'kernels', 'statistics', 'numbers', 'views', 'sources', 'layouts', 'cpu', 'links', 'jobs', 'sharing']
   test('unit ' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: name == 'links' ? [support, ui] : [support, format]),
     suite: name in ['statistics', 'jobs', 'sharing'] ? ['unit', 'threads'] : 'unit',

@@ -51,16 +51,17 @@ static void one_bad_element_is_seen_wherever_it_lies(void **state)
 
 static void widening_keeps_the_value_of_every_bit_pattern(void **state)
 {
-    static const enum td_type types[] = { TD_FLOAT16, TD_BFLOAT16, TD_FLOAT32, TD_FLOAT64 };
     uint64_t seed = 2;
-    uint16_t pattern = 0; /* it wraps more than once for each dtype */
-    for (size_t round = 0; round < TD_COUNT(types) * ROUNDS; round++) {
-        const struct td_dtype *dtype = TD_DTYPE(types[round / ROUNDS]);
+    uint16_t pattern = 0; /* it wraps more than once for each dtype of two bytes */
+    for (size_t round = 0; td_dtypes[round / ROUNDS].name; round++) {
+        const struct td_dtype *dtype = &td_dtypes[round / ROUNDS];
+        if (dtype->kind > TD_FLOAT)
+            continue;
         size_t count = random_length(&seed), skew = random_below(&seed, 32);
         char *block = td_calloc(skew + count * dtype->size, 1), *elements = block + skew;
         double *wide = td_calloc(count, sizeof *wide);
         for (size_t at = 0; at < count * dtype->size; at += sizeof pattern, pattern += 40503)
-            memcpy(elements + at, &pattern, sizeof pattern);
+            memcpy(elements + at, &pattern, TD_MIN(sizeof pattern, count * dtype->size - at));
         td_widen(dtype, elements, count, wide);
         for (size_t i = 0; i < count; i++) {
             double plain = td_decode(dtype, elements + i * dtype->size).real;
@@ -99,6 +100,33 @@ static void a_tally_counts_and_sums_the_finite_values(void **state)
         assert_close(got.mean, plain.finite ? sum / plain.finite : 0);
         assert_close(got.squares, plain.finite ? squares - sum * sum / plain.finite : 0);
         free(values);
+    }
+}
+
+static void sums_and_ranges_take_each_value_once(void **state)
+{
+    uint64_t seed = 6;
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t count = random_length(&seed);
+        double *values = random_values(&seed, count, false), *others = random_values(&seed, count + 1, false);
+        double *centres = round % 2 ? others : NULL, *special = random_values(&seed, count, true);
+        double *sums = td_memdup(values, count * sizeof *values), sum = td_kernels()->sum(values, centres, count);
+        double *low = td_memdup(values, count * sizeof *values), *high = td_memdup(others, count * sizeof *others);
+        long double plain = 0;
+        td_kernels()->add_each(values, centres, count, sums);
+        td_kernels()->stretch(special, count, low, high);
+        for (size_t i = 0; i < count; i++) {
+            double distance = values[i] - others[i];
+            plain += centres ? pow(values[i] - *centres, 2) : values[i];
+            assert_true(sums[i] == values[i] + (centres ? distance * distance : values[i]));
+            assert_true(low[i] == (isnan(special[i]) ? values[i] : fmin(values[i], special[i])));
+            assert_true(high[i] == (isnan(special[i]) ? others[i] : fmax(others[i], special[i])));
+        }
+        assert_true(sum == td_portable_kernels.sum(values, centres, count));
+        assert_close(sum, plain);
+        double *blocks[] = { values, others, special, sums, low, high };
+        for (size_t i = 0; i < TD_COUNT(blocks); i++)
+            free(blocks[i]);
     }
 }
 
@@ -161,6 +189,7 @@ int main(void)
         cmocka_unit_test(one_bad_element_is_seen_wherever_it_lies),
         cmocka_unit_test(widening_keeps_the_value_of_every_bit_pattern),
         cmocka_unit_test(a_tally_counts_and_sums_the_finite_values),
+        cmocka_unit_test(sums_and_ranges_take_each_value_once),
         cmocka_unit_test(a_comparison_finds_the_largest_errors),
         cmocka_unit_test(the_checksum_is_crc32c_in_any_pieces),
     };

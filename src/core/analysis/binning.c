@@ -6,7 +6,9 @@
 
 #include <math.h>
 
-struct pooling {
+enum { WIDEST_BY_COLUMN = 8192 };
+
+struct cell_grid {
     const struct td_tensor *tensor;
     const struct td_region *region;
     const uint64_t *step;
@@ -14,73 +16,135 @@ struct pooling {
     struct td_bin *cells;
 };
 
-static void pool_values(struct td_bin *cell, const double *values, size_t count)
+/* One row of cells, which one thread fills. Unless the region is very wide, and so are its cells, the extremes of
+ * each column are found first: that is as quick for cells of one element as for large ones. */
+struct band {
+    const struct cell_grid *grid;
+    struct td_bin *cells;
+    size_t period; /* the length of `low` and `high`, which is a whole number of rows; or 0 */
+    double *low, *high;
+    uint64_t seen;
+};
+
+/* Of two with the same size the positive one wins, so that the order of reading does not matter. */
+static void add_to_cell(struct td_bin *cell, double value)
+{
+    cell->nan |= isnan(value);
+    cell->neg_inf |= value == -INFINITY;
+    cell->pos_inf |= value == INFINITY;
+    if (isfinite(value) && (!cell->any || fabs(value) > fabs(cell->extreme) || (value == -cell->extreme && value > 0)))
+        cell->extreme = value + 0.0;
+    cell->any |= isfinite(value);
+}
+
+static void add_range(struct td_bin *cell, double low, double high)
+{
+    if (low <= high) {
+        add_to_cell(cell, low);
+        add_to_cell(cell, high);
+    }
+}
+
+static void add_run(struct td_bin *cell, const double *values, size_t count)
 {
     struct td_tally tally;
     size_t whole = count / TD_LANES * TD_LANES; /* which the fast kernel takes */
-    for (size_t at = 0, part = whole ? whole : count; at < count; at += part, part = count - at) {
-        td_kernels()->tally(values + at, part, &tally);
-        double extreme = -tally.min > tally.max ? tally.min : tally.max;
-        if (tally.finite && (!cell->any || fabs(extreme) > fabs(cell->extreme)))
-            cell->extreme = extreme;
-        cell->any |= tally.finite > 0;
-        cell->nan |= tally.nan > 0;
-        cell->neg_inf |= tally.neg_inf > 0;
-        cell->pos_inf |= tally.pos_inf > 0;
-    }
+    td_kernels()->tally(values, whole, &tally);
+    add_range(cell, tally.min, tally.max);
+    cell->nan |= tally.nan > 0;
+    cell->neg_inf |= tally.neg_inf > 0;
+    cell->pos_inf |= tally.pos_inf > 0;
+    for (size_t i = whole; i < count; i++)
+        add_to_cell(cell, values[i]);
 }
 
-/* Pools `count` elements that start at `flat`, and may run on over several rows of the region. */
-static void pool_run(const struct pooling *pooling, const char *elements, uint64_t flat, size_t count)
+static bool add_chunk_to_band(struct td_chunk *chunk, struct td_error *err)
 {
-    const struct td_region *region = pooling->region;
-    const struct td_dtype *dtype = pooling->tensor->dtype;
-    for (size_t done = 0, part; done < count; done += part) {
+    struct band *band = chunk->context;
+    const struct td_dtype *dtype = band->grid->tensor->dtype;
+    uint64_t columns = band->grid->region->count[1], step = band->grid->step[1];
+    bool finite = td_all_finite(dtype, chunk->elements, chunk->count);
+    for (size_t done = 0, part; done < chunk->count; done += part, band->seen += part) {
         double values[TD_BLOCK];
-        uint64_t row = (flat + done) / region->stride - region->first[0],
-                 column = (flat + done) % region->stride - region->first[1];
-        part = TD_MIN(TD_MIN(count - done, TD_BLOCK),
-                      TD_MIN(pooling->step[1] - column % pooling->step[1], region->count[1] - column));
-        td_decode_reals(dtype, elements + done * dtype->size, part, values);
-        pool_values(&pooling->cells[row / pooling->step[0] * pooling->across + column / pooling->step[1]], values,
-                    part);
-    }
-}
-
-/* One row of cells, so that no two threads share a cell. */
-static bool pool_band(void *context, size_t band, struct td_error *err)
-{
-    const struct pooling *pooling = context;
-    const struct td_region *region = pooling->region;
-    _Alignas(64) char elements[128 << 10];
-    uint64_t first = band * pooling->step[0], rows = TD_MIN(pooling->step[0], region->count[0] - first);
-    bool whole_rows = region->count[1] == region->stride; /* then the band is one run */
-    for (uint64_t row = 0; row < (whole_rows ? 1 : rows); row++) {
-        uint64_t flat = (region->first[0] + first + row) * region->stride + region->first[1];
-        uint64_t end = TD_MIN(flat + region->count[1] * (whole_rows ? rows : 1), pooling->tensor->count);
-        for (size_t count; flat < end; flat += count) {
-            count = TD_MIN(end - flat, sizeof elements / pooling->tensor->dtype->size);
-            if (!td_job_poll(err) || !td_tensor_read(pooling->tensor, flat, count, elements, err))
-                return false;
-            pool_run(pooling, elements, flat, count);
+        uint64_t at = band->seen % (band->period ? band->period : columns);
+        part = TD_MIN(TD_MIN(chunk->count - done, TD_BLOCK),
+                      band->period ? band->period - at : TD_MIN(step - at % step, columns - at));
+        td_decode_reals(dtype, (const char *)chunk->elements + done * dtype->size, part, values);
+        if (!band->period) {
+            add_run(&band->cells[at / step], values, part);
+            continue;
         }
+        for (size_t i = 0; !finite && i < part; i++)
+            if (!isfinite(values[i])) {
+                add_to_cell(&band->cells[(at + i) % columns / step], values[i]);
+                values[i] = NAN;
+            }
+        td_kernels()->stretch(values, part, band->low + at, band->high + at);
     }
     return true;
+}
+
+static bool fill_band(void *context, size_t number, struct td_error *err)
+{
+    const struct cell_grid *grid = context;
+    const struct td_region *region = grid->region;
+    uint64_t first = number * grid->step[0], rows = TD_MIN(grid->step[0], region->count[0] - first);
+    uint64_t columns = region->count[1];
+    struct band band = { grid, grid->cells + number * grid->across };
+    band.period = columns > WIDEST_BY_COLUMN ? 0 : TD_MAX(TD_BLOCK / columns, 1) * columns;
+    band.low = td_calloc(2 * band.period, sizeof *band.low);
+    band.high = band.low + band.period;
+    for (size_t i = 0; i < 2 * band.period; i++)
+        band.low[i] = i < band.period ? INFINITY : -INFINITY;
+    struct td_chunk_pass pass = {
+        .tensor = grid->tensor, .in_order = true, .visit = add_chunk_to_band, .context = &band
+    };
+    uint64_t rows_at_once = columns == region->stride ? rows : 1;
+    bool ok = true;
+    for (uint64_t row = 0; ok && row < rows; row += rows_at_once) {
+        pass.first = (region->first[0] + first + row) * region->stride + region->first[1];
+        pass.end = TD_MIN(pass.first + columns * rows_at_once, grid->tensor->count);
+        ok = td_for_each_chunk(&pass, err);
+    }
+    for (size_t i = 0; i < band.period; i++)
+        add_range(&band.cells[i % columns / grid->step[1]], band.low[i], band.high[i]);
+    free(band.low);
+    return ok;
+}
+
+/* A matrix that is stored column by column is binned that way, and its cells are turned round. */
+static struct td_bin *bin_transposed(const struct td_tensor *matrix, const struct td_region *region,
+                                     const uint64_t step[2], struct td_error *err)
+{
+    struct td_tensor *stored = td_tensor_as_stored(matrix);
+    struct td_region turned = { matrix->count / region->stride,
+                                { region->first[1], region->first[0] },
+                                { region->count[1], region->count[0] } };
+    struct td_bin *by_column = td_bin_region(stored, &turned, (uint64_t[]){ step[1], step[0] }, err);
+    uint64_t down = TD_CEIL_DIV(region->count[0], step[0]), across = TD_CEIL_DIV(region->count[1], step[1]);
+    struct td_bin *cells = by_column ? td_calloc(down * across, sizeof *cells) : NULL;
+    for (uint64_t i = 0; cells && i < down * across; i++)
+        cells[i] = by_column[i % across * down + i / across];
+    free(by_column);
+    td_tensor_unref(stored);
+    return cells;
 }
 
 struct td_bin *td_bin_region(const struct td_tensor *tensor, const struct td_region *region, const uint64_t step[2],
                              struct td_error *err)
 {
+    if (tensor->shape.rank == 2 && region->stride == tensor->shape.dims[1] && td_tensor_is_scattered(tensor))
+        return bin_transposed(tensor, region, step, err);
     uint64_t bands = TD_CEIL_DIV(region->count[0], step[0]);
-    struct pooling pooling = { tensor, region, step, TD_CEIL_DIV(region->count[1], step[1]) };
-    pooling.cells = td_calloc(bands * pooling.across, sizeof *pooling.cells);
+    struct cell_grid grid = { tensor, region, step, TD_CEIL_DIV(region->count[1], step[1]) };
+    grid.cells = td_calloc(bands * grid.across, sizeof *grid.cells);
     bool ok = true;
     td_job_label("pooling");
     for (size_t band = 0; ok && tensor->source->sequential && band < bands; band++)
-        ok = pool_band(&pooling, band, err);
-    if (tensor->source->sequential ? ok : td_parallel(bands, pool_band, &pooling, err))
-        return pooling.cells;
-    free(pooling.cells);
+        ok = fill_band(&grid, band, err);
+    if (tensor->source->sequential ? ok : td_parallel(bands, fill_band, &grid, err))
+        return grid.cells;
+    free(grid.cells);
     return NULL;
 }
 
@@ -115,29 +179,41 @@ static size_t bin_of(const struct td_histogram *histogram, double value, double 
     return bin;
 }
 
-static bool bin_chunk(struct td_chunk *chunk, struct td_error *err)
+/* Each value stands for `times[i]` elements, or without `times` for one. */
+static void count_values(const struct td_histogram *histogram, const double *values, const uint64_t *times,
+                         size_t count, struct counts *counts)
 {
-    const struct binning *how = chunk->context;
-    const struct td_histogram *histogram = how->histogram;
-    struct counts *counts = chunk->result;
     bool logarithmic = !histogram || histogram->logarithmic;
     double start = !histogram ? 0 : logarithmic ? log2(*histogram->edges) : *histogram->edges / 2;
     double end = !histogram    ? 1
                  : logarithmic ? log2(histogram->edges[histogram->bins])
                                : histogram->edges[histogram->bins] / 2;
+    double scale = histogram ? (double)histogram->bins / (end - start) : 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = logarithmic ? fabs(values[i]) : values[i];
+        if (!isfinite(value) || (logarithmic && value == 0) || (times && !times[i]))
+            continue;
+        if (histogram)
+            counts->bins[bin_of(histogram, value, start, scale)] += times ? times[i] : 1;
+        else if (counts->least == 0 || value < counts->least)
+            counts->least = value;
+    }
+}
+
+static bool bin_chunk(struct td_chunk *chunk, struct td_error *err)
+{
+    const struct binning *how = chunk->context;
+    if (how->dtype->size == 1) {
+        uint64_t times[256] = { 0 };
+        td_count_bytes(chunk->elements, chunk->count, times);
+        count_values(how->histogram, td_byte_values(how->dtype), times, TD_COUNT(times), chunk->result);
+        return true;
+    }
     for (size_t done = 0; done < chunk->count; done += TD_BLOCK) {
-        double values[TD_BLOCK], scale = histogram ? (double)histogram->bins / (end - start) : 0;
+        double values[TD_BLOCK];
         size_t count = TD_MIN(TD_BLOCK, chunk->count - done);
         td_decode_reals(how->dtype, (const char *)chunk->elements + done * how->dtype->size, count, values);
-        for (size_t i = 0; i < count; i++) {
-            double value = logarithmic ? fabs(values[i]) : values[i];
-            if (!isfinite(value) || (logarithmic && value == 0))
-                continue;
-            if (histogram)
-                counts->bins[bin_of(histogram, value, start, scale)]++;
-            else if (counts->least == 0 || value < counts->least)
-                counts->least = value;
-        }
+        count_values(how->histogram, values, NULL, count, chunk->result);
     }
     return true;
 }

@@ -13,7 +13,7 @@ enum expr_domain { EXPR_UNSIGNED, EXPR_SIGNED, EXPR_REAL, EXPR_COMPLEX, EXPR_DOM
 
 /* Bools are unsigned. Integers of either domain may be read as the other's. */
 union expr_block {
-    uint64_t u[EXPR_BLOCK];
+    _Alignas(32) uint64_t u[EXPR_BLOCK];
     int64_t s[EXPR_BLOCK];
     double r[EXPR_BLOCK];
     double complex c[EXPR_BLOCK];

@@ -3,8 +3,8 @@
 #include "core/expr/functions.h"
 
 static const struct expr_function *const tables[] = {
-    expr_elementwise_functions, expr_reductions,        expr_sorting_functions, expr_layout_functions,
-    expr_position_functions,    expr_joining_functions, expr_matrix_functions,
+    expr_elementwise_functions, expr_reductions,         expr_sorting_functions, expr_quantile_functions,
+    expr_layout_functions,      expr_position_functions, expr_joining_functions, expr_matrix_functions,
 };
 
 static const char *const aliases[][2] = {

@@ -109,7 +109,6 @@ struct td_tensor *expr_shapes_clash(struct expr_eval *ev, const struct td_shape 
 struct td_tensor *expr_reshape(struct expr_eval *ev, struct td_tensor *tensor, const struct td_shape *shape);
 struct td_tensor *expr_flatten(struct expr_eval *ev, struct td_tensor *tensor);
 struct td_tensor *expr_transpose(struct expr_eval *ev, struct td_tensor *tensor, const size_t *order);
-/* Undoes expr_transpose() with the same order. */
 struct td_tensor *expr_transpose_back(struct expr_eval *ev, struct td_tensor *tensor, const size_t *order);
 struct td_tensor *expr_move_axis(struct expr_eval *ev, struct td_tensor *tensor, size_t from, size_t to);
 /* Puts `axes` before the others, or after them, and keeps the order within both groups. */
@@ -142,7 +141,17 @@ struct td_tensor *expr_where(struct expr_eval *ev, struct td_tensor *condition, 
 struct td_tensor *expr_array_equal(struct expr_eval *ev, struct td_tensor *a, struct td_tensor *b, bool equal_nan);
 
 /* fold.c: reductions that stream. */
-enum expr_fold_kind { FOLD_SUM, FOLD_MEAN, FOLD_PRODUCT, FOLD_MIN, FOLD_MAX, FOLD_ARGMIN, FOLD_ARGMAX };
+enum expr_fold_kind {
+    FOLD_SUM,
+    FOLD_MEAN,
+    FOLD_SQUARES,           /* their sum. This and the next take only reals, and skip no NaN */
+    FOLD_SQUARED_DISTANCES, /* from the mean */
+    FOLD_PRODUCT,
+    FOLD_MIN,
+    FOLD_MAX,
+    FOLD_ARGMIN,
+    FOLD_ARGMAX,
+};
 struct expr_folding {
     enum expr_fold_kind kind;
     expr_axes axes;               /* they stay in the result, with length 1 */
@@ -153,6 +162,10 @@ struct td_tensor *expr_fold(struct expr_eval *ev, struct td_tensor *tensor, stru
 /* Over all axes, to a scalar. */
 struct td_tensor *expr_fold_whole(struct expr_eval *ev, struct td_tensor *tensor, enum expr_fold_kind kind,
                                   enum td_type type);
+
+/* sorting.c: a held copy in the widest dtype, in which each run of `length` elements is sorted. With `places` it has a
+ * last axis of two more, whose second elements say where each value was. */
+struct td_tensor *expr_sorted_copy(struct expr_eval *ev, struct td_tensor *tensor, uint64_t length, bool places);
 
 /* index.c, positions.c, join.c, matmul.c and operators.c */
 struct td_tensor *expr_index(struct expr_eval *ev, struct td_tensor *tensor, struct expr_value given);

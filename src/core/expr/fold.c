@@ -2,107 +2,27 @@
  *
  * The result is cut into tiles by its shape alone. Each tile reads its part of the input with one running total for
  * each of its elements, so memory is bounded and the thread count does not change the answer. */
-#include "core/expr/eval.h"
+#include "core/expr/totals.h"
 #include "core/tensor/chunks.h"
-
-#include <math.h>
 
 /* Every tile may start a sequential source over, so those get few and large ones. */
 enum { TILE = 4096, SEQUENTIAL_TILE = 1 << 18, TILES_WORTH_SHARING_OUT = 8 };
 
-/* A zeroed one has seen nothing. */
-struct total {
-    union {
-        uint64_t u;
-        int64_t s;
-        double r;
-        double complex c;
-    };
-    uint64_t count, position; /* `position` is that of the extreme along the reduced axes */
-};
-
-/* Neighbours in the input: either all for one total, or `apart`, each for the next. */
-struct run {
-    size_t start, count;
-    uint64_t position;
-    bool apart, skip_nan;
-};
-
-struct folder {
-    void (*merge)(struct total *total, struct total next);
-    void (*add)(struct total *totals, const union expr_block *block, struct run run);
-};
-
-/* `combine` updates `total` from `next`, when neither is empty. */
-#define FOLDER(name, member, combine) \
-    static inline void merge_##name(struct total *total, struct total next) \
-    { \
-        next.count += total->count; \
-        if (!total->count) \
-            *total = next; \
-        else if (next.count != total->count) \
-            (combine); \
-        total->count = next.count; \
-    } \
-    static void add_##name(struct total *totals, const union expr_block *block, struct run run) \
-    { \
-        struct total joint = { 0 }; \
-        for (size_t i = 0; i < run.count; i++) { \
-            struct total one = { .member = block->member[run.start + i], .count = 1, .position = run.position }; \
-            if (run.skip_nan && expr_has_nan(one.member)) \
-                continue; \
-            if (run.apart) { \
-                merge_##name(&totals[i], one); \
-            } else { \
-                one.position += i; \
-                merge_##name(&joint, one); \
-            } \
-        } \
-        merge_##name(totals, joint); \
-    }
-/* The first of equals wins, and so does the first NaN. */
-#define EXTREME(name, member, holds) \
-    FOLDER(name, member, (holds) ? 0 : (total->member = next.member, total->position = next.position))
-
-/* clang-format off */
-FOLDER(sum_u, u, total->u += next.u)
-FOLDER(sum_r, r, total->r += next.r)
-FOLDER(sum_c, c, total->c += next.c)
-FOLDER(product_u, u, total->u *= next.u)
-FOLDER(product_r, r, total->r *= next.r)
-FOLDER(product_c, c, total->c = expr_complex_product(total->c, next.c))
-EXTREME(min_u, u, total->u <= next.u)
-EXTREME(min_s, s, total->s <= next.s)
-EXTREME(min_r, r, total->r <= next.r || isnan(total->r))
-EXTREME(max_u, u, total->u >= next.u)
-EXTREME(max_s, s, total->s >= next.s)
-EXTREME(max_r, r, total->r >= next.r || isnan(total->r))
-
-#define OF(name) { merge_##name, add_##name }
-static const struct folder folders[][EXPR_DOMAINS] = {
-    [FOLD_SUM]     = { OF(sum_u), OF(sum_u), OF(sum_r), OF(sum_c) },
-    [FOLD_MEAN]    = { [EXPR_REAL] = OF(sum_r), OF(sum_c) },
-    [FOLD_PRODUCT] = { OF(product_u), OF(product_u), OF(product_r), OF(product_c) },
-    [FOLD_MIN]     = { OF(min_u), OF(min_s), OF(min_r) },
-    [FOLD_MAX]     = { OF(max_u), OF(max_s), OF(max_r) },
-    [FOLD_ARGMIN]  = { OF(min_u), OF(min_s), OF(min_r) },
-    [FOLD_ARGMAX]  = { OF(max_u), OF(max_s), OF(max_r) },
-};
-/* clang-format on */
-
 struct plan {
     struct expr_folding how;
     enum expr_domain domain;
-    const struct folder *folder;
+    const struct expr_totals_type *type;
     const struct td_tensor *input, *result;
+    const double *means;          /* laid out as the result, or NULL */
     struct td_shape extent, grid; /* of the input that one tile covers, and the number of tiles along each axis */
     bool tiles_in_parallel;
 };
 
 struct tile {
     const struct plan *plan;
-    struct total *totals;
+    char *totals;
     size_t count;
+    uint64_t first; /* its position in the result */
     /* The tile's input, with neighbouring axes joined where both are reduced or both kept. A step along an axis moves
      * on through either the totals or the positions. */
     struct td_shape shape;
@@ -136,10 +56,10 @@ static void join_axes(struct tile *tile, const struct td_shape *shape)
 
 /* `index` is where the block starts, and moves on to where it ends. */
 static void fold_block(const struct tile *tile, const union expr_block *block, size_t count, uint64_t *index,
-                       struct total *totals)
+                       char *totals)
 {
     size_t last = tile->shape.rank - 1;
-    struct run run = { .apart = tile->total_steps[last], .skip_nan = tile->plan->how.skip_nan };
+    struct expr_run run = { .apart = tile->total_steps[last], .skip_nan = tile->plan->how.skip_nan };
     for (; run.start < count; run.start += run.count) {
         uint64_t total = 0;
         run.position = 0;
@@ -148,7 +68,8 @@ static void fold_block(const struct tile *tile, const union expr_block *block, s
             run.position += index[axis] * tile->position_steps[axis];
         }
         run.count = TD_MIN(count - run.start, tile->shape.dims[last] - index[last]);
-        tile->plan->folder->add(totals + total, block, run);
+        run.means = tile->plan->means ? tile->plan->means + tile->first + total : NULL;
+        tile->plan->type->add(totals + total * tile->plan->type->size, block, run);
         index[last] += run.count;
         for (size_t axis = last; axis && index[axis] == tile->shape.dims[axis]; index[--axis]++)
             index[axis] = 0;
@@ -173,38 +94,22 @@ static bool fold_chunk(struct td_chunk *chunk, struct td_error *err)
 static void merge_part(void *into, const void *part)
 {
     const struct tile *tile = into;
-    for (size_t i = 0; i < tile->count; i++)
-        tile->plan->folder->merge(&tile->totals[i], ((const struct total *)part)[i]);
+    tile->plan->type->merge(tile->totals, part, tile->count);
 }
 
-static bool finish_total(const struct plan *plan, struct total total, union expr_block *block, size_t i,
-                         struct td_error *err)
+static bool finish_tile(const struct tile *tile, struct td_error *err)
 {
-    enum expr_fold_kind kind = plan->how.kind;
-    double divisor = kind == FOLD_MEAN ? (double)total.count : 1;
-    if (kind >= FOLD_ARGMIN) {
-        block->u[i] = total.position;
-        return total.count || td_fail(err, "all the values are NaN, so none is the extreme");
-    }
-    if (plan->domain == EXPR_COMPLEX)
-        block->c[i] = (total.count ? total.c : kind == FOLD_PRODUCT) / divisor;
-    else if (plan->domain == EXPR_REAL)
-        block->r[i] = total.count ? total.r / divisor : kind == FOLD_SUM ? 0 : kind == FOLD_PRODUCT ? 1 : NAN;
-    else
-        block->u[i] = total.count ? total.u : kind == FOLD_PRODUCT;
-    return true;
-}
-
-static bool finish_tile(const struct tile *tile, uint64_t first, struct td_error *err)
-{
-    const struct td_tensor *result = tile->plan->result;
+    const struct plan *plan = tile->plan;
+    const struct td_tensor *result = plan->result;
+    uint64_t length = expr_length_along(&plan->input->shape, plan->how.axes);
     union expr_block block;
     for (size_t done = 0; done < tile->count; done += EXPR_BLOCK) {
         size_t count = TD_MIN(EXPR_BLOCK, tile->count - done);
-        for (size_t i = 0; i < count; i++)
-            if (!finish_total(tile->plan, tile->totals[done + i], &block, i, err))
-                return false;
-        expr_store(result->dtype, &block, count, (char *)expr_elements(result) + (first + done) * result->dtype->size);
+        if (!expr_finish_totals(&plan->how, plan->domain, tile->totals + done * plan->type->size, count, length, &block,
+                                err))
+            return false;
+        expr_store(result->dtype, &block, count,
+                   (char *)expr_elements(result) + (tile->first + done) * result->dtype->size);
     }
     return true;
 }
@@ -219,18 +124,17 @@ static bool fold_tile(void *context, size_t number, struct td_error *err)
         box.lengths[axis] = TD_MIN(plan->extent.dims[axis], plan->input->shape.dims[axis] - box.corner[axis]);
     }
     struct td_tensor *part = td_tensor_crop(plan->input, &box);
-    struct tile tile = { .plan = plan };
+    struct tile tile = { .plan = plan, .first = td_shape_ravel(&plan->result->shape, box.corner) };
     join_axes(&tile, &part->shape);
-    tile.totals = td_calloc(tile.count, sizeof *tile.totals);
+    tile.totals = td_calloc(tile.count, plan->type->size);
     struct td_chunk_pass pass = { .tensor = part,
                                   .in_order = plan->tiles_in_parallel,
                                   .visit = fold_chunk,
                                   .context = &tile,
-                                  .result_size = tile.count * sizeof *tile.totals,
+                                  .result_size = tile.count * plan->type->size,
                                   .merge = merge_part,
                                   .total = &tile };
-    bool ok =
-        td_for_each_chunk(&pass, err) && finish_tile(&tile, td_shape_ravel(&plan->result->shape, box.corner), err);
+    bool ok = td_for_each_chunk(&pass, err) && finish_tile(&tile, err);
     free(tile.totals);
     td_tensor_unref(part);
     return ok;
@@ -261,7 +165,14 @@ static struct td_tensor *fold_as_laid_out(struct expr_eval *ev, struct td_tensor
     if (!result || !result->count)
         return result;
     struct plan plan = { how, expr_domain_of(how.kind >= FOLD_MIN ? tensor->dtype : how.dtype), NULL, tensor, result };
-    plan.folder = &folders[how.kind][plan.domain];
+    plan.type = expr_totals_for(&how, plan.domain);
+    if (how.kind == FOLD_SQUARED_DISTANCES) {
+        struct td_tensor *means =
+            fold_as_laid_out(ev, tensor, (struct expr_folding){ FOLD_MEAN, how.axes, TD_DTYPE(TD_FLOAT64) });
+        if (!means)
+            return NULL;
+        plan.means = expr_elements(means);
+    }
     uint64_t tiles = cut_into_tiles(&plan);
     plan.tiles_in_parallel = tiles >= TILES_WORTH_SHARING_OUT;
     if (plan.tiles_in_parallel)

@@ -33,7 +33,8 @@ struct expr_function {
 
 /* Each ends with a NULL name. */
 extern const struct expr_function expr_elementwise_functions[], expr_reductions[], expr_sorting_functions[],
-    expr_layout_functions[], expr_position_functions[], expr_joining_functions[], expr_matrix_functions[];
+    expr_quantile_functions[], expr_layout_functions[], expr_position_functions[], expr_joining_functions[],
+    expr_matrix_functions[];
 
 struct expr_argument {
     const char *keyword; /* NULL if given by position */

@@ -94,13 +94,13 @@ static struct td_tensor *lay_out(struct expr_eval *ev, struct expr_mapping mappi
     for (size_t axis = 0; axis < shape->rank; axis++)
         stored.dims[axis] = shape->dims[order[axis]];
 
-    struct mapped *self = TD_NEW(struct mapped, { .computed = true, .read = read_mapped, .destroy = destroy_mapped });
+    struct mapped *self = TD_NEW(struct mapped, { .read = read_mapped, .destroy = destroy_mapped });
     self->mapping = mapping;
     for (size_t k = 0; k < mapping.count; k++) {
         struct td_tensor *operand = mapping.operands[k];
-        self->base.sequential |= operand->source->sequential;
         self->mapping.operands[k] =
             operand->count == 1 ? td_tensor_ref(operand) : td_tensor_transpose(spread(ev, operand, shape), order);
+        td_source_derive(&self->base, self->mapping.operands[k]);
     }
     return expr_transpose_back(ev, expr_keep(ev, td_tensor_new(mapping.dtype, &stored, &self->base)), order);
 }

@@ -1,6 +1,7 @@
 /* Who owns an evaluation's tensors, and the limit on the memory that they hold. */
 #include "core/base/text.h"
 #include "core/expr/eval.h"
+#include "core/tensor/layout.h"
 
 #include <inttypes.h>
 
@@ -135,16 +136,8 @@ void *expr_elements(const struct td_tensor *held)
 struct copying {
     const struct td_tensor *tensor;
     char *out;
+    struct td_position_map positions;
 };
-
-static bool copy_chunk(void *context, size_t chunk, struct td_error *err)
-{
-    const struct copying *copying = context;
-    const struct td_tensor *tensor = copying->tensor;
-    uint64_t first = (uint64_t)chunk * COPY_CHUNK;
-    return td_tensor_read(tensor, first, TD_MIN(COPY_CHUNK, tensor->count - first),
-                          copying->out + first * tensor->dtype->size, err);
-}
 
 bool expr_run_tasks(struct expr_eval *ev, const struct td_tensor *input, size_t count, td_task *task, void *context)
 {
@@ -156,10 +149,32 @@ bool expr_run_tasks(struct expr_eval *ev, const struct td_tensor *input, size_t 
     return true;
 }
 
+/* A slab is a range of the tensor in the order of storage. */
+static bool copy_slab(void *context, size_t slab, struct td_error *err)
+{
+    const struct copying *copying = context;
+    const struct td_tensor *stored = copying->tensor;
+    uint64_t end = TD_MIN(((uint64_t)slab + 1) * COPY_CHUNK, stored->count);
+    for (uint64_t at = (uint64_t)slab * COPY_CHUNK, taken; at < end; at += taken) {
+        struct td_index_box box;
+        taken = td_shape_first_box(&stored->shape, at, end - at, &box);
+        char *out = copying->out + td_position_of(&copying->positions, at) * stored->dtype->size;
+        if (!td_tensor_read_box(stored, &box, copying->positions.steps, out, err))
+            return false;
+    }
+    return true;
+}
+
 bool expr_read_all(struct expr_eval *ev, const struct td_tensor *tensor, void *out)
 {
-    struct copying copying = { tensor, out };
-    return expr_run_tasks(ev, tensor, TD_CEIL_DIV(tensor->count, COPY_CHUNK), copy_chunk, &copying);
+    size_t order[TD_MAX_RANK];
+    td_tensor_storage_order(tensor, order);
+    struct td_tensor *stored = td_tensor_transpose(tensor, order);
+    struct copying copying = { stored, out };
+    td_position_map_init(&copying.positions, &tensor->shape, order);
+    bool ok = expr_run_tasks(ev, tensor, TD_CEIL_DIV(tensor->count, COPY_CHUNK), copy_slab, &copying);
+    td_tensor_unref(stored);
+    return ok;
 }
 
 struct td_tensor *expr_copy(struct expr_eval *ev, struct td_tensor *tensor)

@@ -1,5 +1,4 @@
 core_sources += files(
-  'block.c',
   'call.c',
   'condition.c',
   'condition_check.c',
@@ -10,18 +9,26 @@ core_sources += files(
   'join.c',
   'layout.c',
   'lazy.c',
-  'loops.c',
   'matmul.c',
   'memory.c',
   'operators.c',
   'parse.c',
   'positions.c',
   'promote.c',
+  'quantiles.c',
   'radix.c',
   'reductions.c',
+  'selection.c',
   'sorting.c',
   'tokens.c',
   'values.c',
   'variables.c',
   'views.c',
 )
+
+# Like the kernels, these inner loops are worth full vectorisation in every build.
+kernels = [kernels, static_library('expr_loops', 'block.c', 'loops.c', 'totals.c',
+  include_directories: includes,
+  c_args: '-fno-trapping-math',
+  override_options: 'optimization=3',
+)]

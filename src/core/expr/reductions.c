@@ -93,7 +93,18 @@ static struct td_tensor *magnitudes(struct expr_eval *ev, struct td_tensor *tens
     return expr_map(ev, mapping);
 }
 
-/* Two passes: the mean, then the distances from it. */
+/* Two passes: the mean, which `mean` describes, then the distances from it. */
+static struct td_tensor *sum_of_squared_distances(struct expr_eval *ev, struct td_tensor *x, struct expr_folding mean)
+{
+    if (!mean.dtype->part && !mean.skip_nan)
+        return expr_fold(ev, x, (struct expr_folding){ FOLD_SQUARED_DISTANCES, mean.axes, mean.dtype });
+    struct td_tensor *distances = expr_binary(ev, "subtract", x, expr_fold(ev, x, mean));
+    struct td_tensor *squares = expr_unary(ev, "square", mean.dtype->part ? magnitudes(ev, distances) : distances);
+    if (squares && mean.skip_nan)
+        squares = expr_where(ev, expr_binary(ev, "equal", x, x), expr_strong(squares), expr_strong(expr_real(ev, 0)));
+    return fold(ev, squares, FOLD_SUM, mean.axes);
+}
+
 static struct td_tensor *variance(struct expr_call *call, bool root)
 {
     struct expr_eval *ev = call->ev;
@@ -106,20 +117,16 @@ static struct td_tensor *variance(struct expr_call *call, bool root)
     if (!x)
         return NULL;
     how.dtype = expr_promote(x->dtype, TD_DTYPE(TD_FLOAT64));
-    struct td_tensor *distances = expr_binary(ev, "subtract", x, expr_fold(ev, x, how));
-    struct td_tensor *squares = expr_unary(ev, "square", how.dtype->part ? magnitudes(ev, distances) : distances);
-    struct td_tensor *count = expr_real(ev, (double)expr_length_along(&x->shape, how.axes)), *zero = expr_real(ev, 0);
-    if (squares && how.skip_nan) {
-        struct td_tensor *present = expr_binary(ev, "equal", x, x);
-        squares = expr_where(ev, present, expr_strong(squares), expr_strong(zero));
-        count = expr_fold(ev, present, (struct expr_folding){ FOLD_SUM, how.axes, TD_DTYPE(TD_FLOAT64) });
-    }
+    struct td_tensor *sum = sum_of_squared_distances(ev, x, how), *zero = expr_real(ev, 0);
+    struct td_tensor *count = expr_real(ev, (double)expr_length_along(&x->shape, how.axes));
+    if (sum && how.skip_nan)
+        count = expr_fold(ev, expr_binary(ev, "equal", x, x),
+                          (struct expr_folding){ FOLD_SUM, how.axes, TD_DTYPE(TD_FLOAT64) });
     struct td_tensor *freedom =
         expr_binary(ev, "maximum", expr_binary(ev, "subtract", count, expr_real(ev, ddof)), zero);
     if (how.skip_nan)
         freedom = expr_where(ev, freedom, expr_strong(freedom), expr_strong(expr_real(ev, NAN)));
-    struct td_tensor *result =
-        freedom ? expr_binary(ev, "divide", fold(ev, squares, FOLD_SUM, how.axes), freedom) : NULL;
+    struct td_tensor *result = expr_binary(ev, "divide", sum, freedom);
     result = expr_cast(ev, root ? expr_unary(ev, "sqrt", result) : result, expr_real_dtype(dtype));
     return finish(call, result, how.axes, KEEPDIMS);
 }
@@ -132,6 +139,12 @@ static struct td_tensor *run_var(struct expr_call *call)
 static struct td_tensor *run_std(struct expr_call *call)
 {
     return variance(call, true);
+}
+
+static struct td_tensor *euclidean_norm(struct expr_eval *ev, struct td_tensor *x, expr_axes axes)
+{
+    struct expr_folding how = { FOLD_SQUARES, axes, TD_DTYPE(TD_FLOAT64) };
+    return expr_unary(ev, "sqrt", expr_fold(ev, x->dtype->part ? magnitudes(ev, x) : x, how));
 }
 
 static struct td_tensor *vector_norm(struct expr_eval *ev, struct td_tensor *sizes, double order, expr_axes axes)
@@ -169,9 +182,9 @@ static struct td_tensor *run_norm(struct expr_call *call)
         return NULL;
     if (!euclidean && count != 1 && count != 2)
         return td_fail_null(ev->err, "a norm with ord needs one or two axes, not %zu", count);
-    struct td_tensor *sizes = magnitudes(ev, call->tensor);
-    struct td_tensor *norm =
-        euclidean || count == 1 ? vector_norm(ev, sizes, order, axes) : matrix_norm(ev, sizes, order, list);
+    struct td_tensor *norm = euclidean    ? euclidean_norm(ev, call->tensor, axes)
+                             : count == 1 ? vector_norm(ev, magnitudes(ev, call->tensor), order, axes)
+                                          : matrix_norm(ev, magnitudes(ev, call->tensor), order, list);
     return finish(call, expr_cast(ev, norm, expr_real_dtype(expr_mean_dtype(call->tensor->dtype))), axes,
                   NORM_KEEPDIMS);
 }

@@ -20,10 +20,7 @@ struct td_tensor *expr_transpose(struct expr_eval *ev, struct td_tensor *tensor,
 
 struct td_tensor *expr_transpose_back(struct expr_eval *ev, struct td_tensor *tensor, const size_t *order)
 {
-    size_t inverse[TD_MAX_RANK] = { 0 };
-    for (size_t axis = 0; tensor && axis < tensor->shape.rank; axis++)
-        inverse[order[axis]] = axis;
-    return expr_transpose(ev, tensor, inverse);
+    return tensor ? expr_keep(ev, td_tensor_transpose_back(tensor, order)) : NULL;
 }
 
 struct td_tensor *expr_move_axis(struct expr_eval *ev, struct td_tensor *tensor, size_t from, size_t to)

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #define FLOAT(exponent, mantissa, offset, top) \
     .exponent_bits = (exponent), .mantissa_bits = (mantissa), .bias = (offset), .specials = (top)
@@ -199,6 +200,22 @@ struct td_value td_decode(const struct td_dtype *dtype, const void *element)
         return (struct td_value){ .real = (double)((int64_t)high >> unused), .integer = (int64_t)high >> unused };
     uint64_t value = dtype->kind == TD_BOOL ? high != 0 : high >> unused;
     return (struct td_value){ .real = (double)value, .integer = (int64_t)value };
+}
+
+static double byte_values[TD_COUNT(td_dtypes)][256];
+
+static void fill_byte_values(void)
+{
+    for (size_t type = 0; type < TD_COUNT(td_dtypes); type++)
+        for (int byte = 0; td_dtypes[type].size == 1 && byte < 256; byte++)
+            byte_values[type][byte] = td_decode(&td_dtypes[type], (uint8_t[TD_LARGEST_ELEMENT]){ byte }).real;
+}
+
+const double *td_byte_values(const struct td_dtype *dtype)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_byte_values);
+    return byte_values[dtype - td_dtypes];
 }
 
 static void encode_float(const struct td_dtype *dtype, double value, void *element)

@@ -79,6 +79,8 @@ struct td_value {
 enum { TD_LARGEST_ELEMENT = 16 };
 
 struct td_value td_decode(const struct td_dtype *dtype, const void *element);
+/* For a numeric dtype of one byte, the value of each of the 256. */
+const double *td_byte_values(const struct td_dtype *dtype);
 /* Rounds a float to nearest even, and wraps an integer. */
 void td_encode(const struct td_dtype *dtype, struct td_value value, void *element);
 /* The nearest value that a float dtype holds. */

@@ -2,6 +2,7 @@
 
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"
+#include "core/tensor/layout.h"
 
 #include <math.h>
 
@@ -51,16 +52,22 @@ bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_inte
                             uint64_t *within, struct td_error *err)
 {
     struct counting how = { tensor->dtype, intervals, count };
-    struct td_chunk_pass pass = { .tensor = tensor, .visit = count_chunk, .context = &how, .merge = add_counts };
+    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    struct td_chunk_pass pass = { .tensor = stored, .visit = count_chunk, .context = &how, .merge = add_counts };
     pass.result_size = sizeof *within;
     pass.total = within;
     *within = 0;
-    return td_for_each_chunk(&pass, err);
+    bool ok = td_for_each_chunk(&pass, err);
+    td_tensor_unref(stored);
+    return ok;
 }
 
+/* The search runs in the order of storage, so unless that is row-major, a later chunk may hold an earlier match. */
 struct search {
     const struct td_dtype *dtype;
     struct td_find_query query;
+    struct td_position_map positions;
+    _Atomic uint64_t best; /* TD_NOWHERE at first */
 };
 
 static bool matches(const struct td_find_query *query, double value)
@@ -77,37 +84,69 @@ static bool matches(const struct td_find_query *query, double value)
     }
 }
 
-/* A part's result is the position plus one, so that the sum over the parts is that of the only find. */
+/* Whether a match in the range could be a better answer than `best`. */
+static bool could_improve(const struct td_find_query *query, uint64_t best, struct td_position_range range)
+{
+    uint64_t first = query->backward && best != TD_NOWHERE ? best + 1 : query->first;
+    uint64_t end = !query->backward && best != TD_NOWHERE ? best : query->end;
+    return range.greatest >= first && range.least < end;
+}
+
+static bool search_block(struct search *search, const char *elements, uint64_t first, size_t count)
+{
+    const struct td_find_query *query = &search->query;
+    double values[TD_BLOCK];
+    bool found = false;
+    td_decode_reals(search->dtype, elements, count, values);
+    if (query->what == TD_FIND_EQUAL && !td_any_equal(values, count, query->value))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!matches(query, values[i]))
+            continue;
+        uint64_t at = td_position_of(&search->positions, first + i), best = search->best;
+        while (could_improve(query, best, (struct td_position_range){ at, at }) &&
+               !atomic_compare_exchange_weak(&search->best, &best, at))
+            continue;
+        found = true;
+    }
+    return found;
+}
+
 static bool search_chunk(struct td_chunk *chunk, struct td_error *err)
 {
-    const struct search *search = chunk->context;
-    const struct td_find_query *query = &search->query;
-    if (query->what != TD_FIND_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
+    struct search *search = chunk->context;
+    if (search->query.what != TD_FIND_EQUAL && td_all_finite(search->dtype, chunk->elements, chunk->count))
         return true;
-    for (size_t done = 0; done < chunk->count && (query->backward || !chunk->enough); done += TD_BLOCK) {
-        double values[TD_BLOCK];
+    for (size_t done = 0; done < chunk->count; done += TD_BLOCK) {
         size_t count = TD_MIN(TD_BLOCK, chunk->count - done);
-        td_decode_reals(search->dtype, (const char *)chunk->elements + done * search->dtype->size, count, values);
-        for (size_t i = 0; i < count; i++)
-            if (matches(query, values[i]) && (query->backward || !chunk->enough)) {
-                *(uint64_t *)chunk->result = chunk->first + done + i + 1;
-                chunk->enough = true;
-            }
+        const char *elements = (const char *)chunk->elements + done * search->dtype->size;
+        if (could_improve(&search->query, search->best,
+                          td_position_range_of(&search->positions, chunk->first + done, count)) &&
+            search_block(search, elements, chunk->first + done, count))
+            chunk->enough = search->positions.is_identity;
     }
     return true;
 }
 
 bool td_tensor_find(const struct td_tensor *tensor, struct td_find_query query, uint64_t *flat, struct td_error *err)
 {
-    struct search search = { tensor->dtype, query };
-    uint64_t after = 0;
-    struct td_chunk_pass pass = { .tensor = tensor, .first = query.first, .end = query.end, .context = &search };
-    pass.backward = query.backward;
-    pass.visit = search_chunk;
-    pass.result_size = sizeof after;
-    pass.merge = add_counts;
-    pass.total = &after;
-    bool ok = query.first >= query.end || !td_is_numeric(tensor->dtype) || td_for_each_chunk(&pass, err);
-    *flat = after ? after - 1 : TD_NOWHERE;
+    *flat = TD_NOWHERE;
+    if (query.first >= query.end || !td_is_numeric(tensor->dtype))
+        return true;
+    size_t order[TD_MAX_RANK];
+    struct search search = { tensor->dtype, query, .best = TD_NOWHERE };
+    td_tensor_storage_order(tensor, order);
+    td_position_map_init(&search.positions, &tensor->shape, order);
+    struct td_tensor *stored = td_tensor_transpose(tensor, order);
+    struct td_chunk_pass pass = {
+        .tensor = stored, .backward = query.backward, .visit = search_chunk, .context = &search
+    };
+    if (search.positions.is_identity) {
+        pass.first = query.first;
+        pass.end = query.end;
+    }
+    bool ok = td_for_each_chunk(&pass, err);
+    td_tensor_unref(stored);
+    *flat = search.best;
     return ok;
 }

@@ -189,23 +189,6 @@ bool td_tensor_read_box(const struct td_tensor *tensor, const struct td_index_bo
     return ok;
 }
 
-bool td_tensor_read(const struct td_tensor *tensor, uint64_t first, size_t count, void *out, struct td_error *err)
-{
-    if (!count)
-        return true;
-    if (td_tensor_is_row_major(tensor))
-        return tensor->source->read(tensor->source, tensor->offset + first, count, out, err);
-    uint64_t steps[TD_MAX_RANK];
-    td_shape_steps(&tensor->shape, steps);
-    for (uint64_t done = 0, taken; done < count; done += taken) {
-        struct td_index_box box;
-        taken = td_shape_first_box(&tensor->shape, first + done, count - done, &box);
-        if (!td_tensor_read_box(tensor, &box, steps, (uint8_t *)out + done * tensor->dtype->size, err))
-            return false;
-    }
-    return true;
-}
-
 bool td_tensor_value(const struct td_tensor *tensor, uint64_t flat, struct td_value *value, struct td_error *err)
 {
     uint8_t element[TD_LARGEST_ELEMENT];

@@ -1,4 +1,4 @@
-/* Making tensors and views of them. Reading is in strided_read.c. */
+/* Making tensors and views of them. Reading is in read_ahead.c and strided_read.c. */
 #include "core/tensor/tensor.h"
 
 static void make_row_major(struct td_tensor *tensor, const struct td_shape *shape)
@@ -65,6 +65,14 @@ struct td_tensor *td_tensor_transpose(const struct td_tensor *tensor, const size
     return view;
 }
 
+struct td_tensor *td_tensor_transpose_back(const struct td_tensor *tensor, const size_t *order)
+{
+    size_t inverse[TD_MAX_RANK] = { 0 };
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++)
+        inverse[order[axis]] = axis;
+    return td_tensor_transpose(tensor, inverse);
+}
+
 struct td_tensor *td_tensor_broadcast(const struct td_tensor *tensor, const struct td_shape *shape)
 {
     struct td_tensor *view = td_tensor_view(tensor);
@@ -94,6 +102,27 @@ bool td_tensor_is_row_major(const struct td_tensor *tensor)
         if (tensor->shape.dims[axis] != 1 && tensor->strides[axis] != expected)
             return false;
     return true;
+}
+
+bool td_tensor_is_scattered(const struct td_tensor *tensor)
+{
+    uint64_t narrowest = UINT64_MAX;
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
+        uint64_t stride = llabs(tensor->strides[axis]);
+        if (!stride || tensor->shape.dims[axis] == 1)
+            continue;
+        if (stride > narrowest)
+            return true;
+        narrowest = stride;
+    }
+    return false;
+}
+
+void td_source_derive(struct td_source *source, const struct td_tensor *operand)
+{
+    source->computed = true;
+    source->sequential |= operand->source->sequential;
+    source->scattered |= operand->source->scattered || td_tensor_is_scattered(operand);
 }
 
 /* A strided tensor as a source, so that another shape can be laid over its row-major order. */
@@ -126,11 +155,10 @@ struct td_tensor *td_tensor_reshape(const struct td_tensor *tensor, const struct
         return view;
     }
     struct flattened *source = TD_NEW(struct flattened, .tensor = td_tensor_ref(tensor));
-    source->base = (struct td_source){ .sequential = tensor->source->sequential,
-                                       .computed = true,
-                                       .read = read_flattened,
+    source->base = (struct td_source){ .read = read_flattened,
                                        .read_string = read_flattened_string,
                                        .destroy = destroy_flattened };
+    td_source_derive(&source->base, tensor);
     return td_tensor_new(tensor->dtype, shape, &source->base);
 }
 

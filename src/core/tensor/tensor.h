@@ -10,6 +10,7 @@ struct td_source {
     td_refs refs;
     bool sequential; /* reading out of order is slow */
     bool computed;   /* elements cost more than their bytes, so never read ahead */
+    bool scattered;  /* it is computed from a scattered tensor */
     /* Numeric elements, in this machine's byte order. */
     bool (*read)(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err);
     /* Appends at most `limit` bytes of one string. */
@@ -26,6 +27,9 @@ struct td_packing {
     size_t string_width; /* bytes in each NUL-padded string; UTF-32 for TD_UNICODE */
 };
 struct td_source *td_source_packed(struct td_bytes *bytes, const struct td_dtype *dtype, struct td_packing packing);
+/* Gives a source the costs of a tensor from which it is computed. */
+struct td_tensor;
+void td_source_derive(struct td_source *source, const struct td_tensor *operand);
 void td_source_unref(struct td_source *source);
 
 struct td_tensor {
@@ -49,6 +53,8 @@ void td_tensor_unref(struct td_tensor *tensor);
 
 /* Axis i of the result is axis order[i] of `tensor`. */
 struct td_tensor *td_tensor_transpose(const struct td_tensor *tensor, const size_t *order);
+/* Undoes td_tensor_transpose() with the same order. */
+struct td_tensor *td_tensor_transpose_back(const struct td_tensor *tensor, const size_t *order);
 /* `shape` must be what broadcasting makes of the tensor's. */
 struct td_tensor *td_tensor_broadcast(const struct td_tensor *tensor, const struct td_shape *shape);
 /* `shape` must have as many elements. Never copies. */
@@ -57,12 +63,14 @@ struct td_tensor *td_tensor_crop(const struct td_tensor *tensor, const struct td
 
 /* Whether the elements lie end to end in the source, in row-major order. */
 bool td_tensor_is_row_major(const struct td_tensor *tensor);
+/* Whether row-major order jumps about in the source, as in a transposed matrix. */
+bool td_tensor_is_scattered(const struct td_tensor *tensor);
 /* The axes from the widest stride to the narrowest. */
 void td_tensor_storage_order(const struct td_tensor *tensor, size_t *order);
 /* The same elements in the order in which they are stored, for work that does not care. */
 struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor);
 
-/* Copies `count` numeric elements from row-major position `first` on. */
+/* Copies `count` numeric elements from row-major position `first` on. See read_ahead.h for many such reads. */
 bool td_tensor_read(const struct td_tensor *tensor, uint64_t first, size_t count, void *out, struct td_error *err);
 /* Copies the numeric elements of a box. A step along axis i moves on by out_steps[i] elements of `out`. */
 bool td_tensor_read_box(const struct td_tensor *tensor, const struct td_index_box *box, const uint64_t *out_steps,

@@ -1,7 +1,9 @@
 #include "core/analysis/diff/compare.h"
 
+#include "core/base/job.h"
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"
+#include "core/tensor/layout.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,10 +29,14 @@ struct td_tolerance td_default_tolerance(const struct td_dtype *a, const struct 
     return (struct td_tolerance){ fmax(x.rtol, y.rtol), fmax(x.atol, y.atol) };
 }
 
+enum { TILE_BYTES = 2 << 20, MOST_TILE_TASKS = 1024 };
+
+/* Views of the two tensors, in the order in which they are read. */
 struct pair {
     const struct td_tensor *a, *b;
     struct td_tolerance tolerance;
     bool thorough; /* else it only asks whether the bits are equal */
+    struct td_position_map positions;
 };
 
 /* Positions are stored plus one, so that a zeroed tally has none. */
@@ -39,14 +45,27 @@ struct tally {
     uint64_t unlike, absolute_at, relative_at, first_unlike;
 };
 
+/* Of equals the first in row-major order wins, whatever the order of reading. */
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a && b ? TD_MIN(a, b) : a + b;
+}
+
+static uint64_t place_of_greater(double a, uint64_t a_at, double b, uint64_t b_at)
+{
+    return a > b ? a_at : b > a ? b_at : a > 0 ? earlier(a_at, b_at) : 0;
+}
+
 static void merge(void *into, const void *from)
 {
     struct tally *total = into;
     const struct tally *part = from;
     struct td_likeness *sum = &total->likeness;
-    total->absolute_at = part->likeness.max_absolute > sum->max_absolute ? part->absolute_at : total->absolute_at;
-    total->relative_at = part->likeness.max_relative > sum->max_relative ? part->relative_at : total->relative_at;
-    total->first_unlike = total->first_unlike ? total->first_unlike : part->first_unlike;
+    total->absolute_at =
+        place_of_greater(sum->max_absolute, total->absolute_at, part->likeness.max_absolute, part->absolute_at);
+    total->relative_at =
+        place_of_greater(sum->max_relative, total->relative_at, part->likeness.max_relative, part->relative_at);
+    total->first_unlike = earlier(total->first_unlike, part->first_unlike);
     total->unlike += part->unlike;
     sum->different += part->likeness.different;
     sum->max_absolute = fmax(sum->max_absolute, part->likeness.max_absolute);
@@ -79,10 +98,11 @@ static void compare_one(const struct pair *pair, struct td_value x, struct td_va
                         struct tally *total)
 {
     double error = distance(pair, x, y), size = hypot(y.real, y.imaginary), allowed = pair->tolerance.rtol * size;
-    struct tally one = { .absolute_at = flat + 1, .relative_at = flat + 1 };
+    uint64_t at = error == 0 ? 0 : td_position_of(&pair->positions, flat) + 1;
+    struct tally one = { .absolute_at = at, .relative_at = at };
     if (isnan(error)) {
         one.likeness.different = one.unlike = 1;
-        one.first_unlike = flat + 1;
+        one.first_unlike = at;
     } else if (isfinite(y.real) && isfinite(y.imaginary)) {
         one.likeness = (struct td_likeness){ error > pair->tolerance.atol + allowed,
                                              error,
@@ -95,12 +115,22 @@ static void compare_one(const struct pair *pair, struct td_value x, struct td_va
     merge(total, &one);
 }
 
+static bool fits_a_double(const struct td_dtype *dtype)
+{
+    return dtype->kind == TD_FLOAT || (dtype->kind != TD_COMPLEX && dtype->size < sizeof(double));
+}
+
+/* Whether a block's greatest error may take the place of that so far. */
+static bool may_lead(const struct pair *pair, uint64_t first, size_t count, double error, double so_far, uint64_t at)
+{
+    return error > so_far || (error == so_far && td_position_range_of(&pair->positions, first, count).least + 1 < at);
+}
+
 static void compare_block(const struct pair *pair, const char *left, const char *right, size_t count, uint64_t first,
                           struct tally *total)
 {
     const struct td_dtype *a = pair->a->dtype, *b = pair->b->dtype;
-    if (a->kind != TD_FLOAT || b->kind != TD_FLOAT || !td_all_finite(a, left, count) ||
-        !td_all_finite(b, right, count)) {
+    if (!fits_a_double(a) || !fits_a_double(b) || !td_all_finite(a, left, count) || !td_all_finite(b, right, count)) {
         for (size_t i = 0; i < count; i++)
             compare_one(pair, td_decode(a, left + i * a->size), td_decode(b, right + i * b->size), first + i, total);
         return;
@@ -110,12 +140,15 @@ static void compare_block(const struct pair *pair, const char *left, const char 
     td_widen(a, left, count, x);
     td_widen(b, right, count, y);
     td_kernels()->compare(x, y, count, pair->tolerance.rtol, pair->tolerance.atol, &block.likeness);
-    bool record = block.likeness.max_absolute > total->likeness.max_absolute ||
-                  block.likeness.max_relative > total->likeness.max_relative;
-    for (size_t i = count; record && i--;) {
+    const struct td_likeness *own = &block.likeness, *so_far = &total->likeness;
+    bool absolute = may_lead(pair, first, count, own->max_absolute, so_far->max_absolute, total->absolute_at);
+    bool relative = may_lead(pair, first, count, own->max_relative, so_far->max_relative, total->relative_at);
+    for (size_t i = 0; (absolute || relative) && i < count; i++) {
         double error = fabs(x[i] - y[i]);
-        block.absolute_at = error == block.likeness.max_absolute ? first + i + 1 : block.absolute_at;
-        block.relative_at = error / fabs(y[i]) == block.likeness.max_relative ? first + i + 1 : block.relative_at;
+        if (absolute && error == own->max_absolute)
+            block.absolute_at = earlier(block.absolute_at, td_position_of(&pair->positions, first + i) + 1);
+        if (relative && error / fabs(y[i]) == own->max_relative)
+            block.relative_at = earlier(block.relative_at, td_position_of(&pair->positions, first + i) + 1);
     }
     merge(total, &block);
 }
@@ -127,7 +160,9 @@ static bool compare_strings(const struct pair *pair, struct td_chunk *chunk, str
     for (uint64_t flat = chunk->first; ok && flat < chunk->first + chunk->count; flat++) {
         ok = td_tensor_string(pair->a, flat, SIZE_MAX, &x, err) && td_tensor_string(pair->b, flat, SIZE_MAX, &y, err);
         if (x.length != y.length || memcmp(td_buffer_text(&x), td_buffer_text(&y), x.length) != 0)
-            merge(chunk->result, &(struct tally){ .likeness.different = 1, .unlike = 1, .first_unlike = flat + 1 });
+            merge(chunk->result, &(struct tally){ .likeness.different = 1,
+                                                  .unlike = 1,
+                                                  .first_unlike = td_position_of(&pair->positions, flat) + 1 });
     }
     td_buffer_free(&x);
     td_buffer_free(&y);
@@ -155,27 +190,97 @@ static bool compare_chunk(struct td_chunk *chunk, struct td_error *err)
     return true;
 }
 
+static bool compare_chunks(const struct pair *pair, bool in_order, struct tally *total, struct td_error *err)
+{
+    struct td_chunk_pass pass = { .tensor = pair->a,
+                                  .in_order = in_order,
+                                  .visit = compare_chunk,
+                                  .context = (void *)pair,
+                                  .result_size = sizeof *total,
+                                  .merge = merge,
+                                  .total = total };
+    return td_for_each_chunk(&pass, err);
+}
+
+struct tiled_pair {
+    const struct pair *whole;
+    struct td_tiling tiling;
+    uint64_t tiles_in_task;
+    struct tally *tallies; /* one for each task */
+    atomic_bool bits_differ;
+};
+
+static bool compare_tiles(void *context, size_t task, struct td_error *err)
+{
+    struct tiled_pair *tiled = context;
+    uint64_t end = TD_MIN((task + 1) * tiled->tiles_in_task, tiled->tiling.count);
+    bool ok = true;
+    for (uint64_t number = task * tiled->tiles_in_task; ok && number < end && !tiled->bits_differ; number++) {
+        struct td_index_box box;
+        td_tiling_box(&tiled->tiling, number, &box);
+        struct td_tensor *a = td_tensor_crop(tiled->whole->a, &box), *b = td_tensor_crop(tiled->whole->b, &box);
+        struct pair tile = { a, b, tiled->whole->tolerance, tiled->whole->thorough, tiled->whole->positions };
+        td_position_map_crop(&tile.positions, &box);
+        ok = compare_chunks(&tile, true, &tiled->tallies[task], err);
+        if (!tile.thorough && tiled->tallies[task].unlike)
+            tiled->bits_differ = true;
+        td_tensor_unref(a);
+        td_tensor_unref(b);
+    }
+    return ok;
+}
+
+/* Two layouts meet in tiles, unless a stream sets the order. */
+static bool compare_views(const struct pair *pair, struct tally *total, struct td_error *err)
+{
+    const struct td_tensor *a = pair->a, *b = pair->b;
+    *total = (struct tally){ 0 };
+    if (a->source->sequential || b->source->sequential || !b->dtype->size || !td_tensor_is_scattered(b))
+        return compare_chunks(pair, b->source->sequential, total, err);
+    struct tiled_pair tiled = { pair };
+    td_tiling_init(&tiled.tiling, a, b, TILE_BYTES / b->dtype->size);
+    tiled.tiles_in_task = tiled.tiling.count / MOST_TILE_TASKS + 1;
+    size_t tasks = TD_CEIL_DIV(tiled.tiling.count, tiled.tiles_in_task);
+    tiled.tallies = td_calloc(tasks, sizeof *tiled.tallies);
+    bool ok = td_parallel(tasks, compare_tiles, &tiled, err);
+    for (size_t task = 0; task < tasks; task++)
+        merge(total, &tiled.tallies[task]);
+    free(tiled.tallies);
+    return ok;
+}
+
+/* Both in the order of storage of the one that is slower to read in any other. */
+static struct pair pair_as_stored(const struct td_tensor *a, const struct td_tensor *b, size_t *order)
+{
+    td_tensor_storage_order(b->source->sequential && !a->source->sequential ? b : a, order);
+    struct pair pair = { td_tensor_transpose(a, order), td_tensor_transpose(b, order) };
+    td_position_map_init(&pair.positions, &a->shape, order);
+    return pair;
+}
+
+static void free_pair(struct pair *pair)
+{
+    td_tensor_unref((struct td_tensor *)pair->a);
+    td_tensor_unref((struct td_tensor *)pair->b);
+}
+
 bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
                 struct td_comparison *out, struct td_error *err)
 {
+    size_t order[TD_MAX_RANK];
+    struct pair pair = pair_as_stored(a, b, order);
+    struct tally tally;
+    pair.tolerance = tolerance;
     /* Most pairs are equal bit for bit, and that is found at the speed of reading. */
-    struct pair pair = { a, b, tolerance, a->dtype != b->dtype || !a->dtype->size };
-    struct tally tally = { 0 };
-    struct td_chunk_pass pass = { .tensor = a,
-                                  .in_order = b->source->sequential,
-                                  .visit = compare_chunk,
-                                  .context = &pair,
-                                  .result_size = sizeof tally,
-                                  .merge = merge,
-                                  .total = &tally };
-    if (!td_for_each_chunk(&pass, err))
-        return false;
-    if (!pair.thorough && tally.unlike) {
+    pair.thorough = a->dtype != b->dtype || !a->dtype->size;
+    bool ok = compare_views(&pair, &tally, err);
+    if (ok && !pair.thorough && tally.unlike) {
         pair.thorough = true;
-        tally = (struct tally){ 0 };
-        if (!td_for_each_chunk(&pass, err))
-            return false;
+        ok = compare_views(&pair, &tally, err);
     }
+    free_pair(&pair);
+    if (!ok)
+        return false;
     const struct td_likeness *l = &tally.likeness;
     double cosine = l->dot / (sqrt(l->square_a) * sqrt(l->square_b));
     *out = (struct td_comparison){ l->different,           tally.unlike,
@@ -227,16 +332,18 @@ static bool read_errors(struct td_source *source, uint64_t first, size_t count, 
 
 static void destroy_errors(struct td_source *source)
 {
-    td_tensor_unref((struct td_tensor *)((struct errors *)source)->pair.a);
-    td_tensor_unref((struct td_tensor *)((struct errors *)source)->pair.b);
+    free_pair(&((struct errors *)source)->pair);
 }
 
 struct td_tensor *td_tensor_error(const struct td_tensor *a, const struct td_tensor *b)
 {
-    struct errors *source = TD_NEW(struct errors, .pair = { td_tensor_ref(a), td_tensor_ref(b) });
-    source->base = (struct td_source){ .sequential = a->source->sequential || b->source->sequential,
-                                       .computed = true,
-                                       .read = read_errors,
-                                       .destroy = destroy_errors };
-    return td_tensor_new(TD_DTYPE(TD_FLOAT64), &a->shape, &source->base);
+    size_t order[TD_MAX_RANK];
+    struct errors *source =
+        TD_NEW(struct errors, { .read = read_errors, .destroy = destroy_errors }, pair_as_stored(a, b, order));
+    td_source_derive(&source->base, source->pair.a);
+    td_source_derive(&source->base, source->pair.b);
+    struct td_tensor *stored = td_tensor_new(TD_DTYPE(TD_FLOAT64), &source->pair.a->shape, &source->base);
+    struct td_tensor *errors = td_tensor_transpose_back(stored, order);
+    td_tensor_unref(stored);
+    return errors;
 }

@@ -57,6 +57,14 @@ AVX2 static void widen_bfloat16(const void *elements, size_t count, double *out)
     td_portable_kernels.widen_bfloat16(at, count, out);
 }
 
+/* Plain loads, as a gather instruction is slower on many processors. */
+AVX2 static void look_up(const double *table, const uint8_t *bytes, size_t count, double *out)
+{
+    for (; count >= 4; count -= 4, bytes += 4, out += 4)
+        _mm256_storeu_pd(out, _mm256_setr_pd(table[bytes[0]], table[bytes[1]], table[bytes[2]], table[bytes[3]]));
+    td_portable_kernels.look_up(table, bytes, count, out);
+}
+
 AVX2 static double sum_of(const __m256d *vectors)
 {
     double lanes[TD_LANES];
@@ -110,6 +118,46 @@ AVX2 static void tally(const double *values, size_t count, struct td_tally *out)
     out->min = -highest_of(-low);
     out->max = highest_of(high);
     out->squares = sum_of(squares);
+}
+
+AVX2 static __m256d squared(__m256d v)
+{
+    return v * v;
+}
+
+AVX2 static double sum(const double *values, const double *centre, size_t count)
+{
+    size_t whole = count / TD_LANES * TD_LANES;
+    double rest = whole < count ? td_portable_kernels.sum(values + whole, centre, count - whole) : 0;
+    __m256d sums[VECTORS] = { 0 };
+    for (size_t i = 0; i < whole; i += TD_LANES)
+        for (size_t k = 0; k < VECTORS; k++) {
+            __m256d four = _mm256_loadu_pd(values + i + 4 * k);
+            sums[k] += centre ? squared(four - *centre) : four;
+        }
+    return whole ? sum_of(sums) + rest : rest;
+}
+
+AVX2 static void add_each(const double *values, const double *centres, size_t count, double *sums)
+{
+    size_t whole = count / 4 * 4;
+    for (size_t i = 0; i < whole; i += 4) {
+        __m256d four = _mm256_loadu_pd(values + i);
+        _mm256_storeu_pd(sums + i,
+                         _mm256_loadu_pd(sums + i) + (centres ? squared(four - _mm256_loadu_pd(centres + i)) : four));
+    }
+    td_portable_kernels.add_each(values + whole, centres ? centres + whole : NULL, count - whole, sums + whole);
+}
+
+/* Given a NaN, both instructions keep their second operand. */
+AVX2 static void stretch(const double *values, size_t count, double *low, double *high)
+{
+    for (; count >= 4; count -= 4, values += 4, low += 4, high += 4) {
+        __m256d four = _mm256_loadu_pd(values);
+        _mm256_storeu_pd(low, _mm256_min_pd(four, _mm256_loadu_pd(low)));
+        _mm256_storeu_pd(high, _mm256_max_pd(four, _mm256_loadu_pd(high)));
+    }
+    td_portable_kernels.stretch(values, count, low, high);
 }
 
 AVX2 static void compare(const double *a, const double *b, size_t count, double rtol, double atol,
@@ -173,7 +221,11 @@ const struct td_kernels td_avx2_kernels = {
     .widen_float32 = widen_float32,
     .widen_float16 = widen_float16,
     .widen_bfloat16 = widen_bfloat16,
+    .look_up = look_up,
     .tally = tally,
+    .sum = sum,
+    .add_each = add_each,
+    .stretch = stretch,
     .compare = compare,
     .crc32c = crc32c,
     .crc32c_each = crc32c_each,

@@ -1,5 +1,7 @@
 #include "core/tensor/kernels/kernels.h"
 
+#include "core/base/byte_order.h"
+
 #include <math.h>
 #include <sys/auxv.h>
 
@@ -53,6 +55,27 @@ bool td_all_finite(const struct td_dtype *dtype, const void *elements, size_t co
     return !td_kernels()->any_special(elements, count * dtype->size, mask, dtype->size);
 }
 
+#define WIDEN(type) \
+    for (size_t i = 0; i < count; i++) \
+    out[i] = (double)(type)td_load_le((const char *)elements + i * sizeof(type), sizeof(type))
+
+static void widen_integers(const struct td_dtype *dtype, const void *elements, size_t count, double *out)
+{
+    bool is_signed = dtype->kind == TD_SIGNED;
+    if (dtype->size == 2 && is_signed)
+        WIDEN(int16_t);
+    else if (dtype->size == 2)
+        WIDEN(uint16_t);
+    else if (dtype->size == 4 && is_signed)
+        WIDEN(int32_t);
+    else if (dtype->size == 4)
+        WIDEN(uint32_t);
+    else if (is_signed)
+        WIDEN(int64_t);
+    else
+        WIDEN(uint64_t);
+}
+
 void td_widen(const struct td_dtype *dtype, const void *elements, size_t count, double *out)
 {
     if (dtype == TD_DTYPE(TD_FLOAT32))
@@ -63,9 +86,31 @@ void td_widen(const struct td_dtype *dtype, const void *elements, size_t count, 
         td_kernels()->widen_bfloat16(elements, count, out);
     else if (dtype == TD_DTYPE(TD_FLOAT64))
         memcpy(out, elements, count * sizeof *out);
+    else if (dtype->size == 1)
+        td_kernels()->look_up(td_byte_values(dtype), elements, count, out);
     else
-        for (size_t i = 0; i < count; i++)
-            out[i] = td_decode(dtype, (const char *)elements + i * dtype->size).real;
+        widen_integers(dtype, elements, count, out);
+}
+
+bool td_any_equal(const double *values, size_t count, double wanted)
+{
+    double found = 0; /* a double, so that the loop is vectorised */
+    for (size_t i = 0; i < count; i++)
+        found = values[i] == wanted ? 1 : found;
+    return found != 0;
+}
+
+/* Four tables, or a run of equal bytes would make each count wait for the one before. */
+void td_count_bytes(const uint8_t *bytes, size_t count, uint64_t counts[256])
+{
+    uint64_t tables[4][256] = { 0 };
+    for (; count >= 4; count -= 4, bytes += 4)
+        for (int i = 0; i < 4; i++)
+            tables[i][bytes[i]]++;
+    while (count--)
+        counts[*bytes++]++;
+    for (int byte = 0; byte < 256; byte++)
+        counts[byte] += tables[0][byte] + tables[1][byte] + tables[2][byte] + tables[3][byte];
 }
 
 void td_decode_reals(const struct td_dtype *dtype, const void *elements, size_t count, double *out)
@@ -104,9 +149,37 @@ void td_tally_merge(struct td_tally *total, const struct td_tally *part)
     total->finite += part->finite;
 }
 
+/* Counting bytes is quicker than widening them. */
+static void tally_bytes(struct td_tally *total, const double *values, const uint8_t *bytes, size_t count)
+{
+    uint64_t counts[256] = { 0 };
+    struct td_tally t = { .min = INFINITY, .max = -INFINITY };
+    td_count_bytes(bytes, count, counts);
+    for (int byte = 0; byte < 256; byte++) {
+        double value = values[byte];
+        *(isnan(value) ? &t.nan : !isinf(value) ? &t.finite : value < 0 ? &t.neg_inf : &t.pos_inf) += counts[byte];
+        if (!counts[byte] || !isfinite(value))
+            continue;
+        t.zero += value == 0 ? counts[byte] : 0;
+        t.negative += value < 0 ? counts[byte] : 0;
+        t.min = TD_MIN(t.min, value);
+        t.max = TD_MAX(t.max, value);
+        t.mean += value * (double)counts[byte];
+    }
+    t.mean /= (double)TD_MAX(t.finite, 1);
+    for (int byte = 0; byte < 256; byte++)
+        if (isfinite(values[byte]))
+            t.squares += (values[byte] - t.mean) * (values[byte] - t.mean) * (double)counts[byte];
+    td_tally_merge(total, &t);
+}
+
 void td_tally_elements(struct td_tally *total, const struct td_dtype *dtype, const void *elements, size_t count,
                        int shrink)
 {
+    if (dtype->size == 1 && count > TD_BLOCK && !shrink) {
+        tally_bytes(total, td_byte_values(dtype), elements, count);
+        return;
+    }
     for (size_t done = 0; done < count; done += TD_BLOCK) {
         size_t taken = TD_MIN(TD_BLOCK, count - done);
         double values[TD_BLOCK];

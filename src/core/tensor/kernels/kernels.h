@@ -34,7 +34,15 @@ struct td_kernels {
     void (*widen_float32)(const void *elements, size_t count, double *out);
     void (*widen_float16)(const void *elements, size_t count, double *out);
     void (*widen_bfloat16)(const void *elements, size_t count, double *out);
+    /* Widens any type of one byte, by the table of its 256 values. */
+    void (*look_up)(const double *table, const uint8_t *bytes, size_t count, double *out);
     void (*tally)(const double *values, size_t count, struct td_tally *out);
+    /* The sum of the values or, given a centre, of their squared distances from it. */
+    double (*sum)(const double *values, const double *centre, size_t count);
+    /* Adds to sums[i] values[i] or, given centres, its squared distance from centres[i]. */
+    void (*add_each)(const double *values, const double *centres, size_t count, double *sums);
+    /* Widens each range [low[i], high[i]] to hold values[i], unless that is NaN. */
+    void (*stretch)(const double *values, size_t count, double *low, double *high);
     /* All values must be finite. */
     void (*compare)(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out);
     uint32_t (*crc32c)(uint32_t crc, const void *bytes, size_t length);
@@ -62,6 +70,9 @@ void td_widen(const struct td_dtype *dtype, const void *elements, size_t count, 
 /* Each element as one double. A complex one is NaN if either part is, else an infinity if either part is, else its
  * magnitude. */
 void td_decode_reals(const struct td_dtype *dtype, const void *elements, size_t count, double *out);
+/* Adds to counts[b] how often each byte b occurs. */
+void td_count_bytes(const uint8_t *bytes, size_t count, uint64_t counts[256]);
+bool td_any_equal(const double *values, size_t count, double wanted);
 
 /* A zeroed tally is empty. The elements are first divided by 2 to the power `shrink`. */
 void td_tally_elements(struct td_tally *total, const struct td_dtype *dtype, const void *elements, size_t count,

@@ -66,6 +66,12 @@ static void widen_bfloat16(const void *elements, size_t count, double *out)
         out[i] = float_from(half_at(elements, i) << 16);
 }
 
+static void look_up(const double *restrict table, const uint8_t *restrict bytes, size_t count, double *restrict out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = table[bytes[i]];
+}
+
 static void tally(const double *values, size_t count, struct td_tally *out)
 {
     struct td_tally t = { .min = INFINITY, .max = -INFINITY };
@@ -93,6 +99,38 @@ static void tally(const double *values, size_t count, struct td_tally *out)
         }
     t.squares = td_sum_lanes(squares);
     *out = t;
+}
+
+static inline double term(double value, const double *centre)
+{
+    return centre ? (value - *centre) * (value - *centre) : value;
+}
+
+/* What is left over from the lanes comes last. */
+static double sum(const double *values, const double *centre, size_t count)
+{
+    double lanes[TD_LANES] = { 0 }, rest = 0;
+    size_t whole = count / TD_LANES * TD_LANES;
+    for (size_t i = 0; i < whole; i += TD_LANES)
+        for (size_t lane = 0; lane < TD_LANES; lane++)
+            lanes[lane] += term(values[i + lane], centre);
+    for (size_t i = whole; i < count; i++)
+        rest += term(values[i], centre);
+    return whole ? td_sum_lanes(lanes) + rest : rest;
+}
+
+static void add_each(const double *restrict values, const double *restrict centres, size_t count, double *restrict sums)
+{
+    for (size_t i = 0; i < count; i++)
+        sums[i] += term(values[i], centres ? &centres[i] : NULL);
+}
+
+static void stretch(const double *restrict values, size_t count, double *restrict low, double *restrict high)
+{
+    for (size_t i = 0; i < count; i++) {
+        low[i] = values[i] < low[i] ? values[i] : low[i];
+        high[i] = values[i] > high[i] ? values[i] : high[i];
+    }
 }
 
 static void compare(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out)
@@ -161,7 +199,11 @@ const struct td_kernels td_portable_kernels = {
     .widen_float32 = widen_float32,
     .widen_float16 = widen_float16,
     .widen_bfloat16 = widen_bfloat16,
+    .look_up = look_up,
     .tally = tally,
+    .sum = sum,
+    .add_each = add_each,
+    .stretch = stretch,
     .compare = compare,
     .crc32c = crc32c,
     .crc32c_each = crc32c_each,
