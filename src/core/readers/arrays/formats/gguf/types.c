@@ -1,13 +1,21 @@
 /* A quantised block is small integers, called codes, in groups that share a scale and perhaps a minimum.
  *
- * Each decoder first gathers the codes from their bit fields and then scales them. Both steps are short loops of fixed
- * length, which the compiler turns into vector code. The arithmetic is ggml's, in its order, so the bits are too. */
+ * Each decoder first gathers the codes from their bit fields and then scales them. Both steps work on the
+ * compiler's generic vectors, so one source serves every processor. The arithmetic is ggml's, in its order, so the bits
+ * are too. */
 #include "core/readers/arrays/formats/gguf/types.h"
 
 #include "core/base/byte_order.h"
 #include "core/tensor/kernels/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
+
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t two_words __attribute__((vector_size(16)));
+typedef int32_t eight_ints __attribute__((vector_size(32)));
+typedef float eight_floats __attribute__((vector_size(32), aligned(4), may_alias));
+#define SIXTEEN(at) (*(sixteen_bytes *)(at))
+#define EIGHT_CODES(at) ((eight_ints){ (at)[0], (at)[1], (at)[2], (at)[3], (at)[4], (at)[5], (at)[6], (at)[7] })
 
 enum { SMALL = 32, LARGE = 256 }; /* elements in a block */
 
@@ -31,46 +39,57 @@ INLINE float half_at(const uint8_t *at)
 }
 
 /* Splits `length` bytes into fields of `width` bits: first the lowest field of each byte, then the next of each. */
-INLINE void split(const uint8_t *restrict bytes, int length, int width, int8_t *restrict codes)
+INLINE void split_few(const uint8_t *bytes, int length, int width, int8_t *codes)
 {
-#pragma GCC unroll 8
     for (int field = 0; field < 8 / width; field++)
-#pragma GCC unroll 1
         for (int i = 0; i < length; i++)
             codes[field * length + i] = (int8_t)(bytes[i] >> field * width & ((1 << width) - 1));
+}
+
+/* The same for a multiple of sixteen. */
+INLINE void split(const uint8_t *restrict bytes, int length, int width, int8_t *restrict codes)
+{
+    for (int field = 0; field < 8 / width; field++)
+        for (int i = 0; i < length; i += 16)
+            SIXTEEN(codes + field * length + i) = SIXTEEN(bytes + i) >> field * width & (uint8_t)((1 << width) - 1);
 }
 
 /* Puts `high` above the `width` low bits of each code. */
 INLINE void join(int8_t *restrict codes, const int8_t *restrict high, int count, int width)
 {
-    for (int i = 0; i < count; i++)
-        codes[i] = (int8_t)(codes[i] | high[i] << width);
+    for (int i = 0; i < count; i += 16)
+        SIXTEEN(codes + i) |= SIXTEEN(high + i) << width;
 }
 
 INLINE void look_up(int8_t *codes, int count, const int8_t *levels)
 {
-#if defined __GNUC__ && !defined __clang__
-    typedef int8_t sixteen __attribute__((vector_size(16), aligned(1), may_alias));
-    for (int i = 0; i < count; i += 16)
-        *(sixteen *)(codes + i) = __builtin_shuffle(*(const sixteen *)levels, *(sixteen *)(codes + i));
-#else
+#ifdef __clang__
     for (int i = 0; i < count; i++)
         codes[i] = levels[codes[i]];
+#else
+    for (int i = 0; i < count; i += 16)
+        SIXTEEN(codes + i) = __builtin_shuffle(SIXTEEN(levels), SIXTEEN(codes + i));
 #endif
+}
+
+/* Loading codes again widens eight in one instruction; left alone, the compiler picks them out of registers singly. */
+INLINE void keep_in_memory(const int8_t *codes)
+{
+    __asm__("" : : "r"(codes) : "memory");
 }
 
 INLINE void scale(const int8_t *restrict codes, int count, int zero, float factor, float *restrict out)
 {
-#pragma GCC unroll 1
-    for (int i = 0; i < count; i++)
-        out[i] = factor * (float)(codes[i] - zero);
+    keep_in_memory(codes);
+    for (int i = 0; i < count; i += 8)
+        *(eight_floats *)(out + i) = factor * __builtin_convertvector(EIGHT_CODES(codes + i) - zero, eight_floats);
 }
 
 INLINE void scale_and_add(const int8_t *restrict codes, int count, float factor, float minimum, float *restrict out)
 {
-#pragma GCC unroll 1
-    for (int i = 0; i < count; i++)
-        out[i] = factor * (float)codes[i] + minimum;
+    keep_in_memory(codes);
+    for (int i = 0; i < count; i += 8)
+        *(eight_floats *)(out + i) = factor * __builtin_convertvector(EIGHT_CODES(codes + i), eight_floats) + minimum;
 }
 
 INLINE void q4_0(const uint8_t *block, float *out)
@@ -90,13 +109,11 @@ INLINE void q4_1(const uint8_t *block, float *out)
 /* Four bytes of fifth bits, and then the nibbles. */
 INLINE void five_bit_codes(const uint8_t *bytes, int8_t *codes)
 {
-    int8_t high[SMALL];
     split(bytes + 4, 16, 4, codes);
-    for (int i = 0; i < 4; i++) { /* spreads each bit to a byte */
-        uint64_t spread = ((bytes[i] * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU) >> 7;
-        memcpy(high + 8 * i, &(uint64_t){ spread & 0x0101010101010101U }, 8);
+    for (int half = 0; half < 2; half++) {
+        two_words copies = { bytes[2 * half] * 0x0101010101010101U, bytes[2 * half + 1] * 0x0101010101010101U };
+        SIXTEEN(codes + 16 * half) |= (sixteen_bytes)((sixteen_bytes)(copies & 0x8040201008040201U) != 0) & 16;
     }
-    join(codes, high, SMALL, 4);
 }
 
 INLINE void q5_0(const uint8_t *block, float *out)
@@ -141,8 +158,8 @@ INLINE void q3_k(const uint8_t *block, float *out)
     two_bit_codes(block + 32, codes);
     split(block, 32, 1, high);
     join(codes, high, LARGE, 2);
-    split(block + 96, 8, 4, scales);
-    split(block + 104, 4, 2, high);
+    split_few(block + 96, 8, 4, scales);
+    split_few(block + 104, 4, 2, high);
     join(scales, high, 16, 4);
     for (int group = 0; group < 16; group++)
         scale(codes + 16 * group, 16, 4, unit * (float)(scales[group] - 32), out + 16 * group);
@@ -251,8 +268,10 @@ INLINE void mxfp4(const uint8_t *block, float *out)
 INLINE void nvfp4(const uint8_t *block, float *out)
 {
     int8_t codes[64];
-    for (int group = 0; group < 4; group++)
-        split(block + 4 + 8 * group, 8, 4, codes + 16 * group);
+    for (int group = 0; group < 4; group++) {
+        uint64_t nibbles = td_load_le(block + 4 + 8 * group, 8);
+        SIXTEEN(codes + 16 * group) = (sixteen_bytes)(two_words){ nibbles, nibbles >> 4 } & 15;
+    }
     look_up(codes, 64, TWICE_FLOAT4);
     for (int group = 0; group < 4; group++) {
         uint32_t bits = block[group] == 0x7f ? 0 : block[group] & 0x7f; /* float8_e4m3fn; ggml reads its NaN as 0 */

@@ -180,7 +180,7 @@ static void read_leaf(struct td_store *store, struct record *record, const char 
     struct td_wire ids = take_column(record, in_files), offsets = take_column(record, in_files);
     while (count-- && next_string(record, &keys)) {
         struct td_stored_value value = { td_sprintf("%s%s", key_prefix, keys.current.data) };
-        struct reference place;
+        struct reference place = { 0 };
         value.length = td_wire_varint(&lengths);
         if (!td_wire_varint(&kinds)) {
             value.bytes = (char *)take_bytes(record, &record->body, value.length);
