@@ -226,6 +226,7 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     td_json_uint(json, "number", datum->number);
     td_json_real_if(json, "time_ms", td_dump_format(dump)->has_clock, td_timeline_milliseconds(timeline, id));
     td_json_uint(json, "bytes", td_datum_bytes(dump, id));
+    td_json_string(json, "stored_as", td_datum_stored_as(dump, id));
     td_datum_path(dump, id, &path);
     td_json_string(json, "file", path.data);
     td_buffer_free(&path);

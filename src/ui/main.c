@@ -122,7 +122,9 @@ static int open_and_run(const struct td_arg *args)
     struct td_error err;
     td_set_threads((int)TD_MIN(args[TD_OPT_THREADS].integer, TD_MAX_THREADS));
     char *path = named ? td_strdup(named + (td_starts(named, "file://") ? strlen("file://") : 0)) : find_demo();
-    struct td_dump *dump = td_dump_open(path, args[TD_OPT_FOLLOW].text, &err);
+    const char *dtype = args[TD_OPT_DTYPE].text, *shape = args[TD_OPT_SHAPE].text;
+    bool described = (!dtype && !shape) || td_describe_raw_files(path, dtype, shape, &err);
+    struct td_dump *dump = described ? td_dump_open(path, args[TD_OPT_FOLLOW].text, &err) : NULL;
     free(path);
     if (!dump)
         td_report("", err.message);

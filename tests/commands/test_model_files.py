@@ -49,6 +49,7 @@ class Values(Case):
             ("split/model-00003-of-00003.gguf", 3),
             ("saved_model/saved_model.pb", 2),
             ("checkpoint/ckpt.index", 10),
+            ("checkpoint/ckpt", 10),
             ("orbax/manifest.ocdbt", 3),
         ):
             self.assertEqual(self.answer(MODELS / path, "check")["tensors"], count)
@@ -61,6 +62,11 @@ class Values(Case):
 
 
 class Descriptions(Case):
+    def test_a_quantised_tensor_shows_its_stored_type(self):
+        path = MODELS / "quantised.gguf"
+        for tensor in self.answer(path, "lt")["tensors"]:
+            self.assertEqual(tensor["stored_as"], tensor["name"])
+
     def test_metadata_is_in_run_info(self):
         self.assertIn("llama.block_count: 3\n", self.text(MODELS / "quantised.gguf", "run_info"))
         self.assertIn("epoch: 3\n", self.text(MODELS / "flax.msgpack", "run_info"))
@@ -118,3 +124,34 @@ class Graphs(Case):
         path = self.folder / "graph.pbtxt"
         path.write_text('node { name: "a" op: "A" }\nnode {\n  name: 7\n}\n')
         self.assertIn("line 3: expected a string", self.call(path, "check", status=2)[1])
+
+
+class RawBytes(Case):
+    def setUp(self):
+        super().setUp()
+        self.path = self.folder / "logits.bin"
+        self.path.write_bytes(struct.pack("<6f", *range(6)))
+
+    def test_the_shape_may_be_spelled_in_the_usual_ways(self):
+        for shape in ("2,3", "2x3", "(2, 3)", "[-1, 3]", "2,-1"):
+            answer = self.answer(self.path, "pt logits", flags=["--dtype", "float32", f"--shape={shape}"])
+            self.assertEqual((answer["shape"], answer["values"]), ([2, 3], [0, 1, 2, 3, 4, 5]))
+
+    def test_without_a_shape_it_is_flat(self):
+        self.assertEqual(self.answer(self.path, "pt logits[1::2]", flags=["--dtype", "bf16"])["values"], [*range(6)])
+        self.assertEqual(self.answer(self.path, "pt logits[1]", flags=["--dtype", ">u4"])["values"], [0x803F])
+
+    def test_bytes_that_look_like_a_format_are_still_raw(self):
+        self.path.write_bytes(b"GGUF\3\0\0\0")
+        self.assertEqual(self.answer(self.path, "pt logits", flags=["--dtype", "int32"])["shape"], [2])
+
+    def test_what_does_not_fit_is_refused(self):
+        for flags, cause in (
+            (["--dtype", "float32", "--shape", "2,2"], "it has 24 bytes, but --dtype and --shape need 16"),
+            (["--dtype", "float32", "--shape", "4,-1"], "a multiple of 16"),
+            (["--dtype", "flaot32"], "did you mean"),
+            (["--dtype", "float32", "--shape", "2;3"], "not a shape"),
+            (["--shape", "6"], "needs --dtype"),
+            ([], "--dtype"),
+        ):
+            self.assert_refused(self.path, "lt", cause, flags=flags)

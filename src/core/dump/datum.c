@@ -51,6 +51,11 @@ void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err)
     td_buffer_free(&text);
 }
 
+const char *td_datum_stored_as(struct td_dump *dump, td_id id)
+{
+    return TD_OPTIONAL(dump, stored_as) ? dump->reader->stored_as(dump->reader_state, td_datum(dump, id)) : NULL;
+}
+
 bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err)
 {
     *record = (struct td_record){ 0 };

@@ -137,6 +137,8 @@ uint32_t td_dump_place_count(const struct td_dump *dump);
 void td_datum_path(struct td_dump *dump, td_id id, struct td_buffer *out);
 /* Its size on disk, which may cost a system call the first time. */
 uint64_t td_datum_bytes(struct td_dump *dump, td_id id);
+/* The type on disk, such as "Q4_K", of values that are decoded to their dtype; else NULL. It reads nothing. */
+const char *td_datum_stored_as(struct td_dump *dump, td_id id);
 /* Opens the record and reads no values. The caller releases record->tensor. A failure is noted as damage. */
 bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err);
 /* The values, or an error that says why there are none. */

@@ -56,6 +56,8 @@ struct td_reader {
     void (*review)(void *self, const struct td_timeline *timeline);
     /* As td_datum_inputs(); `inputs` comes empty. */
     bool (*inputs)(void *self, const struct td_datum *datum, td_inputs *inputs);
+    /* As td_datum_stored_as(). */
+    const char *(*stored_as)(void *self, const struct td_datum *datum);
     /* Adds the attributes of a node that has a `file`, in any order. */
     bool (*attributes)(void *self, const struct td_node *node, struct td_attributes *out, struct td_error *err);
     void (*frames)(void *self, uint32_t stack, td_frames *out);

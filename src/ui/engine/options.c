@@ -15,6 +15,8 @@ const struct td_command td_program = {
         [TD_OPT_COLOR] = { "--color", NULL, TD_ARG_CHOICE, "auto always never", "When to use colour" },
         [TD_OPT_THREADS] = { "--threads", NULL, TD_ARG_COUNT, "N", "Work on at most N threads" },
         [TD_OPT_FOLLOW] = { "--follow", NULL, TD_ARG_FLAG, NULL, "Keep reading a dump that is being written" },
+        [TD_OPT_DTYPE] = { "--dtype", NULL, TD_ARG_TEXT, "DTYPE", "Read PATH as raw elements of this dtype", .newer = true },
+        [TD_OPT_SHAPE] = { "--shape", NULL, TD_ARG_TEXT, "SHAPE", "Their shape, such as 2,3 or -1,768", .newer = true },
         [TD_OPT_DEMO] = { "--demo", NULL, TD_ARG_FLAG, NULL, "Open the bundled dump" },
         [TD_OPT_DUMP_DIR] = { "--dump_dir", NULL, TD_ARG_PATH, "PATH", "PATH, as tfdbg spells it" },
         [TD_OPT_UI_TYPE] = { "--ui_type", NULL, TD_ARG_CHOICE, "curses readline", "The full screen, or a prompt" },

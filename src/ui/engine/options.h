@@ -10,6 +10,8 @@ enum td_option {
     TD_OPT_COLOR,
     TD_OPT_THREADS,
     TD_OPT_FOLLOW,
+    TD_OPT_DTYPE,
+    TD_OPT_SHAPE,
     TD_OPT_DEMO,
     TD_OPT_DUMP_DIR,
     TD_OPT_UI_TYPE,

@@ -158,6 +158,11 @@ static bool load(void *self, const struct td_datum *datum, struct td_record *rec
     return ok;
 }
 
+static const char *stored_as(void *self, const struct td_datum *datum)
+{
+    return td_array_stored_as(entry_of(self, datum)->layout->key);
+}
+
 static bool attributes(void *state, const struct td_node *node, struct td_attributes *out, struct td_error *err)
 {
     const struct td_arrays *self = state;
@@ -178,5 +183,6 @@ const struct td_reader td_arrays_reader = {
     .scan = td_arrays_scan,
     .path = path_of,
     .load = load,
+    .stored_as = stored_as,
     .attributes = attributes,
 };

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_INPUT = 3, NODE_ATTRIBUTE = 5, ATTRIBUTE_KEY = 1 };
-enum { MAX_ATTRIBUTE_BYTES = 1 << 20, MAX_NODE_BYTES = 8 << 20, HASH_BLOCK = 4096 };
+enum { HASH_BLOCK = 4096 };
 
 static bool next_node(struct td_wire *graph, struct td_wire *node, char *name)
 {
@@ -59,10 +59,10 @@ static Td__NodeDef *unpack_node(struct td_wire wire)
     struct td_buffer trimmed = { 0 };
     for (struct td_field field; td_wire_next(&wire, &field);) {
         uint64_t length = field.body.end - field.start;
-        if (field.number == NODE_ATTRIBUTE && length > MAX_ATTRIBUTE_BYTES)
+        if (field.number == NODE_ATTRIBUTE && length > TD_MAX_ATTRIBUTE_BYTES)
             add_placeholder_attribute(&trimmed, &field);
-        else if (field.number <= NODE_ATTRIBUTE && trimmed.length + length > MAX_NODE_BYTES)
-            td_window_fail(wire.window, "a node is past the limit of %d MiB", MAX_NODE_BYTES >> 20);
+        else if (field.number <= NODE_ATTRIBUTE && trimmed.length + length > TD_MAX_NODE_BYTES)
+            td_window_fail(wire.window, "a node is past the limit of %d MiB", TD_MAX_NODE_BYTES >> 20);
         else if (field.number <= NODE_ATTRIBUTE)
             td_window_read(wire.window, field.start, td_buffer_extend(&trimmed, length), length);
     }
