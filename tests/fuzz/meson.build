@@ -2,7 +2,7 @@
 fs = import('fs')
 fuzz_support = static_library('fuzz_support', 'fuzz.c', dependencies: [support, format])
 
-foreach name : ['wire', 'records', 'file_names', 'npy', 'safetensors', 'pickle', 'commands', 'expressions']
+foreach name : ['wire', 'records', 'file_names', 'npy', 'safetensors', 'pickle', 'trace', 'commands', 'expressions']
   target = executable('fuzz_' + name, name + '.c', get_option('libfuzzer') ? [] : 'replay.c',
     link_with: fuzz_support,
     link_args: get_option('libfuzzer') ? '-fsanitize=fuzzer' : [],

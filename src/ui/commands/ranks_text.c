@@ -42,10 +42,10 @@ static void add_entrants(RichTextLines *text, struct td_dump *dump, const struct
     struct td_line *line = add_ranks(text, &entrants->ranks);
     td_line_printf(line, TD_PLAIN, "entered %s", td_or(entry->site.op, entry->site.name));
     if (entry->shape) {
-        td_line_printf(line, TD_PLAIN, " with %s ", td_or(entry->dtype, "shape"));
-        td_line_shape(
-            line, &(struct td_stats){ .dims = entry->shape->dims, .rank = entry->shape->rank, .known = TD_KNOW_SHAPE },
-            SIZE_MAX);
+        struct td_buffer shape = { 0 };
+        td_shape_print(&shape, entry->shape->dims, entry->shape->rank);
+        td_line_printf(line, TD_PLAIN, " with %s %s", td_or(entry->dtype, "shape"), shape.data);
+        td_buffer_free(&shape);
     }
     td_line_printf(line, TD_PLAIN, " in step %" PRIu32, entry->run);
     add_source(text, line, dump, entry->site.stack);

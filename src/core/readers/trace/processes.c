@@ -7,16 +7,22 @@
 
 #include <inttypes.h>
 
+static uint32_t file_version(const char *folder, const char *name)
+{
+    struct td_error ignored;
+    char *path = td_sprintf("%s/%s", folder, name);
+    struct td_bytes *file = td_bytes_open(path, &ignored);
+    uint32_t version = file ? td_trace_file_version(file) : 0;
+    td_bytes_unref(file);
+    free(path);
+    return version;
+}
+
 /* 0 unless the folder is a process's. */
 static uint32_t process_version(const char *folder)
 {
-    struct td_error ignored;
-    char *path = td_sprintf("%s/index", folder);
-    struct td_bytes *index = td_bytes_open(path, &ignored);
-    uint32_t version = index ? td_trace_file_version(index) : 0;
-    td_bytes_unref(index);
-    free(path);
-    return version;
+    uint32_t version = file_version(folder, "index");
+    return version ? version : file_version(folder, "sites");
 }
 
 /* As in HOST-PID-RANDOM. */
@@ -116,14 +122,13 @@ static void add_process(struct trace *trace, const char *folder)
     TD_PUSH(trace->processes, process);
 }
 
-/* A process that was killed at once may have left no readable index. Its other files still give it away. */
+/* A process that was killed at once may have left nothing but an empty index. */
 static bool look_in(struct trace *trace, const char *path, int depth, struct td_error *err)
 {
     if (is_known(trace, path))
         return true;
     uint32_t version = process_version(path);
-    if (version ||
-        (depth && is_named_as_process(path) && (td_folder_has(path, "index") || td_folder_has(path, "sites")))) {
+    if (version || (depth && is_named_as_process(path) && td_folder_has(path, "index"))) {
         if (!check_version(path, version, err))
             return false;
         add_process(trace, path);
@@ -276,8 +281,10 @@ static void review_job(const struct trace *trace)
             dump, "missing ranks", "%s: nothing is here of %s, so a fault that began there cannot be seen", path,
             missing);
     if (unfinished && !followed)
-        td_dump_warn(dump, "unfinished ranks", "%s: %s was killed or is still running, so its last ops may be missing",
-                     path, trace->by_rank.count > 1 ? unfinished : "the job");
+        td_dump_warn(
+            dump, "unfinished ranks",
+            "%s: the record of %s has no end: it was killed or is still running, and its last ops may be missing", path,
+            trace->by_rank.count > 1 ? unfinished : "the job");
     if (!trace->by_rank.count && !followed)
         td_dump_damage(dump, "no process", "%s: the job recorded nothing", path);
     free(missing);
