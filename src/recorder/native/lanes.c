@@ -34,13 +34,26 @@ static inline struct block_draw draw_for(uint64_t block)
     return (struct block_draw){ (int32_t)(bits % TD_SIGN_WINDOWS), (int32_t)((bits >> 32) % TD_SKETCH_SIZE) };
 }
 
-void td_lanes_reset(struct td_lanes *lanes)
+void td_lanes_reset(struct td_lanes *lanes, uint64_t values)
 {
+    if (values < TD_BLOCK) {
+        memset(lanes->sketch, 0, sizeof lanes->sketch);
+        lanes->blocks = 0;
+        return;
+    }
     memset(lanes, 0, sizeof *lanes);
     for (int lane = 0; lane < TD_SKETCH_SIZE; lane++) {
         lanes->min[lane] = INFINITY;
         lanes->max[lane] = -INFINITY;
     }
+}
+
+/* Turning each block's sums keeps a fault in one channel from landing in one bucket. */
+static inline __attribute__((always_inline)) void end_block(struct td_lanes *lanes, const float *turned)
+{
+    for (int bucket = 0; bucket < TD_SKETCH_SIZE; bucket++)
+        lanes->sketch[bucket] += turned[bucket];
+    lanes->blocks++;
 }
 
 /* Goes down the columns, so that a lane's sums stay in registers. */
@@ -79,11 +92,19 @@ static inline __attribute__((always_inline)) void add_block(struct td_lanes *res
         lanes->weighted_bits[lane] = weighted_bits;
         signed_sums[lane] = signed_sums[TD_SKETCH_SIZE + lane] = signed_sum;
     }
-    /* Turning each block keeps a fault in one channel from landing in one bucket. */
-    const float *turned = signed_sums + draw.turn;
-    for (int bucket = 0; bucket < TD_SKETCH_SIZE; bucket++)
-        lanes->sketch[bucket] += turned[bucket];
-    lanes->blocks++;
+    end_block(lanes, signed_sums + draw.turn);
+}
+
+void td_lanes_sketch(struct td_lanes *lanes, const float *values, size_t count)
+{
+    struct block_draw draw = draw_for(lanes->blocks);
+    const float *sign = signs + draw.window * WINDOW_STEP;
+    float signed_sums[2 * TD_SKETCH_SIZE] = { 0 };
+    for (size_t row = 0; row < count; row += TD_SKETCH_SIZE)
+        for (size_t lane = 0; lane < TD_SKETCH_SIZE; lane++)
+            signed_sums[lane] += values[row + lane] * sign[row + lane];
+    memcpy(signed_sums + TD_SKETCH_SIZE, signed_sums, sizeof signed_sums / 2);
+    end_block(lanes, signed_sums + draw.turn);
 }
 
 static inline __attribute__((always_inline)) void add_blocks(struct td_lanes *lanes, const float *values, size_t count)

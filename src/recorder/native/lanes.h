@@ -17,9 +17,12 @@ struct td_lanes {
     uint64_t blocks;
 };
 
-void td_lanes_reset(struct td_lanes *lanes);
+/* For fewer values than a block has, it resets only what td_lanes_sketch() needs. */
+void td_lanes_reset(struct td_lanes *lanes, uint64_t values);
 /* Adds `count` blocks of TD_BLOCK values. A value that is not finite spoils the sums and the sketch. */
 void td_lanes_add(struct td_lanes *lanes, const float *values, size_t count);
+/* Adds one block to the sketch alone. It may be short, with zeros up to a multiple of TD_SKETCH_SIZE. */
+void td_lanes_sketch(struct td_lanes *lanes, const float *values, size_t count);
 /* False if float32 arithmetic was not good enough for these values, or if one of them was not finite. */
 bool td_lanes_tally(const struct td_lanes *lanes, struct td_tally *tally);
 uint64_t td_lanes_hash(const struct td_lanes *lanes);

@@ -79,25 +79,46 @@ static int health_of(const struct td_tally *tally)
     return (tally->nan ? 1 : 0) | (tally->neg_inf ? 2 : 0) | (tally->pos_inf ? 4 : 0);
 }
 
-/* Fills a whole block, with zeros for what is not finite and after the end. */
+/* With zeros for what is not finite, and after the end to fill the last row. */
 static void to_finite_floats(const struct td_dtype *dtype, const void *elements, size_t count, float *out)
 {
     double values[TD_BLOCK];
     td_decode_reals(dtype, elements, count, values);
     for (size_t i = 0; i < count; i++)
         out[i] = fabs(values[i]) <= FLT_MAX ? (float)values[i] : 0;
-    memset(out + count, 0, (TD_BLOCK - count) * sizeof *out);
+    memset(out + count, 0, -count % TD_SKETCH_SIZE * sizeof *out);
 }
 
-/* The common case: whole blocks of float32 in one pass. Leaves `cursor` after what it has measured. */
+/* One block of a dtype that float32 holds exactly. */
+static void widen_to_floats(const struct td_dtype *dtype, const void *elements, float *out)
+{
+    if (dtype == TD_DTYPE(TD_BFLOAT16)) {
+        uint32_t bits[TD_BLOCK];
+        for (size_t i = 0; i < TD_BLOCK; i++)
+            bits[i] = (uint32_t)((const uint16_t *)elements)[i] << 16;
+        memcpy(out, bits, sizeof bits);
+        return;
+    }
+    double values[TD_BLOCK];
+    td_widen(dtype, elements, TD_BLOCK, values);
+    for (size_t i = 0; i < TD_BLOCK; i++)
+        out[i] = (float)values[i];
+}
+
+/* The common case: the whole blocks in one pass, in float32. Leaves `cursor` after what it has measured. */
 static bool measure_quickly(struct cursor *cursor, struct td_lanes *lanes, struct td_tally *tally)
 {
-    td_lanes_add(lanes, cursor_take(cursor, TD_BLOCK), 1);
-    if (!isfinite(lanes->squares[TD_SKETCH_SIZE - 1])) /* a mask mostly shows at once */
-        return false;
+    const struct td_dtype *dtype = cursor->layout->dtype;
+    bool is_float32 = dtype == TD_DTYPE(TD_FLOAT32);
     while (cursor->left >= TD_BLOCK) {
-        size_t blocks = cursor->contiguous ? cursor->left / TD_BLOCK : 1;
-        td_lanes_add(lanes, cursor_take(cursor, blocks * TD_BLOCK), blocks);
+        size_t blocks = is_float32 && cursor->contiguous && lanes->blocks ? cursor->left / TD_BLOCK : 1;
+        const void *elements = cursor_take(cursor, blocks * TD_BLOCK);
+        _Alignas(64) float floats[TD_BLOCK];
+        if (!is_float32)
+            widen_to_floats(dtype, elements, floats);
+        td_lanes_add(lanes, is_float32 ? elements : floats, blocks);
+        if (!isfinite(lanes->squares[TD_SKETCH_SIZE - 1])) /* a mask mostly shows in the first block */
+            return false;
     }
     return td_lanes_tally(lanes, tally);
 }
@@ -108,25 +129,26 @@ static void measure(const struct td_layout *layout, const void *data, struct td_
     struct cursor cursor;
     _Alignas(64) struct td_lanes lanes;
     cursor_start(&cursor, layout, data);
-    td_lanes_reset(&lanes);
+    td_lanes_reset(&lanes, cursor.left);
     measures->tally = (struct td_tally){ 0 };
-    bool plain_floats = dtype == TD_DTYPE(TD_FLOAT32) && (uintptr_t)data % sizeof(float) == 0;
-    if (plain_floats && cursor.left >= TD_BLOCK && !measure_quickly(&cursor, &lanes, &measures->tally)) {
+    bool fits_float32 = (dtype == TD_DTYPE(TD_FLOAT32) || dtype->size <= 2) && (uintptr_t)data % dtype->size == 0;
+    if (fits_float32 && cursor.left >= TD_BLOCK && !measure_quickly(&cursor, &lanes, &measures->tally)) {
         cursor_start(&cursor, layout, data);
-        td_lanes_reset(&lanes);
+        td_lanes_reset(&lanes, 0);
         measures->tally = (struct td_tally){ 0 };
     }
-    uint32_t checksum = 0; /* of what may be lost on the way to finite floats */
+    uint64_t hash = lanes.blocks ? td_lanes_hash(&lanes) : 0;
+    uint32_t checksum = 0; /* of the rest, which may lose bits on the way to finite floats */
     while (cursor.left) {
         size_t count = TD_MIN(cursor.left, TD_BLOCK);
         const void *elements = cursor_take(&cursor, count);
         _Alignas(64) float floats[TD_BLOCK];
         td_tally_elements(&measures->tally, dtype, elements, count, 0);
         to_finite_floats(dtype, elements, count, floats);
-        td_lanes_add(&lanes, floats, 1);
+        td_lanes_sketch(&lanes, floats, count);
         checksum = td_kernels()->crc32c(checksum, elements, count * dtype->size);
     }
-    measures->hash = td_lanes_hash(&lanes) + checksum;
+    measures->hash = hash + checksum;
     memcpy(measures->sketch, lanes.sketch, sizeof measures->sketch);
 }
 

@@ -35,10 +35,11 @@ class Taint(NamedTuple):
 
 
 class Datum:
-    __slots__ = ("entry", "plain", "summary", "layout", "offset", "taint", "garbage")
+    __slots__ = ("entry", "plain", "quick", "summary", "layout", "offset", "taint", "garbage")
 
     entry: bytes  # as an input of another datum
-    plain: bytes | None  # the same if it is measured and untainted, which is all that the quick path asks
+    plain: bytes | None  # the same if it is measured and untainted
+    quick: bytes | None  # the same, or for a mask its entry as an input of an op whose outputs are good
     summary: bytes  # empty until it is measured
     layout: Layout
     offset: int  # in elements, within its storage
@@ -57,5 +58,22 @@ class Datum:
     def is_measured(self) -> bool:
         return bool(self.summary and self.summary[MEASURED_AT])
 
+    def forget_spoilage(self) -> None:
+        if self.health and self.taint:
+            self.taint = self.taint._replace(spoilage=None)
+        else:
+            self.taint, self.plain, self.quick = None, self.entry, self.entry
+
     def as_input(self, kind: int, health: int, flags: int) -> bytes:
         return bytes((kind, health, flags)) + self.entry[3:]
+
+
+def plain_datum(entry: bytes, summary: bytes, layout: Layout) -> Datum:
+    """A good one that fills its storage."""
+    datum = Datum()
+    datum.entry = datum.plain = datum.quick = entry
+    datum.summary = summary
+    datum.layout = layout
+    datum.offset = 0
+    datum.taint = datum.garbage = None
+    return datum

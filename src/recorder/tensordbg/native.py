@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 import os
 import struct
@@ -76,7 +77,8 @@ def checksum(data: bytes) -> int:
     return library.td_summary_checksum(data, len(data))
 
 
-def _encoded_dims(dims: Sequence[int]) -> bytes:
+@functools.lru_cache(maxsize=4096)
+def _encoded_dims(dims: tuple[int, ...]) -> bytes:
     out = bytearray()
     for length in dims:
         while length >= 0x80:
@@ -86,7 +88,7 @@ def _encoded_dims(dims: Sequence[int]) -> bytes:
     return bytes(out)
 
 
-def reshaped(summary: bytes, old: Sequence[int], new: Sequence[int]) -> bytes:
+def reshaped(summary: bytes, old: tuple[int, ...], new: tuple[int, ...]) -> bytes:
     if old == new:
         return summary
     rest = summary[SUMMARY_HEAD.size + len(_encoded_dims(old)) :]

@@ -55,8 +55,8 @@ class ParcelTrace(Trace):
         self.segment = self.segment or Segment(self._parcel.segment, 0, 0)
         return self.segment
 
-    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout, offset: int) -> Datum:
-        datum = self.reserve(site, slot, layout, offset)
+    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
+        datum = self.reserve(site, slot, layout)
         self.fill(datum, 0, inputs, summary, None)
         return datum
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -59,9 +61,11 @@ class Operand:
 
     def health_from(self, writer: Datum) -> int:
         if writer.garbage is not None or not writer.is_measured:
-            others = [w.health for w in self.writers if w.is_measured]
-            return 0 if any(others) else self.health
+            return self.health & ~self.health_of_writers()
         return self.health & writer.health
+
+    def health_of_writers(self) -> int:
+        return functools.reduce(operator.or_, (writer.health for writer in self.writers), 0)
 
     def taints(self) -> list[Taint]:
         return [w.taint for w in self.writers if w.taint and (self.health_from(w) or w.taint.spoilage)]
@@ -157,7 +161,7 @@ class Judge:
         elements = None if reals is None else (abs(reals) == math.inf) & ~is_bad(self.arrays.reals(self.values))
         if not overflow or (health if elements is None else not elements.any()):
             return None
-        self.exp_vanished = overflow.from_exp
+        self.exp_vanished = overflow.from_exp and not health
         return None if overflow.from_exp else Spoilage(overflow.origin, self.output.reference, elements)
 
     def _inherited_spoilage(self) -> Spoilage | None:

@@ -9,12 +9,12 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tensordbg import evidence, files
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Taint
+from tensordbg.datum import Datum, Taint, plain_datum
 from tensordbg.native import Layout, Summariser
 from tensordbg.options import HarmFound
 from tensordbg.provenance import Arrays, Judge, Operand, Traits, encode_inputs
@@ -25,6 +25,7 @@ from tensordbg.trace import Trace, complete_datum, new_datum
 SECONDS_UNTIL_STOPPED = 30
 _OBSERVER = Traits()
 _ABSENT = object()
+_pack_head, _pack_input = fmt.DATUM_HEAD.pack, fmt.INPUT.pack
 
 
 class WatchSegment:
@@ -51,9 +52,19 @@ class WatchSegment:
             taint = Taint(health, datum.reference, ())
         kept = summary[: len(summary) - layout.sketch_bytes] if summary[fmt.MEASURED_AT] else summary
         flags |= self._flags
-        self._records.append(fmt.DATUM_HEAD.pack(site.id, 0, flags, len(inputs) >> 4, self._time) + inputs + kept)
+        self._records.append(_pack_head(site.id, 0, flags, len(inputs) >> 4, self._time) + inputs + kept)
         complete_datum(self._segment, datum, flags, summary, taint)
         return datum
+
+    def add_good(self, site: Site, summary: bytes, layout: Layout, writer: bytes) -> int:
+        """add() without the datum, for a good tensor and at most one plain writer. Returns its position."""
+        head = _pack_head(site.id, 0, self._flags, len(writer) >> 4, self._time)
+        self._records.append(head + writer + summary[: -layout.sketch_bytes])
+        self._segment.count += 1
+        return self._segment.count - 1
+
+    def good_datum(self, site: Site, position: int, summary: bytes, layout: Layout) -> Datum:
+        return plain_datum(_pack_input(0, 0, 0, 0, site.id, self._segment.number, position), summary, layout)
 
     def store(self, site: Site, datum: Datum, values: Any) -> None:
         self._stored.append((site, datum, values))
@@ -62,6 +73,24 @@ class WatchSegment:
         self._trace.add_watch_segment(self._segment, self._records)
         for site, datum, values in self._stored:
             evidence.store_whole(self._trace, self._recorder.arrays, site, datum, values)
+
+
+class _Guard:
+    """Takes the lock, and keeps a failure of the recorder from the program."""
+
+    __slots__ = ("_recorder", "_lock", "_what")
+
+    def __init__(self, recorder: Recorder, what: str) -> None:
+        self._recorder, self._lock, self._what = recorder, recorder.lock, what
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        self._lock.release()
+        if isinstance(error, Exception):
+            self._recorder.note_failure(self._what, error)
+        return isinstance(error, Exception)
 
 
 class Recorder:
@@ -105,14 +134,8 @@ class Recorder:
         with self.lock:
             self.trace.note("missing", f"{what} could not be recorded: {cause}.", topic=what)
 
-    @contextlib.contextmanager
-    def guard(self, what: str) -> Iterator[None]:
-        """Takes the lock, and keeps a failure of the recorder from the program."""
-        with self.lock:
-            try:
-                yield
-            except Exception as error:
-                self.note_failure(what, error)
+    def guard(self, what: str) -> _Guard:
+        return _Guard(self, what)
 
     def wants_values(self, site: Site, slot: int = 0) -> bool:
         return self.options.values is not None and self.options.values.search(site.tensor_name(slot)) is not None

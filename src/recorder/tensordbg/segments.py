@@ -25,6 +25,7 @@ class Segment:
     def __init__(self, number: int, step: int, flags: int) -> None:
         self.number, self.step, self.flags = number, step, flags
         self.count = self.bad = self.unmeasured = self.offset = self.length = 0
+        self.encoded_number = number.to_bytes(4, "little")
         self.pinned = False
         self._claim: weakref.ref[Claim] | None = None
 

@@ -10,7 +10,7 @@ import time
 
 from tensordbg import files
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Reference, Taint
+from tensordbg.datum import Datum, Reference, Taint, plain_datum
 from tensordbg.files import BlockFile
 from tensordbg.native import Layout
 from tensordbg.options import Options
@@ -68,18 +68,19 @@ class Trace:
             self.index.append(b"S", segment.entry())
         return self.segment
 
+    def is_in_open_segment(self, datum: Datum) -> bool:
+        return self.segment is not None and datum.entry.startswith(self.segment.encoded_number, 8)
+
     def claim(self) -> Claim:
         return self.open_segment().claim()
 
-    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout, offset: int) -> Datum:
+    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
         """reserve() and fill() in one, for what nearly every op gives: a good tensor from good inputs."""
         segment = self.segment or self.open_segment()
         records = self._records
         microseconds = (_clock() - self._started) // 1000
         records.append(_pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary)
-        datum = Datum()
-        datum.entry = datum.plain = _pack_input(0, 0, 0, slot, site.id, segment.number, segment.count)
-        datum.summary, datum.layout, datum.offset, datum.taint, datum.garbage = summary, layout, offset, None, None
+        datum = plain_datum(_pack_input(0, 0, 0, slot, site.id, segment.number, segment.count), summary, layout)
         segment.count += 1
         if len(records) >= DATUMS_A_BLOCK:
             self.flush()
@@ -183,6 +184,7 @@ class Trace:
             return
         self._seal_block()
         segment.flags |= fmt.CLOSED
+        segment.length = self._ops.size if segment.count else 0
         self.index.append(b"S", segment.entry())
         self.commit()
         expired = self._retention.expire_after(segment)
@@ -270,7 +272,7 @@ def new_datum(segment: Segment, site: Site, slot: int, layout: Layout, offset: i
     datum = Datum()
     datum.entry = _pack_input(fmt.DATA, 0, 0, min(slot, 0xFF), site.id, segment.number, segment.count)
     datum.summary, datum.layout, datum.offset = b"", layout, offset
-    datum.plain = datum.taint = datum.garbage = None
+    datum.plain = datum.quick = datum.taint = datum.garbage = None
     segment.count += 1
     return datum
 
@@ -281,5 +283,7 @@ def complete_datum(segment: Segment, datum: Datum, flags: int, summary: bytes, t
         segment.unmeasured += datum.layout.is_float and not flags & fmt.UNWRITTEN
     elif summary[fmt.HEALTH_AT]:
         segment.bad += 1
+        if flags & fmt.CONSTANT and not flags & fmt.SPOILED and not datum.health & fmt.NAN:
+            datum.quick = datum.as_input(fmt.DATA, datum.health, fmt.NOT_PASSED_ON)
     elif taint is None:
-        datum.plain = datum.entry
+        datum.plain = datum.quick = datum.entry

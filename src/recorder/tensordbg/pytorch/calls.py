@@ -85,12 +85,9 @@ class Call:
         """Looks at what the op really reads: a slice may be better than its writer, and unseen writes worse."""
         tensor = operand.values
         operand.health = native.health(layout_of(tensor), tensor.data_ptr())
-        explained = 0
-        for writer in operand.writers:
-            explained |= writer.health
         garbage = operand.writers[0].garbage
         if garbage is None:
-            is_unseen = bool(operand.health & ~explained)
+            is_unseen = bool(operand.health & ~operand.health_of_writers())
         else:
             storage = tensor.untyped_storage()
             # Beside written parts the sample has changed anyway, and nothing can be said.
@@ -152,7 +149,7 @@ class OpCall(Call):
         self.groups: list[tuple[bool, list[Operand]]] = []  # for each argument: whether it is a list, and its operands
         for argument in () if op.kind in (Kind.ALLOCATES, Kind.LITERAL) else op.arguments_read(args, kwargs):
             value = argument.value(args, kwargs)
-            self.reads_garbage = not (op.writes_some and argument.position == 0)
+            self.reads_garbage = not argument.written or (op.name.startswith("aten.") and not op.writes_some)
             items = value if op.is_foreach and isinstance(value, (list, tuple)) else _flatten(value)
             operands = [self._operand(item, argument.position in overwritten) for item in items]
             self.groups.append((isinstance(value, (list, tuple)), operands))
@@ -203,6 +200,8 @@ class OpCall(Call):
     def _record_outputs(self, result: Any) -> None:
         targets = [argument.value(self.args, self.kwargs) for argument in self.written]
         returned = [] if self.op.returns_writes else list(result) if isinstance(result, tuple) else [result]
+        if self.op.name == "fsdp.all_gather_copy_in":
+            returned, targets = [], [result[0]]
         inputs = {id(tensor.untyped_storage()) for tensor in stored_tensors(self.args)} if returned else set()
         everything, slot = self.operands(), 0
         for position, value in enumerate(returned + targets):

@@ -1,4 +1,4 @@
-"""Collectives, as edges between ranks. The recorder never waits for one: its result is measured when it is first read."""
+"""Collectives, as edges between ranks. None is ever waited for: a result is measured when it is first read."""
 
 from __future__ import annotations
 

@@ -7,12 +7,13 @@ import sys
 import weakref
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 from torch import Tensor
 from torch.nn import Module
 
 from tensordbg.datum import Datum
-from tensordbg.native import Layout
+from tensordbg.sites import Site
 
 WRAPPED_CHILDREN = "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"
 REPLICATING_WRAPPERS = "DistributedDataParallel", "DataParallel", "DeepSpeedEngine"
@@ -25,14 +26,26 @@ def join(*parts: str) -> str:
 class Scope:
     """A module under one outermost module. `label` begins the names of its tensors."""
 
-    __slots__ = ("module", "path", "label", "replicated", "has_parameters", "outputs", "watched")
+    __slots__ = (
+        "module",
+        "path",
+        "label",
+        "replicated",
+        "class_name",
+        "has_parameters",
+        "outputs",
+        "output_site",
+        "watched",
+    )
 
     def __init__(self, module: Module, path: str, label: str, replicated: bool) -> None:
         self.module = weakref.ref(module)
         self.path, self.label, self.replicated = path, label, replicated
         self.has_parameters = next(module.parameters(), None) is not None
-        self.outputs: list[tuple[Datum, Layout]] = []  # of this step
-        self.watched: dict[str, object] = {}  # the watcher's own
+        self.class_name = type(module).__name__
+        self.outputs: list[tuple[Datum, tuple[int, ...]]] = []  # of this step, each with its shape
+        self.output_site: Site | None = None
+        self.watched: dict[str, Any] = {}  # watched.py's own
 
 
 def _walk(module: Module, path: str, replicated: bool, seen: set[int]) -> Iterator[tuple[Module, str, bool]]:

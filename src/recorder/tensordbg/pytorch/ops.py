@@ -24,6 +24,10 @@ MOVES_NOTHING = _names(
     "_nested_tensor_size _nested_tensor_strides _nested_tensor_storage_offsets _coalesced_ _nnz is_coalesced "
     "sparse_dim dense_dim _use_cudnn_ctc_loss _fused_sdp_choice _wrap_tensor_autograd"
 )
+# The backward of these computes or copies, so it must know their line. Another view's belongs to the next op.
+VIEWS_WITH_GRADIENTS = _names(
+    "expand slice select split split_with_sizes unbind as_strided diagonal unfold unsafe_split unsafe_split_with_sizes"
+)
 # Of the first argument, only the shape matters.
 IGNORES_FIRST = _names(
     "copy fill zero normal uniform bernoulli random exponential cauchy geometric log_normal "
@@ -110,8 +114,15 @@ class Op:
         )
         self.in_place = written == {0}
         self.reads_target = self.in_place and bool(self.reads) and self.reads[0].written
-        is_simple = not (self.is_foreach or stem in BATCH_NORMS)
+        self.needs_no_record = self.kind is Kind.VIEW and stem not in VIEWS_WITH_GRADIENTS
+
+        # For the quick path. The positions are by the number of arguments given.
+        is_simple = stem not in BATCH_NORMS and (self.short_name.startswith("_foreach_") or not self.is_foreach)
         self.is_quick = self.kind is Kind.COMPUTES and is_simple and (self.in_place or not written)
+        self.other_reads = self.reads[self.reads_target :]
+        self.keywords_read = [a.name for a in self.other_reads if func._schema.arguments[a.position].kwarg_only]
+        counts = range(len(arguments) + 1)
+        self.positions_read = [[a.position for a in self.other_reads if a.position < count] for count in counts]
 
     def _kind(self, namespace: str) -> Kind:
         name = self.short_name
@@ -128,6 +139,8 @@ class Op:
         return Kind.ALLOCATES if name in ALLOCATES else Kind.VIEW if self.func.is_view else Kind.COMPUTES
 
     def arguments_read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
+        if self.name == "fsdp.all_gather_copy_in":  # it writes its own part of the buffer, which it returns first
+            return self.reads[:1]
         ignores_first = self.has_beta and kwargs.get("beta") == 0
         return self.reads[1:] if ignores_first else self.reads
 

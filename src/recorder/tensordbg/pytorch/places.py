@@ -11,12 +11,13 @@ import torch
 
 from tensordbg.format import FORWARD
 from tensordbg.pytorch.modules import Modules, Scope
-from tensordbg.sites import LIBRARY, USER, Site, SiteKey, Sites, Stack, file_kinds, stack_at
+from tensordbg.sites import HIDDEN, LIBRARY, USER, Site, SiteKey, Sites, Stack, file_kinds, stack_at
 
+MOST_NODES_AN_OP = 16  # with those of the views before it
 ENGINE = 3  # the kind of the file whose frame starts each backward pass
 FORWARD_GENERATIONS, GENERATION_SIZE, LARGEST_GENERATION = 3, 4096, 1 << 19
 
-_sequence_number = torch._C._autograd._get_sequence_nr
+sequence_number = torch._C._autograd._get_sequence_nr
 _current_node = torch._C._current_autograd_node
 
 
@@ -34,7 +35,7 @@ class Place:
 class ThreadState(threading.local):
     def __init__(self) -> None:
         self.scope: Scope | None = None
-        self.sequence = _sequence_number()  # autograd's, as of the last op; each thread counts its own
+        self.sequence = sequence_number()  # autograd's, as of the last op; each thread counts its own
 
 
 class Places:
@@ -78,8 +79,8 @@ class Places:
 
     def locate(self) -> tuple[Place, str, bytes]:
         """The place and phase of the op that is running, and its forward op as an input, if it has one."""
-        scope, frame = self.thread.scope, sys._getframe(2)
-        place = self._at(frame, scope)
+        scope = self.thread.scope
+        place = self._at(sys._getframe(3), scope)  # at least so many frames are the recorder's
         if not self.backward_passes or torch._C._current_graph_task_id() < 0:
             return place or self._within(scope, self.backward_caller), self.phase, b""
         node = _current_node()
@@ -89,11 +90,12 @@ class Places:
             return self._within(scope, place or self.backward_caller), "backward", b""
         return self._within(forward[0].scope, place) if place else forward[0], "backward", forward[1]
 
-    def caller_of_backward(self) -> Place:
+    def caller(self) -> Place:
+        """The program's line that is running, also where that has started a backward pass."""
         frame: FrameType | None = sys._getframe()
-        while frame and file_kinds[frame.f_code.co_filename] != ENGINE:
+        while frame and file_kinds[frame.f_code.co_filename] in (HIDDEN, ENGINE):
             frame = frame.f_back
-        return self._at(frame and frame.f_back, None) or self.backward_caller
+        return self._at(frame, None) or self.backward_caller
 
     def site(self, place: Place, op: str, phase: str, device: str = "cpu") -> Site:
         site = place.sites.get((op, phase, device))
@@ -107,15 +109,15 @@ class Places:
 
     def made_nodes(self) -> bool:
         """Whether autograd has made a node since the last call of claim_nodes()."""
-        return self.thread.sequence != _sequence_number()
+        return self.thread.sequence != sequence_number()
 
     def claim_nodes(self, place: Place, entry: bytes) -> None:
         """Takes the new nodes to be those of the op that has just run, whose output is `entry` if it has one."""
         thread, newest = self.thread, self._forward[0]
-        first, end = thread.sequence, _sequence_number()
+        first, end = thread.sequence, sequence_number()
         thread.sequence = end
         forward = place, entry and bytes((FORWARD, 0, 0)) + entry[3:]
-        for number in range(max(first, end - 4), end):
+        for number in range(max(first, end - MOST_NODES_AN_OP), end):
             newest[number] = forward
         if len(newest) > LARGEST_GENERATION:
             self.age()

@@ -1,4 +1,4 @@
-"""Ties the parts of the PyTorch recorder together, and attaches them to PyTorch, its threads and its child processes."""
+"""Ties the parts of the PyTorch recorder together, and attaches them to PyTorch, to threads and to child processes."""
 
 from __future__ import annotations
 
@@ -22,8 +22,10 @@ from tensordbg.pytorch.device import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
 from tensordbg.pytorch.mode import RecordingMode
 from tensordbg.pytorch.modules import Modules
+from tensordbg.pytorch.observe import Observer
 from tensordbg.pytorch.ops import Op
 from tensordbg.pytorch.places import Places
+from tensordbg.pytorch.quick import QuickPath
 from tensordbg.pytorch.steps import Steps
 from tensordbg.pytorch.tensors import TorchArrays, unobserved
 from tensordbg.pytorch.watch import Watcher
@@ -46,15 +48,17 @@ class TorchRecorder(Recorder):
         self.mode = RecordingMode(self)
         self.steps = Steps(self)
         self._mode_entered = False
-        self._inherited_key: str | None = None
+        self._inherited: Writers | None = None
         self._cancel_dynamo_wait: Callable[[], None] = lambda: None
-        self._begin(self.trace, is_forked=False)
+        self._begin(self.trace, Writers(), is_forked=False)
 
-    def _begin(self, trace: Trace, is_forked: bool) -> None:
+    def _begin(self, trace: Trace, writers: Writers, is_forked: bool) -> None:
         self.trace, self.lock = trace, threading.RLock()
-        self.writers, self.modules, self.queue = Writers(), Modules(), DeviceQueue()
+        self.writers, self.modules, self.queue = writers, Modules(), DeviceQueue()
         self.places = Places(trace.sites, self.modules)
+        self.observer = Observer(self)
         self.watcher, self.collectives = Watcher(self), Collectives(self, is_forked)
+        self.mode.quick = QuickPath(self)
         self.last_bad_item: Datum | None = None  # what item() last gave a NaN or an infinity of, in this step
 
     def attach(self) -> None:
@@ -137,19 +141,18 @@ class TorchRecorder(Recorder):
         if self.finished:
             return
         self.trace.abandon()
-        self._inherited_key = self.writers.key
+        self._inherited = self.writers
         self.steps.had_backward = self.steps.had_call = False
-        self._begin(Trace(self.options, *self.framework), is_forked=True)
+        self._begin(Trace(self.options, *self.framework), Writers(), is_forked=True)
 
     def _finish_with_child(self) -> None:
         if self.recording.owns_process:
             multiprocessing.util.Finalize(None, self.recording.finish_at_exit, exitpriority=-100)
 
     def become_worker(self) -> ParcelTrace:
-        trace, inherited = ParcelTrace(self.options), self._inherited_key
+        trace = ParcelTrace(self.options)
         self.trace.abandon()
-        self._begin(trace, is_forked=True)
-        self.writers.key = inherited or self.writers.key  # the dataset's tensors keep their writers in the rank
+        self._begin(trace, self._inherited or Writers(), is_forked=True)  # a dataset keeps its writers in the rank
         self.in_worker = self.finished = True
         self.places.phase = "forward"
         self._record_ops(self.options.records_any_ops)  # it works ahead, and cannot know for which step
@@ -192,7 +195,7 @@ class TorchRecorder(Recorder):
         if isinstance(tensor, Tensor) and not self.in_worker and not torch.compiler.is_compiling():
             with self.guard(f"The tap {name}"), unobserved():
                 self.trace.commit()
-                self.watcher.tap(name, tensor)
+                self.observer.tap(name, tensor)
         return tensor
 
     def end_last_step(self) -> None:

@@ -41,7 +41,7 @@ class Steps:
 
     def __init__(self, recorder: TorchRecorder) -> None:
         self.recorder = recorder
-        self.had_backward = self.had_call = False  # in this step
+        self.had_backward = self.had_call = self.skipped = False  # in this step; skipped by a scaler
         self._made_optimizer = False
         self._in_scaler = False
         self._hooks: list[Any] = []
@@ -99,7 +99,7 @@ class Steps:
         recorder = self.recorder
         try:
             if not recorder.in_worker:
-                recorder.watcher.see_output(scope, result)
+                recorder.observer.see_output(scope, result)
             if time.monotonic_ns() - recorder.trace.flushed_at > FLUSH_NANOSECONDS:
                 with recorder.lock, unobserved():
                     recorder.settle()
@@ -116,7 +116,7 @@ class Steps:
             with recorder.guard("A module's name"), unobserved():
                 scope = recorder.modules.name_outermost(module)
                 if recorder.modules.find(module):
-                    recorder.watcher.meet_new_modules()
+                    recorder.watcher.list.of_modules()
         if torch._C._current_graph_task_id() >= 0 or recorder.in_worker or recorder.is_tracing():
             return scope, False
         if scope.has_parameters:
@@ -152,13 +152,13 @@ class Steps:
 
     def leave_outermost(self, scope: Scope, result: Any) -> None:
         with self.recorder.guard("A module's result"), unobserved():
-            self.recorder.watcher.see_result(scope, result)
+            self.recorder.observer.see_result(scope, result)
 
     def begin_backward(self, outputs: Sequence[Any], accumulates: bool) -> None:
         recorder = self.recorder
         with recorder.guard("The loss"), unobserved():
             recorder.places.backward_passes += 1
-            recorder.places.backward_caller = recorder.places.caller_of_backward()
+            recorder.places.backward_caller = recorder.places.caller()
             if recorder.trace.segment_flags:  # what led to a loss was training after all
                 recorder.trace.keep_segment_with_its_step()
             if not recorder.is_tracing():
@@ -166,7 +166,7 @@ class Steps:
                 recorder.trace.commit()
                 for output in outputs:
                     if isinstance(output, torch.Tensor) and (accumulates or output.numel() == 1):
-                        recorder.watcher.see_loss(output)
+                        recorder.observer.see_loss(output)
 
     def end_backward(self, accumulates: bool) -> None:
         places = self.recorder.places
@@ -179,7 +179,7 @@ class Steps:
         def __init__(optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
             init(optimizer, *args, **kwargs)
             self._made_optimizer = True
-            self.recorder.watcher.optimizers.add(optimizer)
+            self.recorder.watcher.list.optimizers.add(optimizer)
 
         return __init__
 
@@ -189,7 +189,7 @@ class Steps:
 
     def after_optimizer(self, optimizer: Optimizer) -> None:
         self._made_optimizer = True
-        self.recorder.watcher.optimizers.add(optimizer)
+        self.recorder.watcher.list.optimizers.add(optimizer)
         if self._in_scaler or self.recorder.places.backward_passes or _is_within_another_step():
             return
         self.recorder.places.phase = "forward"
@@ -214,19 +214,17 @@ class Steps:
 
         return scaler_step
 
-    skipped = False  # by a scaler, in this step
-
     def end(self, is_last: bool = False) -> None:
-        recorder = self.recorder
+        recorder, is_step = self.recorder, True
         with recorder.guard("The watch record"), unobserved():
             recorder.collectives.note_rank()
             recorder.collectives.complete_finished()
-            recorder.watcher.write_record(
-                self.skipped, only_if_harmed=is_last and not (self.had_call or self.had_backward)
-            )
+            is_step = not is_last or self.had_call or self.had_backward or recorder.watcher.state_went_bad()
+            if is_step:
+                recorder.watcher.write_record(self.skipped)
         with recorder.guard("A step's end"), unobserved():
             recorder.settle()
-            if not is_last or self.had_call or self.had_backward or recorder.trace.segment:
+            if is_step or recorder.trace.segment:
                 recorder.trace.end_step(self.skipped)
             recorder.trace.segment_flags = 0
         self.had_backward = self.had_call = self.skipped = False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -29,16 +28,41 @@ def layout_of(tensor: Tensor) -> Layout:
     return layout
 
 
-@contextlib.contextmanager
-def unobserved() -> Iterator[None]:
+class unobserved:
     """For the recorder's own ops, which neither the program's modes nor autograd nor autocast may see."""
-    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisableAutocast():
-        with torch.no_grad():
-            yield
+
+    __slots__ = ("_guards", "_had_grad")
+
+    def __enter__(self) -> None:
+        self._guards = torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisableAutocast()
+        for guard in self._guards:
+            guard.__enter__()
+        self._had_grad = torch.is_grad_enabled()
+        torch._C._set_grad_enabled(False)
+
+    def __exit__(self, *_: object) -> None:
+        torch._C._set_grad_enabled(self._had_grad)
+        for guard in reversed(self._guards):
+            guard.__exit__(None, None, None)
+
+
+def is_ordinary(tensor: Tensor) -> bool:
+    """Whether it has values of its own in one storage. The others raise, or have no address."""
+    try:
+        return (
+            tensor.__class__ in PLAIN_TYPES
+            and tensor.data_ptr() != 0
+            and tensor.nbytes != 0
+            and not (tensor.is_nested or tensor.is_quantized or tensor.is_mkldnn)
+        )
+    except RuntimeError:
+        return False
 
 
 def stored_parts(tensor: Tensor) -> list[Tensor]:
     """The plain strided tensors that hold a tensor's values in this process. None do for a meta or fake one."""
+    if is_ordinary(tensor):
+        return [tensor]
     if type(tensor) not in PLAIN_TYPES and type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
         names = tensor.__tensor_flatten__()[0] if hasattr(tensor, "__tensor_flatten__") else ()
         inner = [getattr(tensor, name) for name in names]

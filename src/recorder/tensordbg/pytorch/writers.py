@@ -57,7 +57,7 @@ class Region(NamedTuple):
 class Arrival:
     """Stands for values that another process sends. They are taken to be there once something reads them."""
 
-    plain = None
+    plain = quick = None
 
     def __init__(self, arrive: Callable[[], None]) -> None:
         self._arrive: Callable[[], None] | None = arrive
@@ -79,7 +79,7 @@ Writer = Union[Datum, Arrival]
 class Parts:
     """The writers of a storage that was written piece by piece, oldest first."""
 
-    plain = None
+    plain = quick = None
 
     def __init__(self) -> None:
         self.writers: dict[Region, Writer] = {}
