@@ -88,7 +88,7 @@ static bool render(const RichTextLines *text, uint64_t row, struct td_line *line
     const struct td_shape *shape = &text->tensor->shape;
     if (row == 0) {
         td_line_put(line, TD_PLAIN, "Grid of ");
-        td_line_put(line, TD_BOLD, self->label);
+        td_line_fit(line, TD_BOLD, self->label, self->layout.screen ? self->layout.width * 3 / 5 : SIZE_MAX, NULL);
         td_line_printf(line, TD_PLAIN, ": %s ", text->tensor->dtype->name);
         td_line_shape(line, &(struct td_stats){ .dims = shape->dims, .rank = shape->rank, .known = TD_KNOW_SHAPE },
                       SIZE_MAX);

@@ -7,12 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { CELL_COLUMNS = 2, HEAD_ROWS = 4, MOST_CELLS_ACROSS = 200, MOST_CELLS_DOWN = 100 };
+enum { CELL_COLUMNS = 2, HEAD_ROWS = 4, LABEL_SPACING = 10, MOST_CELLS_ACROSS = 200, MOST_CELLS_DOWN = 100 };
 
 struct heatmap {
     struct td_region region;
     uint64_t step[2], cells[2];
-    struct td_bin *pools;
+    size_t across, down; /* the columns and the lines that a cell takes */
+    struct td_bin *bins;
     double low, high;
     int margin;
     bool unicode;
@@ -65,25 +66,51 @@ static char *zoom_command(const struct heatmap *map, uint64_t row, uint64_t colu
     return command.data;
 }
 
-static void make_row(const void *context, uint64_t row, struct td_line *line)
+static const char *cell_mark(const struct heatmap *map, const struct td_bin *bin, unsigned *style)
+{
+    double share = map->high > map->low ? (bin->extreme / 2 - map->low / 2) / (map->high / 2 - map->low / 2) : 0;
+    int level = bin->any ? TD_MIN((int)(share * TD_HEAT_LEVELS), TD_HEAT_LEVELS - 1) : 0;
+    const char *alarm = bin->nan ? "NN" : bin->pos_inf ? "+I" : bin->neg_inf ? "-I" : NULL;
+    *style = alarm ? bin->nan ? TD_NAN : TD_INF : bin->zero_line ? TD_BOLD : TD_HEAT + (unsigned)level;
+    return alarm ? alarm : bin->zero_line ? "00" : shade(map, level);
+}
+
+/* The cursor rests only on a cell's first line. */
+static void make_line(const void *context, uint64_t index, struct td_line *line)
 {
     const struct heatmap *map = context;
-    td_line_printf(line, TD_DIM, "%*" PRIu64 " ", map->margin - 1, map->region.first[0] + row * map->step[0]);
+    uint64_t row = index / map->down;
+    bool first = index % map->down == 0;
+    struct td_buffer marks = { 0 };
+    if (first)
+        td_line_printf(line, TD_DIM, "%*" PRIu64, map->margin - 1, map->region.first[0] + row * map->step[0]);
+    td_line_pad(line, map->margin);
     for (uint64_t column = 0; column < map->cells[1]; column++) {
-        const struct td_bin *pool = &map->pools[row * map->cells[1] + column];
-        if (!pool->any && !pool->nan && !pool->neg_inf && !pool->pos_inf)
+        const struct td_bin *bin = &map->bins[row * map->cells[1] + column];
+        if (!bin->any && !bin->nan && !bin->neg_inf && !bin->pos_inf)
             break; /* past the end of a wrapped vector */
-        double share = map->high > map->low ? (pool->extreme / 2 - map->low / 2) / (map->high / 2 - map->low / 2) : 0;
-        int level = pool->any ? TD_MIN((int)(share * TD_HEAT_LEVELS), TD_HEAT_LEVELS - 1) : 0;
-        const char *mark = pool->nan ? "NN" : pool->pos_inf ? "+I" : pool->neg_inf ? "-I" : NULL;
+        unsigned style;
+        const char *mark = cell_mark(map, bin, &style);
         char *command = zoom_command(map, row, column);
-        td_line_link(line,
-                     TD_UNDECORATED | (!mark       ? TD_HEAT + level
-                                       : pool->nan ? TD_NAN
-                                                   : TD_INF),
-                     mark ? mark : shade(map, level), command);
+        td_buffer_truncate(&marks, 0);
+        for (size_t done = 0; done < map->across; done += CELL_COLUMNS)
+            td_buffer_puts(&marks, mark);
+        td_line_link(line, style | TD_UNDECORATED | (first ? 0 : TD_BUTTON), marks.data, command);
         free(command);
     }
+    td_buffer_free(&marks);
+}
+
+/* On the screen a few cells grow to fill the pane, as long as that leaves them in shape. */
+static void size_cells(struct heatmap *map, const struct td_layout *layout)
+{
+    enum { LONGEST = 4 }; /* times its breadth */
+    size_t down = (TD_MAX(layout->height, HEAD_ROWS) - HEAD_ROWS) / map->cells[0];
+    size_t across = (layout->width - TD_MIN(layout->width, (size_t)map->margin)) / CELL_COLUMNS / map->cells[1];
+    down = layout->screen ? TD_MAX(down, 1) : 1;
+    across = layout->screen ? TD_MAX(across, 1) : 1;
+    map->down = TD_MIN(down, LONGEST * across);
+    map->across = CELL_COLUMNS * TD_MIN(across, LONGEST * down);
 }
 
 static void add_head(RichTextLines *text, const struct heatmap *map, const char *label)
@@ -111,14 +138,19 @@ static void add_head(RichTextLines *text, const struct heatmap *map, const char 
     td_line_put(line, TD_PLAIN, " nan  ");
     td_line_put(line, TD_INF, "+I -I");
     td_line_put(line, TD_PLAIN, " inf");
+    bool zero_lines = false;
+    for (uint64_t i = 0; i < map->cells[0] * map->cells[1]; i++)
+        zero_lines |= map->bins[i].zero_line;
+    td_line_put(line, TD_BOLD, zero_lines ? "  00" : "");
+    td_line_put(line, TD_PLAIN, zero_lines ? " a row or column of zeros" : "");
     line = rich_text_line(text);
-    for (uint64_t column = 0; column < map->cells[1]; column += 5) {
+    for (uint64_t column = 0; column < map->cells[1]; column += TD_CEIL_DIV(LABEL_SPACING, map->across)) {
         struct td_word label_text = td_number(
             TD_DTYPE(TD_UINT64), (struct td_value){ .integer = (int64_t)(region->first[1] + column * map->step[1]) });
-        if (column && (column * CELL_COLUMNS + label_text.length > map->cells[1] * CELL_COLUMNS ||
-                       line->text.length >= map->margin + column * CELL_COLUMNS))
+        if (column && (column * map->across + label_text.length > map->cells[1] * map->across ||
+                       line->text.length >= map->margin + column * map->across))
             continue;
-        td_line_pad(line, map->margin + column * CELL_COLUMNS);
+        td_line_pad(line, map->margin + column * map->across);
         td_line_put(line, TD_DIM, label_text.text);
     }
 }
@@ -133,20 +165,21 @@ RichTextLines *td_heatmap(const struct td_tensor *tensor, const char *label, con
                            .unicode = layout->unicode,
                            .shape = tensor->shape };
     td_heatmap_steps(region, layout, map.step);
-    struct td_bin *pools = td_bin_region(tensor, region, map.step, err);
-    if (!pools)
+    struct td_bin *bins = td_bin_region(tensor, region, map.step, err);
+    if (!bins)
         return NULL;
     for (int axis = 0; axis < 2; axis++)
         map.cells[axis] = TD_CEIL_DIV(region->count[axis], map.step[axis]);
     for (uint64_t i = 0; i < map.cells[0] * map.cells[1]; i++) {
-        map.low = pools[i].any ? fmin(map.low, pools[i].extreme) : map.low;
-        map.high = pools[i].any ? fmax(map.high, pools[i].extreme) : map.high;
+        map.low = bins[i].any ? fmin(map.low, bins[i].extreme) : map.low;
+        map.high = bins[i].any ? fmax(map.high, bins[i].extreme) : map.high;
     }
     RichTextLines *text = rich_text_new();
-    map.pools = rich_text_keep(text, pools, map.cells[0] * map.cells[1] * sizeof *pools);
-    free(pools);
+    map.bins = rich_text_keep(text, bins, map.cells[0] * map.cells[1] * sizeof *bins);
+    free(bins);
+    size_cells(&map, layout);
     add_head(text, &map, label);
-    rich_text_rows(text, map.cells[0], make_row, rich_text_keep(text, &map, sizeof map));
+    rich_text_rows(text, map.cells[0] * map.down, make_line, rich_text_keep(text, &map, sizeof map));
     text->view = TD_VIEW_HEATMAP;
     text->pinned_rows = HEAD_ROWS;
     return text;

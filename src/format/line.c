@@ -90,6 +90,12 @@ size_t td_text_width(const char *text, size_t length)
     return width;
 }
 
+size_t td_text_fitting(const char *text, size_t length, size_t columns)
+{
+    size_t width;
+    return measure(text, length, columns, &width);
+}
+
 size_t td_text_characters(const char *text, size_t length)
 {
     size_t count = 0;
@@ -140,6 +146,9 @@ void td_line_append(struct td_line *line, const struct td_line *other)
 void td_line_split(struct td_line *line, size_t at, struct td_line *rest)
 {
     size_t done = at, kept = 0;
+    if (line->extras_from != SIZE_MAX)
+        rest->extras_from = rest->text.length + TD_MAX(line->extras_from, at) - at;
+    line->extras_from = line->extras_from < at ? line->extras_from : SIZE_MAX;
     for (size_t i = 0; i < line->segments.count; i++) {
         struct td_segment *segment = &line->segments.items[i];
         kept += segment->begin < at;

@@ -22,7 +22,8 @@ enum td_style {
     TD_BOLD = 0x100,
     TD_MARKED = 0x200,      /* in a highlighted range */
     TD_UNDECORATED = 0x400, /* a link that is not underlined, such as a cell of a plot */
-    TD_BUTTON = 0x800,      /* a link for the mouse, which a tree's cursor passes over */
+    TD_BUTTON = 0x800,      /* a link for the mouse, which the cursor passes over */
+    TD_CHOSEN = 0x1000,     /* where the reader is, on a page that has no cursor */
 };
 
 struct td_segment {
@@ -76,6 +77,8 @@ void td_line_mark_cell(struct td_line *line, size_t begin, uint64_t flat);
 const char *td_segment_link(const struct td_line *line, const struct td_segment *segment);
 /* The columns that valid UTF-8 takes on a terminal. */
 size_t td_text_width(const char *text, size_t length);
+/* The bytes of the longest start of it that takes at most `columns`. */
+size_t td_text_fitting(const char *text, size_t length, size_t columns);
 size_t td_line_width(const struct td_line *line);
 int td_character_width(uint32_t code);
 /* The characters in it, which is how positions in JSON count. */

@@ -1,8 +1,10 @@
 #include "format/listing.h"
 
+#include "core/analysis/dataflow.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/names.h"
+#include "format/folds.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 
@@ -28,23 +30,25 @@ static const struct {
     [TIME] = { "t (ms)", TD_BY_TIME, 9, true },
 };
 
-struct entry {
-    uint32_t member; /* an id, or TD_GROUP_BIT | index */
-    uint32_t group;  /* that it is in */
+/* What a sample of the rows needs. Texts that differ in width or folds share it. */
+struct needs {
+    td_refs refs;
+    size_t widths[COLUMNS]; /* of the names, places and ops */
+    struct td_name_set names;
 };
 
 struct listing_text {
     RichTextLines base;
     struct td_listing listing;
-    size_t width, widths[COLUMNS]; /* 0 for a column that is left out */
-    struct td_outline *outline;    /* NULL if there are no groups */
-    uint8_t *open;                 /* by group */
-    TD_LIST(struct entry) entries;
+    size_t width, height, widths[COLUMNS]; /* 0 for a column that is left out */
+    struct needs *needs;
+    enum td_fold fold;
+    struct td_folds folds; /* zeroed if there are no groups */
 };
 
-static struct entry entry_at(const struct listing_text *self, uint64_t row)
+static struct td_fold_row entry_at(const struct listing_text *self, uint64_t row)
 {
-    return self->outline ? self->entries.items[row - 1] : (struct entry){ self->listing.ids[row - 1], 0 };
+    return self->fold ? self->folds.rows.items[row - 1] : (struct td_fold_row){ self->listing.ids[row - 1], 0 };
 }
 
 const char *td_listing_op(const struct td_listing *listing, td_id id)
@@ -54,16 +58,16 @@ const char *td_listing_op(const struct td_listing *listing, td_id id)
                  "");
 }
 
-static void name_of(const struct td_listing *listing, td_id id, size_t scope_length, struct td_buffer *out)
+static void name_of(const struct td_listing *listing, td_id id, struct td_buffer *out)
 {
     struct td_dump *dump = listing->timeline->dump;
     if (listing->graph) {
-        td_buffer_puts(out, listing->graph->nodes.items[id]->name + scope_length);
+        td_buffer_puts(out, listing->graph->nodes.items[id]->name);
         return;
     }
     const struct td_datum *datum = td_datum(dump, id);
     const struct td_series *series = datum->series;
-    td_buffer_puts(out, series->name + scope_length);
+    td_buffer_puts(out, series->name);
     if (series->debug_op && !td_equal(series->debug_op, "DebugIdentity"))
         td_buffer_printf(out, ":%s", series->debug_op);
     if (datum->number || td_timeline_dumps(listing->timeline, series).count > 1)
@@ -136,41 +140,46 @@ static void add_head(const struct td_listing *listing, int column, struct td_lin
     free(command);
 }
 
-static void add_name(const struct listing_text *self, struct entry entry, struct td_line *line)
+static void add_name(const struct listing_text *self, struct td_fold_row entry, struct td_line *line)
 {
-    const struct td_group *groups = self->outline ? self->outline->groups.items : NULL;
+    const struct td_group *group = self->fold ? td_outline_group(self->folds.outline, entry.member) : NULL;
     struct td_buffer name = { 0 };
-    size_t indent = groups ? TD_MIN(2 * groups[entry.group].depth + 2, self->widths[NAME] / 2) : 0, scope_length = 0;
-    for (uint32_t g = entry.group; groups && g && self->listing.fold == TD_FOLD_SCOPE; g = groups[g].parent)
-        scope_length += strlen(groups[g].label);
-    if (groups && entry.member & TD_GROUP_BIT) {
-        const struct td_group *group = &groups[entry.member & ~TD_GROUP_BIT];
-        td_line_pad(line, indent - TD_MIN(indent, 2));
-        td_line_put(line, TD_ACCENT | TD_BOLD, self->open[entry.member & ~TD_GROUP_BIT] ? "- " : "+ ");
-        td_buffer_printf(&name, "%s (%" PRIu32 ")", group->label, group->end - group->first);
-    } else {
-        td_line_pad(line, indent);
-        name_of(&self->listing, entry.member, scope_length, &name);
-    }
-    td_line_fit(line, entry.member & TD_GROUP_BIT ? TD_BOLD : TD_PLAIN, name.data, self->widths[NAME] - indent, NULL);
+    if (group)
+        td_buffer_puts(&name, group->path);
+    else
+        name_of(&self->listing, entry.member, &name);
+    if (self->fold)
+        td_line_fold_name(line, &self->folds, entry, name.data, &self->needs->names, self->widths[NAME]);
+    else
+        td_line_short_name(line, TD_PLAIN, &self->needs->names, name.data, self->widths[NAME], NULL);
+    td_buffer_truncate(&name, 0);
+    if (group)
+        td_buffer_printf(&name, " (%" PRIu32 ")", group->end - group->first);
+    if (group && td_line_width(line) + name.length <= self->widths[NAME])
+        td_line_put(line, TD_DIM, name.data);
     td_buffer_free(&name);
+}
+
+/* The datum whose figure a row shows in that column, or TD_NO_ID. */
+static td_id shown_in(const struct listing_text *self, struct td_fold_row entry, int column)
+{
+    struct td_group *group = self->fold ? td_outline_group(self->folds.outline, entry.member) : NULL;
+    if (!group)
+        return entry.member;
+    return column == HEALTH ? td_group_worst(self->listing.timeline->dump, self->folds.outline, group) : TD_NO_ID;
 }
 
 static bool render(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)
 {
     const struct listing_text *self = (const struct listing_text *)text;
-    struct entry entry = row ? entry_at(self, row) : (struct entry){ 0 };
-    bool is_group = entry.member & TD_GROUP_BIT;
+    struct td_fold_row entry = row ? entry_at(self, row) : (struct td_fold_row){ 0 };
     size_t start = 0;
     for (int column = 0; column < COLUMNS; column++) {
         if (!self->widths[column])
             continue;
         td_line_pad(line, start);
         size_t from = line->text.length;
-        td_id id = !is_group          ? entry.member
-                   : column != HEALTH ? TD_NO_ID
-                                      : td_group_worst(self->listing.timeline->dump, self->outline,
-                                                       &self->outline->groups.items[entry.member & ~TD_GROUP_BIT]);
+        td_id id = shown_in(self, entry, column);
         if (!row)
             add_head(&self->listing, column, line);
         else if (column == NAME)
@@ -184,6 +193,54 @@ static bool render(const RichTextLines *text, uint64_t row, struct td_line *line
     return true;
 }
 
+static void measure_name(const struct listing_text *self, const char *name, struct td_fold_row entry)
+{
+    size_t indent = self->fold ? td_folds_indent(&self->folds, entry) : 0;
+    name += self->fold ? self->folds.outline->groups.items[entry.group].prefix : 0;
+    td_name_set_add(&self->needs->names, name);
+    self->needs->widths[NAME] = TD_MAX(self->needs->widths[NAME], indent + strlen(name));
+}
+
+/* The innermost group of the id at that position of the outline. */
+static uint32_t group_around(const struct td_outline *outline, const char *name, uint32_t position)
+{
+    for (size_t length = strlen(name); length--;) {
+        const struct td_entry *entry = strchr("./", name[length]) ? td_map_find(&outline->by_path, name, length) : NULL;
+        const struct td_group *group = entry ? &outline->groups.items[entry->number] : NULL;
+        if (group && position >= group->first && position < group->end)
+            return entry->number;
+    }
+    return 0;
+}
+
+static void measure_needs(struct listing_text *self)
+{
+    const struct td_listing *listing = &self->listing;
+    const struct td_outline *outline = self->folds.outline;
+    size_t *widths = self->needs->widths, samples = TD_MIN(listing->count, ROWS_MEASURED);
+    struct td_buffer name = { 0 };
+    widths[NAME] = strlen("Tensor ^");
+    for (size_t i = 0; i < samples; i++) {
+        size_t position = i * listing->count / samples;
+        td_id id = (outline ? outline->ids.items : listing->ids)[position];
+        td_buffer_truncate(&name, 0);
+        name_of(listing, id, &name);
+        measure_name(self, name.data,
+                     (struct td_fold_row){ id, outline ? group_around(outline, name.data, position) : 0 });
+        widths[OP] = TD_MAX(widths[OP], strlen(td_listing_op(listing, id)));
+        size_t place = strlen(place_of(listing, id));
+        widths[PLACE] = place ? TD_MAX(widths[PLACE], TD_MAX(place, strlen("Where"))) : widths[PLACE];
+    }
+    for (uint32_t i = 1; outline && i < TD_MIN(outline->groups.count, ROWS_MEASURED); i++) {
+        const struct td_group *group = &outline->groups.items[i];
+        td_buffer_truncate(&name, 0);
+        td_buffer_printf(&name, "%s (%" PRIu32 ")", group->path, group->end - group->first);
+        if (group->depth)
+            measure_name(self, name.data, (struct td_fold_row){ TD_GROUP_BIT | i, group->parent });
+    }
+    td_buffer_free(&name);
+}
+
 /* Columns are let in by their worth while the names keep enough room, and the names get what is left. */
 static void choose_columns(struct listing_text *self)
 {
@@ -191,117 +248,180 @@ static void choose_columns(struct listing_text *self)
                      long_form[] = { HEALTH, PLACE, RANGE, SHAPE, DTYPE, OP, TIME };
     const struct td_listing *listing = &self->listing;
     const struct td_format *format = td_dump_format(listing->timeline->dump);
-    size_t names = strlen("Tensor ^"), ops = strlen("Op ^"), places = 0,
-           samples = TD_MIN(listing->count, ROWS_MEASURED), room = TD_MAX(self->width, 1);
-    struct td_buffer name = { 0 };
-    for (size_t i = 0; i < samples; i++) {
-        td_id id = listing->ids[i * listing->count / samples];
-        td_buffer_truncate(&name, 0);
-        name_of(listing, id, 0, &name);
-        names = TD_MAX(names, name.length + (listing->fold ? 4 : 0));
-        ops = TD_MAX(ops, strlen(td_listing_op(listing, id)));
-        size_t place = strlen(place_of(listing, id));
-        places = place ? TD_MAX(places, TD_MAX(place, strlen("Where"))) : places;
-    }
-    td_buffer_free(&name);
+    size_t names = self->needs->widths[NAME], ops = self->needs->widths[OP], places = self->needs->widths[PLACE],
+           room = TD_MAX(self->width, 1);
     for (size_t i = 0; i < TD_COUNT(by_worth); i++) {
         int column = (listing->long_form ? long_form : by_worth)[i];
         size_t extra = (TD_MAX(self->width, NARROW) - NARROW) / 5; /* for the columns that can use more */
-        size_t width = column == OP ? TD_MIN(ops, TD_MIN(8 + extra, WIDEST_OP))
+        size_t width = column == OP ? TD_MIN(TD_MAX(ops, strlen("Op ^")), TD_MIN(8 + extra, WIDEST_OP))
                                     : columns[column].width + (column == SHAPE ? TD_MIN(extra, 8) : 0);
         width = column == PLACE ? TD_MIN(places, 14 + extra) : width;
         size_t needed = width + 1 + (column == HEALTH), kept = TD_MIN(names, !i      ? LEAST_NAME_WIDTH / 2
                                                                              : i < 4 ? LEAST_NAME_WIDTH
                                                                                      : names);
-        bool applies = column == OP ? format->has_graph : !listing->graph && (column != TIME || format->has_clock);
+        bool applies = column == OP ? ops > 0 : !listing->graph && (column != TIME || format->has_clock);
         self->widths[column] = applies && room >= needed + kept ? width : 0;
         room -= self->widths[column] ? needed : 0;
     }
     self->widths[NAME] = TD_MIN(room, names + 2);
 }
 
-static void list_members(struct listing_text *self, uint32_t group)
-{
-    const td_ids *members = &self->outline->groups.items[group].members;
-    for (size_t i = 0; i < members->count; i++) {
-        TD_PUSH(self->entries, (struct entry){ members->items[i], group });
-        if (members->items[i] & TD_GROUP_BIT && self->open[members->items[i] & ~TD_GROUP_BIT])
-            list_members(self, members->items[i] & ~TD_GROUP_BIT);
-    }
-}
-
 static RichTextLines *finish(struct listing_text *self)
 {
     choose_columns(self);
-    if (self->outline)
-        list_members(self, 0);
-    self->base.rows = 1 + (self->outline ? self->entries.count : self->listing.count);
+    self->base.rows = 1 + (self->fold ? self->folds.rows.count : self->listing.count);
     return &self->base;
 }
 
 /* An unfinished copy, whose width and folds may be changed. */
-static struct listing_text *copy_of(const struct listing_text *old)
+static struct listing_text *copy_of(const RichTextLines *text)
 {
-    struct listing_text *self =
-        TD_NEW(struct listing_text, .listing = old->listing, .width = old->width, .outline = old->outline);
-    self->base = (RichTextLines){ .type = old->base.type, .view = TD_VIEW_LIST, .pinned_rows = 1 };
-    if (self->outline) {
-        td_refs_add(&self->outline->refs);
-        self->open = td_memdup(old->open, self->outline->groups.count);
-    }
+    const struct listing_text *old = (const struct listing_text *)text;
+    struct listing_text *self = TD_NEW(struct listing_text, .listing = old->listing, .width = old->width,
+                                       .height = old->height, .needs = old->needs, .fold = old->fold);
+    self->base = (RichTextLines){ .type = text->type, .view = TD_VIEW_LIST, .pinned_rows = 1 };
+    td_refs_add(&self->needs->refs);
+    if (self->fold)
+        self->folds = td_folds_copy(&old->folds);
     return self;
-}
-
-static uint64_t row_of(const struct listing_text *self, uint32_t member)
-{
-    for (uint64_t row = 1; row < self->base.rows; row++)
-        if (entry_at(self, row).member == member)
-            return row;
-    return 0;
 }
 
 static RichTextLines *fold(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor)
 {
-    const struct listing_text *self = (const struct listing_text *)text;
-    if (!self->outline || !cursor->row || cursor->row >= text->rows || gesture == TD_GO_TO_CURSOR ||
-        gesture > TD_TOGGLE_FOLD)
+    if (!td_listing_fold(text) || !cursor->row)
         return NULL;
-    struct entry entry = entry_at(self, cursor->row);
-    uint32_t group = entry.member & TD_GROUP_BIT ? entry.member & ~TD_GROUP_BIT : 0;
-    if (gesture == TD_GO_LEFT && !(group && self->open[group]))
-        group = entry.group;
-    if (!group)
+    struct listing_text *changed = copy_of(text);
+    uint64_t row = cursor->row - 1;
+    if (!td_folds_gesture(&changed->folds, gesture, &row)) {
+        rich_text_unref(&changed->base);
         return NULL;
-    struct listing_text *changed = copy_of(self);
-    changed->open[group] = gesture == TD_GO_RIGHT || !self->open[group];
-    finish(changed);
-    cursor->row = row_of(changed, TD_GROUP_BIT | group);
-    return &changed->base;
+    }
+    cursor->row = row + 1;
+    return finish(changed);
+}
+
+/* The cursor stays on a group that is still there, and else goes to row 0. */
+static RichTextLines *inherit(const RichTextLines *text, const RichTextLines *from, struct td_cursor *cursor)
+{
+    const struct listing_text *old = (const struct listing_text *)from;
+    if (!old->fold || old->fold != td_listing_fold(text))
+        return NULL;
+    struct listing_text *changed = copy_of(text);
+    const struct td_group *group = cursor->row && cursor->row < from->rows
+                                       ? td_outline_group(old->folds.outline, entry_at(old, cursor->row).member)
+                                       : NULL;
+    td_folds_inherit(&changed->folds, &old->folds);
+    uint64_t row = group ? td_folds_row_of_path(&changed->folds, group->path) : TD_NO_ROW;
+    cursor->row = row == TD_NO_ROW ? 0 : row + 1;
+    return finish(changed);
 }
 
 static void destroy(RichTextLines *text)
 {
     struct listing_text *self = (struct listing_text *)text;
-    td_outline_unref(self->outline);
-    free(self->open);
-    free(self->entries.items);
+    td_folds_free(&self->folds);
+    if (!td_refs_drop(&self->needs->refs))
+        return;
+    td_name_set_free(&self->needs->names);
+    free(self->needs);
 }
 
-RichTextLines *td_listing_new(const struct td_listing *listing, size_t width)
+/* Constants and variables are ready before anything runs, so they say nothing of when their scope does. */
+static bool is_given(const struct td_timeline *timeline, const struct td_series *series)
 {
-    static const struct td_text_type type = { render, destroy, .gesture = fold };
-    struct listing_text *self =
-        copy_of(&(struct listing_text){ .base.type = &type, .listing = *listing, .width = width });
-    if (listing->fold) {
-        self->outline = td_outline_new(listing->timeline, listing->graph, listing->ids, listing->count, listing->fold);
-        self->open = td_calloc(self->outline->groups.count, 1);
+    struct td_op op = td_dataflow_op(timeline, series);
+    return series->phase == TD_PHASE_SETUP || op.flags & TD_OP_FORWARDS || op.kind == TD_OP_CONSTANT ||
+           op.kind == TD_OP_VARIABLE || op.kind == TD_OP_VARIABLE_READ;
+}
+
+static struct td_outline *outline_by_scope(const struct td_listing *listing)
+{
+    struct td_dump *dump = listing->timeline->dump;
+    struct td_outline *outline = td_outline_new();
+    uint32_t *known = td_calloc(td_dump_series_count(dump), sizeof *known); /* each series' group, plus 1 */
+    for (size_t i = 0; i < listing->count; i++) {
+        td_id id = listing->ids[i];
+        const struct td_series *series = listing->graph ? NULL : td_datum(dump, id)->series;
+        if (!series) {
+            td_outline_add(outline, td_outline_scope(outline, listing->graph->nodes.items[id]->name, 0), id);
+            continue;
+        }
+        uint32_t *group = &known[series->id];
+        if (!*group) {
+            *group = 1 + td_outline_scope(outline, series->name, td_dotted_length(dump, series->name, series->module));
+            if (listing->sort == TD_BY_TIME && !is_given(listing->timeline, series))
+                td_outline_settle(outline, *group - 1);
+        }
+        td_outline_add(outline, *group - 1, id);
     }
+    free(known);
+    td_outline_finish(outline);
+    return outline;
+}
+
+bool td_listing_has_turns(const struct td_listing *listing)
+{
+    for (size_t i = 0; !listing->graph && i < listing->count; i++) {
+        const struct td_datum *datum = td_datum(listing->timeline->dump, listing->ids[i]);
+        if (datum->number && td_timeline_dumps_in_run(listing->timeline, datum->series, datum->run).count > 1)
+            return true;
+    }
+    return false;
+}
+
+static uint32_t turn_group(struct td_outline *outline, const struct td_timeline *timeline, td_id id)
+{
+    const struct td_datum *datum = td_datum(timeline->dump, id);
+    struct td_span_ids turns = td_timeline_dumps_in_run(timeline, datum->series, datum->run);
+    if (turns.count < 2)
+        return 0;
+    char *label = td_sprintf("turn %" PRIu32, datum->number - td_datum(timeline->dump, *turns.ids)->number);
+    uint32_t group = td_outline_labelled(outline, label);
+    free(label);
+    return group;
+}
+
+static struct td_outline *outline_by_turn(const struct td_listing *listing)
+{
+    struct td_outline *outline = td_outline_new();
+    for (size_t i = 0; i < listing->count; i++)
+        td_outline_add(outline, listing->graph ? 0 : turn_group(outline, listing->timeline, listing->ids[i]),
+                       listing->ids[i]);
+    td_outline_finish(outline);
+    return outline;
+}
+
+/* By scope unless asked otherwise, if the order is one that a tree can keep and the names nest. */
+static void group_rows(struct listing_text *self)
+{
+    const struct td_listing *listing = &self->listing;
+    bool automatic = listing->fold == TD_FOLD_AUTO;
+    if (!listing->fold || (automatic && listing->sort != TD_BY_TIME && listing->sort != TD_BY_TENSOR_NAME))
+        return;
+    struct td_outline *outline = listing->fold == TD_FOLD_TURN ? outline_by_turn(listing) : outline_by_scope(listing);
+    if (automatic && outline->groups.items[0].members.count == listing->count) {
+        td_outline_unref(outline);
+        return;
+    }
+    self->fold = automatic ? TD_FOLD_SCOPE : listing->fold;
+    self->folds = td_folds_new(outline, self->fold == TD_FOLD_SCOPE ? self->height : 0);
+}
+
+RichTextLines *td_listing_new(const struct td_listing *listing, const struct td_layout *layout)
+{
+    static const struct td_text_type type = { render, destroy, .gesture = fold, .inherit = inherit };
+    struct listing_text *self =
+        TD_NEW(struct listing_text, .listing = *listing, .width = layout->width,
+               .height = TD_MAX(layout->height, 1) - 1, .needs = td_calloc(1, sizeof(struct needs)));
+    self->base = (RichTextLines){ .type = &type, .view = TD_VIEW_LIST, .pinned_rows = 1 };
+    group_rows(self);
+    measure_needs(self);
     return finish(self);
 }
 
 RichTextLines *td_listing_resize(const RichTextLines *text, size_t width)
 {
-    struct listing_text *self = copy_of((const struct listing_text *)text);
+    struct listing_text *self = copy_of(text);
     self->width = width;
     return finish(self);
 }
@@ -311,30 +431,44 @@ const struct td_listing *td_listing_of(const RichTextLines *text)
     return &((const struct listing_text *)text)->listing;
 }
 
+enum td_fold td_listing_fold(const RichTextLines *text)
+{
+    return ((const struct listing_text *)text)->fold;
+}
+
 td_id td_listing_id(const RichTextLines *text, uint64_t row)
 {
     uint32_t member = row && row < text->rows ? entry_at((const struct listing_text *)text, row).member : TD_NO_ID;
     return member & TD_GROUP_BIT ? TD_NO_ID : member;
 }
 
-RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, uint64_t *row)
+td_id td_listing_sample(const RichTextLines *text, uint64_t row)
 {
     const struct listing_text *self = (const struct listing_text *)text;
-    uint64_t found = id == TD_NO_ID ? 0 : row_of(self, id);
-    if (found || !self->outline) {
-        *row = found ? found : *row;
-        return found ? rich_text_ref(text) : NULL;
-    }
-    const struct td_outline *outline = self->outline;
-    uint32_t at = 0;
-    while (at < self->listing.count && outline->ids[at] != id)
+    td_id id = td_listing_id(text, row);
+    if (id != TD_NO_ID || !row || row >= text->rows)
+        return id;
+    struct td_dump *dump = self->listing.timeline->dump;
+    struct td_group *group = td_outline_group(self->folds.outline, entry_at(self, row).member);
+    id = self->listing.graph ? TD_NO_ID : td_group_worst(dump, self->folds.outline, group);
+    return id != TD_NO_ID && td_datum_severity(dump, id) ? id : self->folds.outline->ids.items[group->first];
+}
+
+RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, bool is_fault, uint64_t *row)
+{
+    const struct listing_text *self = (const struct listing_text *)text;
+    size_t at = 0;
+    while (at < self->listing.count && self->listing.ids[at] != id)
         at++;
     if (at == self->listing.count)
         return NULL;
-    struct listing_text *changed = copy_of(self);
-    for (size_t i = 0; i < outline->groups.count; i++)
-        changed->open[i] |= at >= outline->groups.items[i].first && at < outline->groups.items[i].end;
-    finish(changed);
-    *row = row_of(changed, id);
-    return &changed->base;
+    bool refolds = self->fold && is_fault && !self->folds.chosen;
+    uint64_t found = self->fold ? td_folds_row_of(&self->folds, id) : at;
+    if (found != TD_NO_ROW && !refolds) {
+        *row = found + 1;
+        return rich_text_ref(text);
+    }
+    struct listing_text *changed = copy_of(text);
+    *row = 1 + (refolds ? td_folds_focus(&changed->folds, id, self->height) : td_folds_reveal(&changed->folds, id));
+    return finish(changed);
 }

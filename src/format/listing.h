@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/dump/timeline.h"
-#include "format/outline.h"
 #include "format/rich_text.h"
 
 enum td_sort_key { TD_BY_TIME, TD_BY_DUMP_SIZE, TD_BY_OP, TD_BY_TENSOR_NAME, TD_BY_ELEMENTS, TD_BY_HEALTH };
 #define TD_SORT_KEYS "timestamp dump_size op_type tensor_name elements health"
+
+enum td_fold { TD_FOLD_NONE, TD_FOLD_SCOPE, TD_FOLD_TURN, TD_FOLD_AUTO /* by scope while in order of time or name */ };
+#define TD_FOLDS "none scope turn auto"
 
 /* All of this must outlive the text. */
 struct td_listing {
@@ -23,14 +25,22 @@ struct td_listing {
 /* Empty if it is not known. */
 const char *td_listing_op(const struct td_listing *listing, td_id id);
 
+/* Whether some tensor is listed more than once in a run, as in a loop. */
+bool td_listing_has_turns(const struct td_listing *listing);
+
 /* Row 0 holds the heads. Reads no values, so it may be rendered while they are being measured. */
-RichTextLines *td_listing_new(const struct td_listing *listing, size_t width);
+RichTextLines *td_listing_new(const struct td_listing *listing, const struct td_layout *layout);
 /* The same rows and folds for another width. */
 RichTextLines *td_listing_resize(const RichTextLines *text, size_t width);
 const struct td_listing *td_listing_of(const RichTextLines *text);
+/* How its rows are grouped, which is never TD_FOLD_AUTO. */
+enum td_fold td_listing_fold(const RichTextLines *text);
 /* TD_NO_ID for the heads and for a group. */
 td_id td_listing_id(const RichTextLines *text, uint64_t row);
-/* The text with the groups around `id` unfolded, and its row there. NULL if it is not listed. */
-RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, uint64_t *row);
+/* The same, but a group stands for its worst member, or else its first. */
+td_id td_listing_sample(const RichTextLines *text, uint64_t row);
+/* The text with the groups around `id` unfolded, and its row there. NULL if it is not listed. If the id is a fault,
+ * other groups make way for it, unless the reader chose the folds. */
+RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, bool is_fault, uint64_t *row);
 /* The command for this list in another order or folding. The caller frees it. */
 char *td_listing_command(const struct td_listing *listing, enum td_sort_key sort, bool reverse, enum td_fold fold);

@@ -1,101 +1,109 @@
 #include "format/outline.h"
 
+#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
 
-#include <inttypes.h>
-
-/* The child of `parent` with this label, made at the first mention. */
-static uint32_t group_at(struct td_outline *outline, struct td_map *index, uint32_t parent, const char *label,
-                         size_t length)
+struct td_outline *td_outline_new(void)
 {
-    struct td_buffer key = { 0 };
-    td_buffer_add(&key, &parent, sizeof parent);
-    td_buffer_add(&key, label, length);
-    struct td_entry *entry = td_map_at(index, key.data, key.length);
-    td_buffer_free(&key);
+    struct td_outline *outline = td_calloc(1, sizeof *outline);
+    TD_PUSH(outline->groups, (struct td_group){ .path = "" });
+    return outline;
+}
+
+/* Makes it at the first mention. */
+static uint32_t group_at(struct td_outline *outline, uint32_t parent, const char *path, size_t length, size_t prefix)
+{
+    struct td_entry *entry = td_map_at(&outline->by_path, path, length);
     if (!entry->number) {
         entry->number = outline->groups.count;
-        TD_PUSH(outline->groups,
-                (struct td_group){ td_strndup(label, length), parent, outline->groups.items[parent].depth + 1 });
-        TD_PUSH(outline->groups.items[parent].members, TD_GROUP_BIT | (uint32_t)entry->number);
+        TD_PUSH(outline->groups, (struct td_group){ entry->key, prefix, parent });
+        td_outline_add(outline, parent, TD_GROUP_BIT | (uint32_t)entry->number);
     }
     return entry->number;
 }
 
-/* An array's name has dots where a node's has slashes. */
-static uint32_t scope_group(struct td_outline *outline, struct td_map *index, const char *name, const char *separators)
+uint32_t td_outline_scope(struct td_outline *outline, const char *name, size_t dotted)
 {
     uint32_t group = 0;
-    for (size_t length, depth = 0; name[length = strcspn(name, separators)] && depth < TD_MAX_NESTING; depth++) {
-        group = group_at(outline, index, group, name, length + 1);
-        name += length + 1;
-    }
+    for (size_t at = 0, depth = 0; name[at] && name[at + 1] && depth < TD_MAX_NESTING; at++)
+        if (at && (name[at] == '/' || (name[at] == '.' && at < dotted))) {
+            group = group_at(outline, group, name, at, at + 1);
+            depth++;
+        }
     return group;
 }
 
-static uint32_t turn_group(struct td_outline *outline, struct td_map *index, const struct td_timeline *timeline,
-                           td_id id)
+size_t td_dotted_length(const struct td_dump *dump, const char *name, const char *module)
 {
-    const struct td_datum *datum = td_datum(timeline->dump, id);
-    struct td_span_ids turns = td_timeline_dumps_in_run(timeline, datum->series, datum->run);
-    if (turns.count < 2)
-        return 0;
-    char *label = td_sprintf("turn %" PRIu32, datum->number - td_datum(timeline->dump, *turns.ids)->number);
-    uint32_t group = group_at(outline, index, 0, label, strlen(label));
-    free(label);
-    return group;
+    if (module && td_starts(name, module))
+        return strlen(module) + 1;
+    return td_dump_format(dump)->has_graph ? 0 : SIZE_MAX;
 }
 
-static uint32_t flatten(struct td_outline *outline, uint32_t index, uint32_t at)
+uint32_t td_outline_labelled(struct td_outline *outline, const char *label)
+{
+    return group_at(outline, 0, label, strlen(label), 0);
+}
+
+void td_outline_add(struct td_outline *outline, uint32_t group, td_id id)
+{
+    TD_PUSH(outline->groups.items[group].members, id);
+}
+
+void td_outline_settle(struct td_outline *outline, uint32_t index)
+{
+    for (struct td_group *group; index && !(group = &outline->groups.items[index])->settled; index = group->parent) {
+        td_ids *siblings = &outline->groups.items[group->parent].members;
+        size_t at = siblings->count - 1;
+        while (siblings->items[at] != (TD_GROUP_BIT | index))
+            at--;
+        memmove(siblings->items + at, siblings->items + at + 1, (siblings->count - at - 1) * sizeof(td_id));
+        TD_LAST(*siblings) = TD_GROUP_BIT | index;
+        group->settled = true;
+    }
+}
+
+struct td_group *td_outline_group(const struct td_outline *outline, uint32_t member)
+{
+    return member & TD_GROUP_BIT ? &outline->groups.items[member & ~TD_GROUP_BIT] : NULL;
+}
+
+static void finish_group(struct td_outline *outline, uint32_t index)
 {
     struct td_group *group = &outline->groups.items[index];
-    group->first = at;
-    group->checked = at;
+    group->checked = group->first = outline->ids.count;
     group->worst = TD_NO_ID;
     for (size_t i = 0; i < group->members.count; i++) {
-        uint32_t member = group->members.items[i];
-        if (member & TD_GROUP_BIT)
-            at = flatten(outline, member & ~TD_GROUP_BIT, at);
-        else
-            outline->ids[at++] = member;
+        uint32_t *member = &group->members.items[i];
+        struct td_group *inner;
+        while ((inner = td_outline_group(outline, *member)) && inner->prefix && inner->members.count == 1)
+            *member = *inner->members.items;
+        if (inner) {
+            inner->parent = index;
+            inner->depth = group->depth + 1;
+            finish_group(outline, *member & ~TD_GROUP_BIT);
+        } else {
+            TD_PUSH(outline->ids, *member);
+        }
     }
-    return group->end = at;
+    group->end = outline->ids.count;
 }
 
-struct td_outline *td_outline_new(const struct td_timeline *timeline, const struct td_graph *graph, const td_id *ids,
-                                  size_t count, enum td_fold fold)
+void td_outline_finish(struct td_outline *outline)
 {
-    struct td_dump *dump = timeline->dump;
-    struct td_outline *outline = TD_NEW(struct td_outline, .ids = td_calloc(count, sizeof(td_id)));
-    struct td_map index = { 0 };
-    const char *separators = td_dump_format(dump)->has_graph ? "/" : "/.";
-    TD_PUSH(outline->groups, (struct td_group){ 0 });
-    for (size_t i = 0; i < count; i++) {
-        td_id id = ids[i];
-        uint32_t group = 0;
-        if (fold == TD_FOLD_SCOPE)
-            group = scope_group(outline, &index,
-                                graph ? graph->nodes.items[id]->name : td_datum(dump, id)->series->node, separators);
-        else if (!graph)
-            group = turn_group(outline, &index, timeline, id);
-        TD_PUSH(outline->groups.items[group].members, id);
-    }
-    td_map_free(&index, NULL);
-    flatten(outline, 0, 0);
-    return outline;
+    finish_group(outline, 0);
 }
 
 void td_outline_unref(struct td_outline *outline)
 {
     if (!outline || !td_refs_drop(&outline->refs))
         return;
-    for (size_t i = 0; i < outline->groups.count; i++) {
-        free(outline->groups.items[i].label);
+    for (size_t i = 0; i < outline->groups.count; i++)
         free(outline->groups.items[i].members.items);
-    }
+    td_map_free(&outline->by_path, NULL);
     free(outline->groups.items);
-    free(outline->ids);
+    free(outline->ids.items);
     free(outline);
 }
 
@@ -105,11 +113,11 @@ td_id td_group_worst(struct td_dump *dump, const struct td_outline *outline, str
     uint32_t at = group->checked;
     td_id worst = group->worst;
     int severity = worst == TD_NO_ID ? -1 : td_datum_severity(dump, worst);
-    for (; at < group->end && td_datum(dump, outline->ids[at])->health != TD_UNCHECKED; at++) {
-        int own = severity == TD_WORST_SEVERITY ? 0 : td_datum_severity(dump, outline->ids[at]);
-        if (own > severity || (!severity && !own && td_datum(dump, outline->ids[at])->health == TD_FINE)) {
+    for (; at < group->end && td_datum(dump, outline->ids.items[at])->health != TD_UNCHECKED; at++) {
+        int own = severity == TD_WORST_SEVERITY ? 0 : td_datum_severity(dump, outline->ids.items[at]);
+        if (own > severity || (!severity && !own && td_datum(dump, outline->ids.items[at])->health == TD_FINE)) {
             severity = own;
-            worst = outline->ids[at];
+            worst = outline->ids.items[at];
         }
     }
     group->worst = worst;

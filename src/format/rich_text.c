@@ -30,6 +30,11 @@ RichTextLines *rich_text_gesture(const RichTextLines *text, enum td_gesture gest
     return text->type->gesture ? text->type->gesture(text, gesture, cursor) : NULL;
 }
 
+RichTextLines *rich_text_inherit(const RichTextLines *text, const RichTextLines *old, struct td_cursor *cursor)
+{
+    return old && old->type == text->type && text->type->inherit ? text->type->inherit(text, old, cursor) : NULL;
+}
+
 /* One of a line, another text, or rows on demand. */
 struct part {
     uint64_t first_row;
@@ -134,35 +139,60 @@ void rich_text_wrap(RichTextLines *text, unsigned style, size_t indent, size_t w
     }
 }
 
-/* Moves what is past the last blank that fits to a new line, or returns NULL. */
+/* The byte at which the next line starts: after the last blank that fits, or within a word that no line could hold
+ * after a separator, or anywhere. */
+static size_t break_point(const struct td_line *line, size_t indent, size_t width)
+{
+    const char *text = line->text.data;
+    size_t end = td_text_fitting(text, line->text.length, width), blank = 0, separator = 0;
+    for (size_t at = indent + 1; at <= end; at++) {
+        blank = text[at] == ' ' ? at + 1 : blank;
+        separator = at < end && strchr("/.:_", text[at]) ? at + 1 : separator;
+    }
+    if (blank && strcspn(text + blank, " ") <= width - indent)
+        return blank;
+    return separator > TD_MAX(blank, width / 2) ? separator : end;
+}
+
+/* Moves what does not fit to a new line, or returns NULL. */
 static struct td_line *break_line(struct td_line *line, size_t width)
 {
-    const char *text = td_buffer_text(&line->text);
-    size_t indent = strspn(text, " "), cut = 0;
-    if (line->segments.count && !line->segments.items->begin && line->segments.items->style == TD_DIM)
+    size_t indent = strspn(td_buffer_text(&line->text), " ");
+    if (line->segments.count && !line->segments.items->begin && line->segments.items->style == TD_DIM &&
+        line->segments.items->end <= width / 2)
         indent = line->segments.items->end;
-    for (size_t at = indent + 1; td_line_width(line) > width && at < line->text.length && at <= width; at++)
-        cut = text[at] == ' ' ? at : cut;
-    if (!cut || indent > width / 2)
+    if (td_line_width(line) <= width || indent + 2 > width / 2 + 1 || line->cells.count)
+        return NULL;
+    size_t cut = break_point(line, indent, width);
+    if (cut >= line->text.length)
         return NULL;
     struct td_line *rest = td_calloc(1, sizeof *rest);
     td_line_clear(rest);
     td_line_pad(rest, indent);
-    td_line_split(line, cut + 1, rest);
+    td_line_split(line, cut, rest);
     return rest;
 }
 
-void rich_text_break_lines(RichTextLines *text, size_t width)
+void rich_text_break_lines(RichTextLines *text, uint64_t count, size_t width)
 {
     struct composite *self = (struct composite *)text;
+    if (text->type->render != render_composite)
+        return;
     __typeof__(self->parts) old = self->parts;
-    uint64_t end = text->rows;
+    uint64_t end = text->rows, first_row = text->first_row, pinned_rows = text->pinned_rows;
+    size_t tensor_part = self->tensor_part;
     self->parts = (__typeof__(old)){ 0 };
     text->rows = 0;
     for (size_t i = 0; i < old.count; i++) {
-        add_part(text, old.items[i], (i + 1 < old.count ? old.items[i + 1].first_row : end) - old.items[i].first_row);
-        for (struct td_line *line = old.items[i].line; line && (line = break_line(line, width));)
+        uint64_t row = old.items[i].first_row;
+        add_part(text, old.items[i], (i + 1 < old.count ? old.items[i + 1].first_row : end) - row);
+        for (struct td_line *line = old.items[i].line; row < count && line && (line = break_line(line, width));) {
             add_part(text, (struct part){ .line = line }, 1);
+            text->first_row += row < first_row;
+            text->pinned_rows += row < pinned_rows;
+            text->first_value_row += i < tensor_part;
+            self->tensor_part += i < tensor_part;
+        }
     }
     free(old.items);
 }

@@ -23,6 +23,7 @@ enum td_view {
     TD_VIEW_HEATMAP,
     TD_VIEW_TREE,
     TD_VIEW_WALK,
+    TD_VIEW_MAP,
     TD_VIEWS
 };
 
@@ -51,6 +52,9 @@ struct td_text_type {
     bool (*find)(const RichTextLines *text, uint64_t flat, uint64_t *row, bool *omitted, struct td_error *err);
     /* Returns the changed text and moves the cursor, or NULL if the gesture does not apply. Reads no values. */
     RichTextLines *(*gesture)(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor);
+    /* Returns the text with the folds of an `old` one of this type, whose cursor it moves to the same place; or NULL.
+     */
+    RichTextLines *(*inherit)(const RichTextLines *text, const RichTextLines *old, struct td_cursor *cursor);
 };
 
 /* The count of a text that is streamed. Its rows are cheap only in order, and those after the last are `past_end`. */
@@ -63,6 +67,7 @@ struct RichTextLines {
     uint64_t rows;
     uint32_t pinned_rows; /* headings that do not scroll */
     uint64_t first_row;   /* at which the screen opens it */
+    uint64_t first_cell;  /* in that row, of a map */
     enum td_view view;
     const struct td_tensor *tensor; /* whose elements the cells are, or NULL */
     uint64_t first_value_row;
@@ -74,6 +79,7 @@ void rich_text_unref(RichTextLines *text);
 /* Overwrites `line`, reusing its storage. Requires row < text->rows. May read the disk. */
 bool rich_text_render(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err);
 RichTextLines *rich_text_gesture(const RichTextLines *text, enum td_gesture gesture, struct td_cursor *cursor);
+RichTextLines *rich_text_inherit(const RichTextLines *text, const RichTextLines *old, struct td_cursor *cursor);
 
 /* A text that is put together from lines and other texts. These may be called until it is shared. */
 RichTextLines *rich_text_new(void);
@@ -82,8 +88,9 @@ struct td_line *rich_text_line(RichTextLines *text);
 TD_PRINTF(3) struct td_line *rich_text_printf(RichTextLines *text, unsigned style, const char *format, ...);
 /* Adds `words` as lines of at most `width` columns, each after `indent` spaces. */
 void rich_text_wrap(RichTextLines *text, unsigned style, size_t indent, size_t width, const char *words);
-/* Breaks the lines added so far that are wider than `width`. The rest hangs under the line's last label. */
-void rich_text_break_lines(RichTextLines *text, size_t width);
+/* Breaks those of the first `count` lines that are wider than `width`; the rest hangs under the line's label. Lines
+ * that are made on demand stay whole, and so does a text of another kind. */
+void rich_text_break_lines(RichTextLines *text, uint64_t count, size_t width);
 /* Takes over `part`, which must have a known count. At most one part may have a tensor. */
 void rich_text_embed(RichTextLines *text, RichTextLines *part);
 

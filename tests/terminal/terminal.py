@@ -133,7 +133,16 @@ class TerminalTest(unittest.TestCase):
     def open(self, *arguments, size=None, env=None, cwd="."):
         terminal = Terminal(size or self.size, arguments or ["--demo"], env, cwd)
         self.addCleanup(terminal.close)
-        terminal.see(r"^> \S")
+        terminal.see(r"^> +\S|why\?")  # the list, or in one pane the answer that it opens on
+        return terminal
+
+    def open_list(self, *arguments, **options):
+        """At the top of the first run's flat list, whether or not the screen had moved to a fault."""
+        terminal = self.open(*arguments, **options)
+        terminal.run("lt --run 0 --fold none -s timestamp")
+        terminal.see(r"\A.*\n.*\n  Tensor .*\n(?!..[-+] |.   )")
+        terminal.press("Home")
+        terminal.see(r"\A.*\n.*\n.*\n> \S")
         return terminal
 
     def scratch(self):

@@ -16,7 +16,7 @@ class Manners(TerminalTest):
     def test_every_way_out_restores_the_terminal(self):
         for keys in (["F10"], ["C-d"], ["q", "Enter"], ["C-c"]):
             with self.subTest(keys):
-                term = self.open()
+                term = self.open_list()
                 term.see(r"why\?")
                 term.press(*keys)
                 if keys == ["C-c"]:
@@ -26,12 +26,12 @@ class Manners(TerminalTest):
     def test_a_signal_restores_the_terminal(self):
         for number in (signal.SIGTERM, signal.SIGHUP):
             with self.subTest(number):
-                term = self.open()
+                term = self.open_list()
                 os.kill(term.pid, number)
                 term.see_restored(128 + number)
 
     def test_ctrl_z_gives_the_shell_back_and_fg_the_screen(self):
-        term = self.open()
+        term = self.open_list()
         term.press("C-z")
         term.see("Stopped")
         self.assertEqual([term.flag("alternate_on"), term.flag("mouse_any_flag")], ["0", "0"])
@@ -41,7 +41,7 @@ class Manners(TerminalTest):
         term.see("Node attention/mask")
 
     def test_an_error_is_one_line_and_the_screen_carries_on(self):
-        term = self.open()
+        term = self.open_list()
         term.run("pt norm/unti:0")
         term.see('no tensor "norm/unti:0" in the dump; did you mean "norm/unit:0"')
         term.press("Down", "Down")
@@ -49,8 +49,8 @@ class Manners(TerminalTest):
         term.see('Tensor "all_axes:0')
 
     def test_quick_clicks_count_and_the_wheel_scrolls_the_pane_under_it(self):
-        term = self.open(size=(300, 20))
-        term.send("\x1b[<0;5;6M\x1b[<0;5;6m\x1b[<0;24;2M\x1b[<0;24;2m")
+        term = self.open_list(size=(300, 20))
+        term.send("\x1b[<0;5;6M\x1b[<0;5;6m\x1b[<0;52;2M\x1b[<0;52;2m")
         term.see("Node all_axes")
         for _ in range(9):
             term.mouse(65, 280, 10)
@@ -58,24 +58,24 @@ class Manners(TerminalTest):
         term.see(r"^> all_axes:0")
 
     def test_pasted_text_never_runs(self):
-        term = self.open()
+        term = self.open_list()
         term.send("\x1b[200~quit\rquit\n\x1b[201~")
         term.see("tensordbg> quit quit")
 
     def test_history_is_browsed_by_prefix_and_outlives_the_program(self):
-        term = self.open()
+        term = self.open_list()
         for line in ("pt loss:0", "ni loss", "quit"):
             term.run(line)
         term.see("status 0")
         term.start(["--demo"])
-        term.see(r"^> \S")
+        term.see(r"^> +\S")
         term.press("p", "Up")
         term.see("tensordbg> pt loss:0")
         term.press("C-u", "C-r", "n", "i", "Enter")
         term.see("Node loss")
 
     def test_copy_reaches_the_clipboard(self):
-        term = self.open()
+        term = self.open_list()
         term.run("copy name")
         term.see("Copied attention/mask:0")
         self.assertEqual(term.tmux("show-buffer"), "attention/mask:0")
@@ -94,7 +94,7 @@ class Manners(TerminalTest):
         term.see_restored(0)
 
     def test_an_idle_screen_does_not_wake(self):
-        term = self.open()
+        term = self.open_list()
         term.see(r"why\?")
 
         def rests():
@@ -110,12 +110,12 @@ class Manners(TerminalTest):
     def test_it_draws_under_other_terminals_and_in_the_c_locale(self):
         for name in ("xterm-256color", "screen-256color", "tmux-256color", "vt100", "no-such-terminal"):
             with self.subTest(name):
-                term = self.open(env={"TERM": name, "LC_ALL": "C", "NO_COLOR": "1"})
+                term = self.open_list(env={"TERM": name, "LC_ALL": "C", "NO_COLOR": "1"})
                 term.run("heatmap norm/unit:0")
                 term.see("NNNNNNNN")
                 self.assertTrue(term.screen().isascii())
                 self.assertNotRegex(term.screen(styled=True), r"\x1b\[(\d+;)*3[0-8][;m]")
-                term.press("M-Left", "End", "Home")
+                term.press("Escape", "End", "Home")
                 term.see(r"^> attention/mask:0")
 
     def test_names_stay_text_and_wide_ones_line_up(self):
@@ -125,7 +125,7 @@ class Manners(TerminalTest):
         term = self.open(folder)
         term.see(r"^> a\\x1b\]0;title\\x07")
         term.see(r"1\.5")
-        plain = term.see(r"^  c+\.\.c+_end +2 +ok")[0]
+        plain = term.see(r"^  c+~_end +2 +ok")[0]
         self.assertEqual(len(term.see(r"^  b漢字漢字 +2 +ok")[0]) + 4, len(plain))
         self.assertNotEqual(term.flag("pane_title"), "title")
 
@@ -136,7 +136,7 @@ class Manners(TerminalTest):
         traces = next(folder.glob("*.graph_execution_traces"))
         whole = traces.read_bytes()
         traces.write_bytes(whole[:3001])
-        term = self.open("--follow", folder)
+        term = self.open_list("--follow", folder)
         term.press("Down", "Down")
         term.see("so far")
         selected = term.see(r"^  \S.*\n  \S.*\n  \S.*\n(> \S+)")[1]
@@ -148,8 +148,10 @@ class Manners(TerminalTest):
 
     def test_random_keys_clicks_and_resizes_do_no_harm(self):
         keys = "Up Down Down Left Right Enter Tab Escape Home End PageUp PageDown S-Left S-Right M-Left M-Right"
-        keys = (keys + " F1 F2 F3 S-F3 F4 F5 F6 F7 F8 F9 C-t C-r C-p C-w BSpace l / @").split()
-        commands = "why|check|grid|heatmap|histogram|walk|trend|diff --run 1|li -c -r loss|lo -r attention/mask|/nan"
+        keys = (keys + " F1 F2 F3 S-F3 F4 F5 F6 F7 F8 F9 S-F4 C-Left C-Right C-t C-r C-p C-w BSpace l / @").split()
+        commands = (
+            "why|map|check|grid|heatmap|histogram|walk|trend|diff --run 1|li -c -r loss|lo -r attention/mask|/nan"
+        )
         commands += "|/0|@max|@[1, 1]|lt -l|lt -f has_nan|eval `loss:0` * 2|pt norm/unit:0[::-1] -s|runs|help|copy page"
         for seed, arguments in enumerate((["--demo"], [FIXTURES / "tf2/nan_full"])):
             chance, term = random.Random(seed), self.open(*arguments)

@@ -11,7 +11,7 @@ NAN = struct.pack("<f", float("nan"))
 
 class Wide(TerminalTest):
     def test_the_title_names_the_fault_and_a_click_explains_it(self):
-        term = self.open()
+        term = self.open_list()
         term.see(r"NaN from norm/unit:0 \(RealDiv\)")
         term.see(r"attention/mask:0 +Const +6x6 +15 -inf")
         term.click(r"why\?")
@@ -20,7 +20,7 @@ class Wide(TerminalTest):
         term.see('Tensor "loss:0')
 
     def test_arrows_walk_the_list_and_open_the_selection(self):
-        term = self.open()
+        term = self.open_list()
         term.press("Down", "Down", "Down", "Down", "Down", "Up")
         term.see(r"^> attention/scores:0")
         term.press("Right")
@@ -35,7 +35,7 @@ class Wide(TerminalTest):
         term.see(r"^> attention/mask:0")
 
     def test_the_menu_acts_on_the_selection(self):
-        term = self.open()
+        term = self.open_list()
         term.run("pt norm/unit:0")
         term.see('Tensor "norm/unit:0')
         term.click("node_info")
@@ -44,7 +44,7 @@ class Wide(TerminalTest):
         term.see("Node norm/size")
         term.click("print_tensor")
         term.see('Tensor "norm/size:0')
-        term.click("list_outputs")
+        term.click(r" (list_outputs|lo) ")
         term.see('Recipients of node "norm/size"')
         term.press("M-Left")
         term.see('Tensor "norm/size:0')
@@ -52,7 +52,7 @@ class Wide(TerminalTest):
         term.see("Recipients of node")
 
     def test_a_search_highlights_and_steps_through_matches(self):
-        term = self.open()
+        term = self.open_list()
         term.run("pt norm/unit:0")
         term.run("/nan")
         term.see(r"\[1, 0\] = nan +match 1")
@@ -75,7 +75,7 @@ class Wide(TerminalTest):
         term.see(r"\[1234, 567\] = 4\.25")
 
     def test_the_cursor_follows_clicks_and_the_links_in_the_head(self):
-        term = self.open()
+        term = self.open_list()
         term.run("pt attention/mask:0")
         term.see(r"^ \[0, 0\] = 0\.0")
         term.click(r"\[  0\.,   0\.,   0\., (-inf)")
@@ -106,25 +106,31 @@ class Wide(TerminalTest):
         term.see(r"\[1, columns, rows\]")
 
     def test_histogram_switches_to_log_bins(self):
-        term = self.open()
+        term = self.open_list()
         term.run("histogram norm/unit:0")
         term.see(r"nan +4 █")
         term.click("values +(log)")
         term.see("24 magnitudes")
 
     def test_walk_follows_edges_and_shows_values(self):
-        term = self.open()
+        term = self.open_list()
         term.run("walk norm/unit")
-        term.see(r"> NODE norm/unit +RealDiv +4 nan")
-        term.press("Up")
+        term.see("┏ norm/unit ")
+        term.press("Left")
+        term.see(r"^ dense/output:0, run 0")
+        term.press("Down")
         term.see("float32 6x1")
         term.press("Left")
-        term.see("NODE norm/size")
+        term.see("┌ norm/total ")
         term.press("Right")
-        term.see("NODE norm/unit")
+        term.see("┌ norm/size ")
+        term.click("▶ (norm/unit)")
+        term.see("┏ norm/unit ")
+        term.press("Enter")
+        term.see('Tensor "norm/unit:0')
 
     def test_a_tree_folds_and_a_repeat_leads_to_its_place(self):
-        term = self.open()
+        term = self.open_list()
         term.run("li -r norm/unit")
         term.see(r"\^ \(\d\) dense/output .*\(repeated\)")
         term.press("Left")
@@ -135,33 +141,38 @@ class Wide(TerminalTest):
         term.see("attention/gated  Mul")
 
     def test_the_list_folds_by_scope_and_sorts_by_a_click(self):
-        term = self.open()
+        term = self.open_list()
         term.press("F7")
-        term.see(r"\+ norm/ \(\d+\) +4 nan")
-        term.click("norm/ ")
-        term.see(r"^ +unit:0 +RealDiv")
-        term.run("lt")
-        term.see_no(r"\+ attention/")
+        term.see(r"- attention \(6\) +15 -inf")
+        term.press("Left")
+        term.see(r"^> \+ attention \(6\)")
+        term.press("F6")
+        term.see("run 1 ")
+        term.see(r"^> \+ attention \(6\)")
+        term.click(r"\+ (attention)")
+        term.see(r"^ +mask:0 +Const")
+        term.run("lt --run 0 --fold auto")
+        term.see("run 0 ")
         term.click("Health")
         term.see(r"Health \^")
         term.press("Home")
         term.see(r"^> norm/unit:0")
 
     def test_the_list_folds_by_loop_turn(self):
-        term = self.open(FIXTURES / "tf2/control_flow")
+        term = self.open_list(FIXTURES / "tf2/control_flow")
         term.run("lt --fold turn")
         term.see(r"\+ turn 3 \(\d+\)")
 
     def test_the_selection_stays_across_runs(self):
-        term = self.open()
+        term = self.open_list()
         term.run("pt dense/kernel:0")
         term.see('Tensor "dense/kernel:0')
         term.press("F6")
         term.see(r"^> dense/kernel:0 .* nan")
-        term.see("run 1 of")
+        term.see(r"run 1 \(2 runs\)")
 
     def test_a_diff_row_opens_both_values_and_their_error(self):
-        term = self.open()
+        term = self.open_list()
         term.run("diff --run 1")
         term.click(r"First to differ: (\S)")
         term.see(r"> \[.*worst")
@@ -176,7 +187,7 @@ class Wide(TerminalTest):
         term.see(r"Log +Log +4 -inf")
 
     def test_f1_shows_the_keys_of_the_view_at_hand(self):
-        term = self.open()
+        term = self.open_list()
         term.run("grid norm/unit:0")
         term.see("Grid of")
         term.press("F1")
@@ -184,7 +195,7 @@ class Wide(TerminalTest):
         term.see("F8 +choose the axis of the rows")
 
     def test_the_finder_opens_a_name_by_its_letters(self):
-        term = self.open()
+        term = self.open_list()
         term.press("C-t")
         term.send("nrmunit")
         term.see(r"^> norm/unit:0 *$")

@@ -12,6 +12,7 @@ struct td_region {
 struct td_bin {
     double extreme; /* the finite value of greatest magnitude */
     bool any, nan, neg_inf, pos_inf;
+    bool zero_line; /* a whole row or column of the region that is all zeros crosses it, and most are not such */
 };
 
 /* Pools the region into cells of step[0] x step[1] elements, row by row. The caller frees them. */

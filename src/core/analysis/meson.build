@@ -3,6 +3,8 @@ core_sources += files(
   'dataflow.c',
   'drift.c',
   'filter.c',
+  'neighbours.c',
+  'overview.c',
   'source_map.c',
   'trend.c',
   'unmatched.c',

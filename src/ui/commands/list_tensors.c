@@ -6,13 +6,30 @@
 #include "ui/commands/shared/operands.h"
 #include "ui/commands/shared/tensor_list.h"
 
-enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, ALL, RUN };
+enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, GO_TO, ALL, RUN, RANK };
 
 /* An id is a datum's, or in a dump that is only a graph a node's index. */
 static const char *node_of(const struct td_listing *listing, td_id id)
 {
     const struct td_graph *graph = listing->graph;
     return graph ? graph->nodes.items[id]->name : td_datum(listing->timeline->dump, id)->series->node;
+}
+
+/* A pattern that matches no name from its start may match further on. */
+static void suggest_pattern(struct td_call *call, const struct td_tensor_list *list, const td_ids *ids, int param)
+{
+    const char *source = call->args[param].text;
+    struct td_error ignored;
+    struct td_pattern *anywhere = td_pattern_new(source, TD_ANYWHERE, &ignored);
+    size_t matches = 0;
+    for (size_t i = 0; anywhere && i < ids->count && !td_job_cancelled(); i++)
+        matches += td_pattern_matches(anywhere, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i]));
+    if (matches)
+        call->answer->complaint =
+            td_sprintf("\"%s\" must match from the start; %s '.*%s%s%s' finds %zu", source,
+                       call->answer->command->params[param].letter, strchr(source, '|') ? "(" : "", source,
+                       strchr(source, '|') ? ")" : "", matches);
+    td_pattern_free(anywhere);
 }
 
 /* Keeps the ids whose node, or op, matches from its start, or those that do not. */
@@ -27,6 +44,8 @@ static bool keep_matching(struct td_call *call, struct td_tensor_list *list, int
         if (td_pattern_matches(pattern, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i])) ==
             wanted)
             ids->items[kept++] = ids->items[i];
+    if (pattern && wanted && !kept && !call->answer->complaint)
+        suggest_pattern(call, list, ids, param);
     ids->count = pattern ? kept : ids->count;
     td_pattern_free(pattern);
     return td_job_poll(call->err);
@@ -105,6 +124,30 @@ static void collect(struct td_call *call, struct td_tensor_list *list)
             TD_PUSH(list->ids, i);
 }
 
+static bool is_worse(struct td_dump *dump, td_id a, td_id b)
+{
+    struct td_stats own = td_datum_known_stats(dump, a), other = td_datum_known_stats(dump, b);
+    return !other.bad && (own.bad || td_stats_magnitude(&own) > td_stats_magnitude(&other));
+}
+
+/* The first bad dump of that name, or else the largest. */
+static bool choose_subject(struct td_call *call, const struct td_tensor_list *list, const char *name)
+{
+    td_id *best = &call->answer->subject;
+    size_t length = strlen(name) - td_ends(name, "*");
+    for (size_t i = 0; !list->listing.graph && i < list->ids.count; i++) {
+        td_id id = list->ids.items[i];
+        if (strncmp(td_datum(call->dump, id)->series->name, name, length + !name[length]) != 0)
+            continue;
+        if (!td_measure_datums(call->dump, &id, 1, TD_DEPTH_FULL, call->err))
+            return false;
+        *best = *best == TD_NO_ID || is_worse(call->dump, id, *best) ? id : *best;
+    }
+    if (*best == TD_NO_ID && !call->answer->complaint)
+        call->answer->complaint = td_sprintf("%s is not in this run", name);
+    return true;
+}
+
 static bool run(struct td_call *call, void *result)
 {
     struct td_tensor_list *list = result;
@@ -112,9 +155,11 @@ static bool run(struct td_call *call, void *result)
     call->answer->show = TD_SHOW_LIST;
     list->long_form = args[LONG].text;
     list->all_runs = args[ALL].text;
-    list->listing =
-        (struct td_listing){ .sort = args[SORT].integer, .reverse = args[REVERSE].text, .fold = args[FOLD].integer };
-    list->base_line = td_answer_line(call->answer, 1 << SORT | 1 << REVERSE | 1 << FOLD | 1 << RUN);
+    list->listing = (struct td_listing){ .sort = args[SORT].integer,
+                                         .reverse = args[REVERSE].text,
+                                         .fold = args[FOLD].text ? args[FOLD].integer : TD_FOLD_AUTO };
+    list->base_line =
+        td_answer_line(call->answer, 1 << SORT | 1 << REVERSE | 1 << FOLD | 1 << GO_TO | 1 << RUN | 1 << RANK);
     if (list->all_runs && td_dump_timeline_count(call->dump) > 1)
         return td_fail(
             call->err,
@@ -130,6 +175,7 @@ static bool run(struct td_call *call, void *result)
     if (args[NODE].text && *args[NODE].text)
         TD_PUSH(list->notes, td_sprintf("Node name regex filter: \"%s\"", args[NODE].text));
     return keep_matching(call, list, NODE, true) && keep_matching(call, list, OP, true) && sort(call, list) &&
+           (!args[GO_TO].text || choose_subject(call, list, args[GO_TO].text)) &&
            (!list->long_form || list->listing.graph ||
             td_measure_datums(call->dump, list->ids.items, list->ids.count, TD_DEPTH_FULL, call->err));
 }
@@ -151,6 +197,7 @@ const struct td_command td_cmd_list_tensors = {
         [LONG] = { "--long", "-l", TD_ARG_FLAG, NULL, "Add dtype, shape, health and range" },
         [WHERE] = { "--where", NULL, TD_ARG_TEXT, "EXPR", "Only those for which the condition holds" },
         [FOLD] = { "--fold", NULL, TD_ARG_CHOICE, TD_FOLDS, "On the screen, group by name scope or by loop turn" },
+        [GO_TO] = { "--go_to", NULL, TD_ARG_TENSOR, "TENSOR", "On the screen, select this tensor's worst dump", .newer = true },
         [ALL] = { "--all", "-a", TD_ARG_FLAG, NULL, "Every run of a TensorFlow 2 dump" },
         [RUN] = TD_RUN_PARAM,
     },

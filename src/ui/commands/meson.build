@@ -15,6 +15,7 @@ ui_sources += files(
   'list_profile.c',
   'list_source.c',
   'list_tensors.c',
+  'map.c',
   'match.c',
   'mouse.c',
   'navigation.c',

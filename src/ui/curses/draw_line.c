@@ -36,14 +36,32 @@ static short colour_of(unsigned role)
     return !coloured ? -1 : COLORS >= 256 ? looks[role].of_256 : looks[role].of_8;
 }
 
+/* With direct colour a number is no longer a place in the palette, but red, green and blue. */
+static int terminal_colour(int number)
+{
+    enum { CUBE = 16, GREYS = 232, DIRECT = 1 << 24 };
+    static const int levels[] = { 0, 95, 135, 175, 215, 255 };
+    if (COLORS < DIRECT || number < CUBE)
+        return number;
+    if (number >= GREYS)
+        return 0x010101 * (8 + 10 * (number - GREYS));
+    number -= CUBE;
+    return levels[number / 36] << 16 | levels[number / 6 % 6] << 8 | levels[number % 6];
+}
+
+static void define_pair(int pair, int foreground, int background)
+{
+    init_extended_pair(pair, terminal_colour(foreground), terminal_colour(background));
+}
+
 void td_draw_start(bool colour, bool unicode)
 {
     draws_unicode = unicode;
     coloured = colour && has_colors() && start_color() == OK && use_default_colors() == OK;
-    for (short role = 1; coloured && role < TD_ROLES; role++)
-        init_pair(role, colour_of(role), role >= TD_HEAT && COLORS >= 256 ? colour_of(role) : -1); /* solid cells */
+    for (int role = 1; coloured && role < TD_ROLES; role++)
+        define_pair(role, colour_of(role), role >= TD_HEAT && COLORS >= 256 ? colour_of(role) : -1); /* solid cells */
     if (coloured)
-        init_pair(MATCH_PAIR, COLORS >= 256 ? 16 : COLOR_BLACK, COLORS >= 256 ? 221 : COLOR_YELLOW);
+        define_pair(MATCH_PAIR, COLORS >= 256 ? 16 : COLOR_BLACK, COLORS >= 256 ? 221 : COLOR_YELLOW);
 }
 
 static void set_look(unsigned style, bool link, enum td_emphasis emphasis)
@@ -60,12 +78,14 @@ static void set_look(unsigned style, bool link, enum td_emphasis emphasis)
         attributes = (attributes & ~A_DIM) | A_BOLD | A_UNDERLINE;
         pair = alarming || !coloured ? pair : TD_ACCENT;
     }
+    if (style & TD_CHOSEN)
+        attributes = A_BOLD | A_REVERSE;
     if (emphasis == TD_MATCHED) {
         pair = coloured ? MATCH_PAIR : 0;
         attributes = coloured ? A_NORMAL : A_REVERSE | A_UNDERLINE;
     } else if (emphasis == TD_SELECTED) {
         pair = alarming && !(style & TD_UNDECORATED) ? pair : 0;
-        attributes = (attributes & A_BOLD) | A_REVERSE;
+        attributes = (attributes & A_BOLD) | (attributes & A_REVERSE && !coloured ? A_UNDERLINE : A_REVERSE);
     } else if (emphasis == TD_SELECTED_ELSEWHERE) {
         attributes = (attributes & ~A_DIM) | A_BOLD;
     }

@@ -1,12 +1,13 @@
-/* Keys and clicks, which become actions or commands. */
+/* Keys, which become actions or commands. */
 #include "core/base/text.h"
 #include "format/listing.h"
+#include "format/map_text.h"
 #include "ui/curses/state.h"
 #include "ui/curses/terminal.h"
 
 #include <curses.h>
 
-enum { WHEEL_ROWS = 3, WHEEL_COLUMNS = 6 };
+enum { DIVIDER_STEP = 4 };
 
 static void queue_owned(struct td_screen *s, char *line)
 {
@@ -14,10 +15,26 @@ static void queue_owned(struct td_screen *s, char *line)
     free(line);
 }
 
+static bool move_in_map(struct td_screen *s, enum td_map_move move)
+{
+    struct td_pane *pane = s->focus;
+    if (td_pane_view(pane) != TD_VIEW_MAP)
+        return false;
+    td_pane_link(pane); /* settles which cell the cursor is on */
+    char *line = td_map_text_command(pane->at.page.text, move, pane->at.page.cursor);
+    td_screen_queue(s, line, move != TD_MAP_OPEN);
+    if (!line && move == TD_MAP_OPEN)
+        td_pane_gesture(pane, TD_TOGGLE_FOLD);
+    free(line);
+    return true;
+}
+
 static void open_selection(struct td_screen *s, enum td_gesture on_group)
 {
     struct td_pane *pane = s->focus;
     const struct td_page *page = &pane->at.page;
+    if (move_in_map(s, TD_MAP_OPEN))
+        return;
     if (pane == &s->output) {
         const char *link = td_pane_link(pane);
         td_screen_queue(s,
@@ -27,6 +44,7 @@ static void open_selection(struct td_screen *s, enum td_gesture on_group)
                         false);
     } else if (page->text && td_listing_id(page->text, page->cursor.row) == TD_NO_ID) {
         td_pane_gesture(pane, on_group);
+        td_screen_select_row(s);
     } else if (page->text) {
         td_screen_select_row(s);
         queue_owned(s, s->context.selected != TD_NO_ID ? td_screen_on_tensor(s, "print_tensor")
@@ -38,14 +56,17 @@ static void go_sideways(struct td_screen *s, bool right)
 {
     struct td_pane *pane = s->focus;
     enum td_view view = td_pane_view(pane);
-    bool by_stops = view == TD_VIEW_TENSOR || view == TD_VIEW_HEATMAP;
-    if (by_stops ? td_pane_step_sideways(pane, right)
-                 : (view != TD_VIEW_LIST || !right) && td_pane_gesture(pane, right ? TD_GO_RIGHT : TD_GO_LEFT))
+    bool by_stops = view == TD_VIEW_TENSOR || view == TD_VIEW_HEATMAP || view == TD_VIEW_MAP;
+    if (by_stops && td_pane_step_sideways(pane, right))
         return;
-    if (right && !by_stops && view != TD_VIEW_GRID)
+    if ((!right || (!by_stops && view != TD_VIEW_LIST)) && td_pane_gesture(pane, right ? TD_GO_RIGHT : TD_GO_LEFT)) {
+        if (pane == &s->list)
+            td_screen_select_row(s);
+    } else if (right && !by_stops && view != TD_VIEW_GRID) {
         open_selection(s, TD_GO_RIGHT);
-    else if (!right && view != TD_VIEW_LIST)
+    } else if (!right && view != TD_VIEW_LIST) {
         td_screen_go_back(s);
+    }
 }
 
 static void interrupt(struct td_screen *s, bool again)
@@ -71,9 +92,12 @@ static void interrupt(struct td_screen *s, bool again)
 static void regroup(struct td_screen *s)
 {
     const struct td_listing *listing = s->list.at.page.text ? td_listing_of(s->list.at.page.text) : NULL;
-    if (listing)
-        queue_owned(
-            s, td_listing_command(listing, listing->sort, listing->reverse, (listing->fold + 1) % (TD_FOLD_TURN + 1)));
+    if (!listing)
+        return;
+    enum td_fold now = td_listing_fold(s->list.at.page.text), next = now ? TD_FOLD_NONE : TD_FOLD_SCOPE;
+    if (now == TD_FOLD_SCOPE && td_listing_has_turns(listing))
+        next = TD_FOLD_TURN;
+    queue_owned(s, td_listing_command(listing, listing->sort, listing->reverse, next));
 }
 
 static void run_typed(struct td_screen *s, char *line)
@@ -120,6 +144,10 @@ void td_screen_act(struct td_screen *s, enum td_action action)
         td_screen_queue(s, answer->arrows[action], action != TD_DO_OPEN);
         return;
     }
+    if (action >= TD_DO_ZOOM_OUT && action <= TD_DO_STEPS_OR_RANKS) {
+        move_in_map(s, TD_MAP_ZOOM_OUT + (action - TD_DO_ZOOM_OUT));
+        return;
+    }
     if (move_in_pane(s, action))
         return;
     switch (action) {
@@ -138,6 +166,10 @@ void td_screen_act(struct td_screen *s, enum td_action action)
         break;
     case TD_DO_ONE_PANE:
         s->one_pane = !s->one_pane;
+        break;
+    case TD_DO_NARROW_LIST:
+    case TD_DO_WIDEN_LIST:
+        td_screen_move_divider(s, s->list.box.width + (action == TD_DO_WIDEN_LIST ? DIVIDER_STEP : -DIVIDER_STEP));
         break;
     case TD_DO_PREVIOUS_PAGE:
     case TD_DO_NEXT_PAGE:
@@ -176,59 +208,6 @@ void td_screen_act(struct td_screen *s, enum td_action action)
     }
 }
 
-static bool replaces_page(const struct td_page *page, const char *link)
-{
-    struct td_error ignored;
-    struct td_answer *parsed = page->answer && page->answer->command->steered ? td_parse_command(link, &ignored) : NULL;
-    bool same = parsed && parsed->command == page->answer->command;
-    td_answer_unref(parsed);
-    return same;
-}
-
-/* A first click on a row selects it, and a second opens it. */
-static void click_in_pane(struct td_screen *s, struct td_pane *pane, const struct td_event *event)
-{
-    if (event->x == pane->box.x + pane->box.width - 1) {
-        s->dragged = pane;
-        td_pane_drag_scroll_bar(pane, event->y);
-        return;
-    }
-    const struct td_page *page = &pane->at.page;
-    uint64_t row = td_pane_row_at(pane, event->y - pane->box.y);
-    bool again = s->focus == pane && page->cursor.row == row;
-    s->focus = pane;
-    const char *link = td_pane_click(pane, event->x, event->y);
-    td_screen_queue(s, link, link && replaces_page(page, link));
-    if (pane != &s->list || link || !page->text || page->cursor.row != row)
-        return;
-    td_screen_select_row(s);
-    s->preview_due |= !s->previewing;
-    if (again || td_listing_id(page->text, row) == TD_NO_ID)
-        open_selection(s, TD_TOGGLE_FOLD);
-}
-
-static void handle_mouse(struct td_screen *s, const struct td_event *event)
-{
-    struct td_pane *pane = td_box_holds(s->list.box, event->x, event->y)     ? &s->list
-                           : td_box_holds(s->output.box, event->x, event->y) ? &s->output
-                                                                             : NULL;
-    if (event->kind == TD_DRAG) {
-        if (s->dragged)
-            td_pane_drag_scroll_bar(s->dragged, event->y);
-        return;
-    }
-    s->dragged = NULL;
-    if (event->kind == TD_WHEEL && pane && event->dx)
-        td_pane_scroll_sideways(pane, event->dx * WHEEL_COLUMNS);
-    else if (event->kind == TD_WHEEL && pane)
-        td_pane_scroll(pane, event->dy * WHEEL_ROWS, false);
-    else if (pane)
-        click_in_pane(s, pane, event);
-    for (int strip = 0; strip < TD_STRIPS && event->kind == TD_CLICK; strip++)
-        if (td_box_holds(s->strip_boxes[strip], event->x, event->y))
-            td_screen_queue(s, td_link_at_column(&s->strips[strip], event->x), false);
-}
-
 static void handle_key(struct td_screen *s, const char *key, bool interrupted)
 {
     const struct td_binding *binding = td_binding_for(key, td_pane_view(s->focus), s->bar.text.length);
@@ -246,6 +225,9 @@ void td_screen_handle(struct td_screen *s, const struct td_event *event)
 {
     bool interrupted = s->interrupted, from_history = s->picker.kind == TD_PICK_HISTORY;
     char *picked = NULL;
+    if (!s->touched && s->tasks[TD_RUN_COMMAND] && s->answer_offered)
+        td_screen_cancel(s, TD_RUN_COMMAND);
+    s->touched = true;
     s->interrupted = false;
     free(s->message);
     s->message = NULL;
@@ -257,6 +239,6 @@ void td_screen_handle(struct td_screen *s, const struct td_event *event)
     } else if (event->kind == TD_KEY) {
         handle_key(s, event->key, interrupted);
     } else {
-        handle_mouse(s, event);
+        td_screen_handle_mouse(s, event);
     }
 }

@@ -1,7 +1,7 @@
 /* Sharing the terminal out among the strips and the panes. */
 #include "ui/curses/state.h"
 
-enum { ROOM_FOR_TWO = 96, LEAST_LIST = 50, WIDEST_LIST = 76 };
+enum { ROOM_FOR_TWO = 96, LEAST_LIST = 50, WIDEST_LIST = 76, LEAST_PANE = 24 };
 
 static bool could_split(const struct td_screen *s)
 {
@@ -10,7 +10,17 @@ static bool could_split(const struct td_screen *s)
 
 static int list_width(const struct td_screen *s)
 {
-    return could_split(s) ? TD_MAX(LEAST_LIST, TD_MIN(s->width * 42 / 100, WIDEST_LIST)) : s->width;
+    if (!could_split(s))
+        return s->width;
+    return s->list_width ? TD_MIN(s->list_width, s->width - LEAST_PANE)
+                         : TD_MAX(LEAST_LIST, TD_MIN(s->width * 42 / 100, WIDEST_LIST));
+}
+
+void td_screen_move_divider(struct td_screen *s, int list_width)
+{
+    if (td_screen_is_split(s))
+        s->list_width = TD_MAX(list_width, LEAST_PANE);
+    td_screen_arrange(s);
 }
 
 bool td_screen_is_split(const struct td_screen *s)

@@ -5,6 +5,8 @@ screen_sources = files(
   'events.c',
   'geometry.c',
   'input.c',
+  'menu.c',
+  'mouse.c',
   'page_history.c',
   'pane.c',
   'pane_draw.c',
@@ -12,9 +14,11 @@ screen_sources = files(
   'picker.c',
   'screen.c',
   'selection.c',
+  'status.c',
   'task.c',
   'task_results.c',
   'task_schedule.c',
   'terminal.c',
+  'title.c',
 )
 screen = static_library('screen', screen_sources, dependencies: [ui, dependency('ncursesw')])

@@ -25,7 +25,7 @@ static void leave_page(struct td_screen *s)
 static void focus_output(struct td_screen *s)
 {
     td_screen_cancel(s, TD_PREVIEW);
-    s->previewing = s->preview_due = false;
+    s->previewing = s->preview_due = s->list_from_page = false;
     s->focus = &s->output;
     td_screen_arrange(s);
 }
@@ -52,7 +52,7 @@ void td_screen_open_page(struct td_screen *s, struct td_page page, bool in_place
     }
     TD_PUSH(s->pages, (struct td_page_view){ .page = td_page_copy(&page) });
     s->page_index = s->pages.count - 1;
-    td_pane_show(&s->output, page);
+    (in_place ? td_pane_show_again : td_pane_show)(&s->output, page);
     s->output.at.from_list = from_list;
     focus_output(s);
     td_screen_select_subject(s, page.answer);
@@ -97,7 +97,11 @@ void td_screen_turn_page(struct td_screen *s, bool forward)
 
 void td_screen_go_back(struct td_screen *s)
 {
-    if (s->focus == &s->list)
+    if (s->focus == &s->list && s->list_from_page && s->previewing)
+        td_screen_turn_page(s, false);
+    else if (s->focus == &s->list && s->list_from_page)
+        focus_output(s);
+    else if (s->focus == &s->list)
         td_screen_queue(s, "list_tensors", false);
     else if (!s->previewing && !s->output.at.from_list && s->page_index)
         td_screen_turn_page(s, false);

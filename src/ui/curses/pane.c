@@ -37,8 +37,29 @@ void td_pane_show(struct td_pane *pane, struct td_page page)
     pane->at.top = page.text->first_row - TD_MIN(page.text->first_row, 3);
     put_cursor(pane, TD_MAX(page.text->first_value_row, page.text->first_row),
                has_cursor ? TD_NEAREST_STOP : TD_NO_STOP);
+    if (page.text->view == TD_VIEW_MAP)
+        page.cursor = (struct td_cursor){ page.text->first_row, page.text->first_cell };
     if (page.cursor.flat != TD_NOWHERE)
         td_pane_go_to(pane, page.cursor, true);
+}
+
+void td_pane_show_again(struct td_pane *pane, struct td_page page)
+{
+    td_pane_link(pane); /* settles which cell the cursor is on */
+    struct td_page_view before = pane->at;
+    struct td_cursor cursor = before.page.cursor;
+    bool alike = before.page.answer && before.page.answer->command == page.answer->command;
+    RichTextLines *inherited = rich_text_inherit(page.text, before.page.text, &cursor);
+    td_pane_show(pane, page);
+    pane->at.from_list = before.from_list;
+    if (inherited) {
+        td_pane_replace_text(pane, inherited, cursor);
+        pane->at.top = before.top;
+        scroll_to_cursor(pane, true);
+    } else if (alike && page.text->view == TD_VIEW_TEXT) {
+        pane->at.top = before.top;
+        put_cursor(pane, cursor.row, before.stop);
+    }
 }
 
 void td_pane_replace_text(struct td_pane *pane, RichTextLines *text, struct td_cursor cursor)

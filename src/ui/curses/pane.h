@@ -34,6 +34,8 @@ struct td_pane_look {
 
 /* Takes over the page, and starts at its beginning. */
 void td_pane_show(struct td_pane *pane, struct td_page page);
+/* The same for a newer form of the page that is shown, which keeps its folds and the reader's place. */
+void td_pane_show_again(struct td_pane *pane, struct td_page page);
 /* Swaps the text for one with other rows. The cursor keeps its height on the screen. */
 void td_pane_replace_text(struct td_pane *pane, RichTextLines *text, struct td_cursor cursor);
 void td_pane_free(struct td_pane *pane);

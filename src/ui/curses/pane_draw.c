@@ -34,7 +34,8 @@ static void draw_row(struct td_pane *pane, uint64_t row, struct td_box box, stru
         };
     }
     td_draw_text((struct td_box){ box.x, box.y, td_pane_margin(pane), 1 }, TD_BOLD,
-                 on_cursor && look.marks_row ? overlays->emphasis : TD_AS_IS, on_cursor && look.marks_row ? ">" : "");
+                 on_cursor && look.marks_row ? overlays->emphasis : TD_AS_IS,
+                 on_cursor && (look.marks_row || page->text->view == TD_VIEW_MAP) ? ">" : "");
     td_draw_line((struct td_box){ box.x + td_pane_margin(pane), box.y, box.width - td_pane_margin(pane), 1 },
                  &pane->line, pane->at.left, overlays, count);
 }

@@ -7,7 +7,6 @@ struct td_stop {
     size_t begin, end;
     uint64_t flat;
     const char *link;
-    bool is_button;
 };
 
 /* Headings give way where they would leave no room. */

@@ -47,6 +47,11 @@ bool td_pane_render(struct td_pane *pane, uint64_t row)
     return ok;
 }
 
+static bool is_stop(const struct td_segment *segment)
+{
+    return segment->link >= 0 && !(segment->style & TD_BUTTON);
+}
+
 bool td_line_stop(const struct td_line *line, int index, struct td_stop *stop)
 {
     if (index >= 0 && (size_t)index < line->cells.count) {
@@ -56,9 +61,8 @@ bool td_line_stop(const struct td_line *line, int index, struct td_stop *stop)
     }
     for (size_t i = 0; !line->cells.count && i < line->segments.count; i++) {
         const struct td_segment *segment = &line->segments.items[i];
-        if (segment->link >= 0 && index-- == 0) {
-            *stop = (struct td_stop){ segment->begin, segment->end, TD_NOWHERE, td_segment_link(line, segment),
-                                      segment->style & TD_BUTTON };
+        if (is_stop(segment) && index-- == 0) {
+            *stop = (struct td_stop){ segment->begin, segment->end, TD_NOWHERE, td_segment_link(line, segment) };
             return true;
         }
     }
@@ -69,7 +73,7 @@ int td_line_count_stops(const struct td_line *line)
 {
     int links = 0;
     for (size_t i = 0; i < line->segments.count; i++)
-        links += line->segments.items[i].link >= 0;
+        links += is_stop(&line->segments.items[i]);
     return line->cells.count ? (int)line->cells.count : links;
 }
 
@@ -80,7 +84,7 @@ bool td_pane_settle(struct td_pane *pane, struct td_stop *stop)
     bool tree = td_pane_view(pane) == TD_VIEW_TREE, by_element = at->page.cursor.flat != TD_NOWHERE;
     for (int i = 0, open = at->stop == TD_NEAREST_STOP; (open || tree) && td_line_stop(&pane->line, i, stop); i++) {
         at->stop = i;
-        if (tree ? !stop->is_button : by_element ? stop->flat == at->page.cursor.flat : stop->end > goal)
+        if (tree || (by_element ? stop->flat == at->page.cursor.flat : stop->end > goal))
             break;
     }
     bool found = td_line_stop(&pane->line, at->stop, stop);

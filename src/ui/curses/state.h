@@ -12,18 +12,30 @@ struct td_queued_command {
     bool in_place;
 };
 
+/* Of a scroll bar. That of the list is also the divider, which moves if the first motion is sideways. */
+struct td_drag {
+    struct td_pane *pane; /* NULL while there is none */
+    enum { TD_UNDECIDED, TD_SCROLLING, TD_DIVIDING } kind;
+    int x, y;
+    uint64_t top; /* of the pane before the press */
+};
+
 struct td_screen {
     struct td_context context; /* with the run and the selection; its page is filled in for each command */
     int width, height;
     size_t fixed_width; /* of --width, or 0 */
 
     struct td_pane list, output;
-    struct td_pane *focus, *dragged;
+    struct td_pane *focus;
+    struct td_drag drag;
+    int list_width; /* where the user put the divider, or 0 */
     bool one_pane, shows_bits;
     bool previewing;  /* the output's page is in no history */
     bool preview_due; /* the selection has moved, and the output is yet to follow */
     bool relist_due;
-    char *list_line; /* the command that makes the list */
+    bool list_from_page;   /* a link led from the output to the list, so going back returns there */
+    uint64_t page_version; /* of the dump, when a page that grows was last made */
+    char *list_line;       /* the command that makes the list */
     TD_LIST(struct td_page_view) pages;
     size_t page_index;
 
@@ -41,6 +53,8 @@ struct td_screen {
     TD_LIST(struct td_task *) abandoned; /* cancelled, and not yet ended */
 
     struct td_diagnosis verdict;
+    bool touched;        /* a key was pressed, so the screen no longer moves by itself */
+    bool answer_offered; /* it has moved to the fault, or is about to */
     bool has_verdict, diagnosed_whole, background_stopped;
     uint64_t diagnosed_version;
 
@@ -58,9 +72,14 @@ struct td_screen {
 void td_screen_arrange(struct td_screen *s);
 struct td_layout td_screen_layout(const struct td_screen *s, const struct td_pane *pane, bool wide);
 bool td_screen_is_split(const struct td_screen *s);
+void td_screen_move_divider(struct td_screen *s, int list_width);
 
-/* draw.c */
+/* draw.c, and the strips that title.c, menu.c and status.c make for it */
 void td_screen_draw(struct td_screen *s);
+void td_screen_title(const struct td_screen *s, struct td_line *line);
+void td_screen_menu(const struct td_screen *s, struct td_line *line);
+void td_screen_status(const struct td_screen *s, struct td_line *line);
+void td_line_progress(struct td_line *line, const struct td_task *task, const char *otherwise);
 
 /* selection.c */
 void td_screen_select_row(struct td_screen *s);
@@ -91,6 +110,9 @@ void td_screen_lay_out_again(struct td_screen *s, struct td_layout layout, struc
 /* task_results.c */
 void td_screen_take_result(struct td_screen *s, struct td_task *task);
 TD_PRINTF(3) void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...);
+
+/* mouse.c */
+void td_screen_handle_mouse(struct td_screen *s, const struct td_event *event);
 
 /* events.c */
 void td_screen_handle(struct td_screen *s, const struct td_event *event);

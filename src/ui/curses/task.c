@@ -69,10 +69,9 @@ static bool save_history(struct td_task *task)
 static void work(void *argument)
 {
     static bool (*const works[])(struct td_task *) = {
-        [TD_RUN_COMMAND] = run_command,   [TD_LAY_OUT_AGAIN] = lay_out_again,
-        [TD_PREVIEW] = run_command,       [TD_RELIST] = run_command,
-        [TD_READ_ROWS] = read_rows,       [TD_MEASURE_ROWS] = measure_rows,
-        [TD_DIAGNOSE] = diagnose,         [TD_FOLLOW] = follow,
+        [TD_RUN_COMMAND] = run_command,   [TD_LAY_OUT_AGAIN] = lay_out_again, [TD_PREVIEW] = run_command,
+        [TD_RELIST] = run_command,        [TD_READ_ROWS] = read_rows,         [TD_MEASURE_ROWS] = measure_rows,
+        [TD_GROW_PAGE] = run_command,     [TD_DIAGNOSE] = diagnose,           [TD_FOLLOW] = follow,
         [TD_SAVE_HISTORY] = save_history,
     };
     struct td_task *task = argument;
@@ -82,6 +81,7 @@ static void work(void *argument)
 struct td_task *td_task_new(enum td_task_kind kind, const struct td_context *context)
 {
     struct td_task *task = TD_NEW(struct td_task, .kind = kind, .context = *context, .started = td_now());
+    task->dump_version = td_dump_version(context->dump);
     task->context.page = td_page_copy(&context->page);
     task->context.pattern = context->pattern ? td_strdup(context->pattern) : NULL;
     return task;

@@ -14,6 +14,7 @@ enum td_task_kind {
     TD_RELIST,
     TD_READ_ROWS,    /* of a text, so that drawing them will not wait */
     TD_MEASURE_ROWS, /* the health of the tensors in view */
+    TD_GROW_PAGE,    /* make the output's page again, as the dump has grown */
     TD_DIAGNOSE,     /* index and measure everything, and find the fault */
     TD_FOLLOW,
     TD_SAVE_HISTORY,
@@ -24,6 +25,7 @@ struct td_task {
     enum td_task_kind kind;
     struct td_job *job;
     double started;
+    uint64_t dump_version;     /* at the start */
     struct td_context context; /* owns its page and its pattern */
     struct td_layout wide_layout, list_layout;
     char *line;

@@ -87,9 +87,13 @@ static void show_answer(struct td_screen *s, struct td_task *task)
     if (answer->redirect) {
         td_screen_say(s, TD_GOOD, "Wrote %s", answer->redirect);
         s->relist_due |= answer->moves_run;
+        s->context.rank = answer->moves_run ? answer->run.timeline->rank : s->context.rank;
         s->context.run = answer->moves_run ? answer->run.number : s->context.run;
     } else if (answer->show == TD_SHOW_PAGE) {
         td_screen_open_page(s, take_page(task), task->in_place);
+        s->page_version = task->dump_version;
+        if (!s->touched && td_screen_is_split(s))
+            s->focus = &s->list;
     } else if (answer->show == TD_SHOW_LIST) {
         td_screen_cancel(s, TD_RELIST);
         td_screen_show_list(s, take_page(task), true);
@@ -110,7 +114,8 @@ static void show_new_layout(struct td_screen *s, struct td_task *task)
     /* A match keeps its element. Its bytes have moved, so the next search goes by elements, as after an omitted one. */
     page->hit.found &= page->hit.flat != TD_NOWHERE && page->hit.flat == cursor.flat;
     page->hit = (struct td_hit){ page->hit.found, true, cursor.row, .flat = page->hit.flat };
-    td_pane_replace_text(&s->output, rich_text_ref(task->page.text), cursor);
+    RichTextLines *inherited = rich_text_inherit(task->page.text, page->text, &cursor);
+    td_pane_replace_text(&s->output, inherited ? inherited : rich_text_ref(task->page.text), cursor);
     if (cursor.flat == TD_NOWHERE) {
         s->output.at.top = top;
         s->output.at.stop = stop;
@@ -135,6 +140,14 @@ static void take_failure(struct td_screen *s, const struct td_task *task)
     s->saves_history &= task->kind != TD_SAVE_HISTORY;
 }
 
+static void offer_answer(struct td_screen *s)
+{
+    if (s->touched || s->answer_offered || s->verdict.origin.id == TD_NO_ID)
+        return;
+    s->answer_offered = true;
+    td_screen_queue(s, "why", false);
+}
+
 void td_screen_take_result(struct td_screen *s, struct td_task *task)
 {
     if (!task->ok) {
@@ -152,8 +165,14 @@ void td_screen_take_result(struct td_screen *s, struct td_task *task)
         td_screen_show_preview(s, take_page(task));
         break;
     case TD_RELIST:
-        if (task->page.answer->run.number == s->context.run)
+        if (task->page.answer->run.number == s->context.run && task->page.answer->run.timeline->rank == s->context.rank)
             td_screen_show_list(s, take_page(task), false);
+        break;
+    case TD_GROW_PAGE:
+        if (task->context.page.answer == s->output.at.page.answer && !s->tasks[TD_LAY_OUT_AGAIN])
+            td_pane_show_again(&s->output, take_page(task));
+        else
+            s->page_version = 0;
         break;
     case TD_READ_ROWS:
         s->output.rows_read = task->first_row == s->output.at.top;
@@ -165,6 +184,7 @@ void td_screen_take_result(struct td_screen *s, struct td_task *task)
         s->has_verdict = true;
         s->diagnosed_whole =
             task->whole || s->verdict.origin.id == TD_NO_ID || td_dump_timeline_count(s->context.dump) == 1;
+        offer_answer(s);
         break;
     default:
         break;

@@ -139,6 +139,17 @@ static void fit_panes(struct td_screen *s)
         td_screen_lay_out_again(s, wanted, page->cursor);
 }
 
+static void start_growing_page(struct td_screen *s)
+{
+    const struct td_answer *shown = s->output.at.page.answer;
+    if (!shown || !shown->command->grows || !td_dump_follows(s->context.dump) || !s->output.box.width ||
+        s->tasks[TD_GROW_PAGE] || s->tasks[TD_RUN_COMMAND] || s->page_version == td_dump_version(s->context.dump))
+        return;
+    struct td_task *task = command_task(s, TD_GROW_PAGE, td_answer_line(shown, 0), &s->output);
+    s->page_version = task->dump_version;
+    td_screen_start(s, task);
+}
+
 static void start_reading_rows(struct td_screen *s)
 {
     struct td_context context = s->context;
@@ -221,6 +232,7 @@ void td_screen_run_tasks(struct td_screen *s)
     start_preview(s);
     start_next_command(s);
     start_relisting(s);
+    start_growing_page(s);
     start_reading_rows(s);
     start_measuring_rows(s);
     start_diagnosis(s);

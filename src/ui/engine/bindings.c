@@ -4,7 +4,9 @@
 
 const char td_action_names[] = "up down left right open back top bottom page-up page-down scroll-left scroll-right "
                                "other-pane one-pane previous-page next-page fold group previous-plane next-plane "
-                               "stepped-axis row-axis column-axis bits find interrupt redraw quit";
+                               "stepped-axis row-axis column-axis bits find interrupt redraw quit "
+                               "narrow-list widen-list zoom-out zoom-in earlier-steps later-steps next-quantity "
+                               "steps-or-ranks";
 
 const struct td_binding *td_binding_for(const char *key, enum td_view view, bool typing)
 {
@@ -25,6 +27,6 @@ bool td_binding_applies(const struct td_binding *binding, enum td_view view)
 
 const char *td_view_name(enum td_view view)
 {
-    static const char *const names[] = { "text", "list", "tensor", "grid", "heatmap", "tree", "walk" };
+    static const char *const names[] = { "text", "list", "tensor", "grid", "heatmap", "tree", "walk", "map" };
     return names[view];
 }

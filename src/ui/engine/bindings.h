@@ -33,6 +33,14 @@ enum td_action {
     TD_DO_INTERRUPT,
     TD_DO_REDRAW,
     TD_DO_QUIT,
+    TD_DO_NARROW_LIST,
+    TD_DO_WIDEN_LIST,
+    TD_DO_ZOOM_OUT, /* from here on in the order of enum td_map_move */
+    TD_DO_ZOOM_IN,
+    TD_DO_EARLIER_STEPS,
+    TD_DO_LATER_STEPS,
+    TD_DO_NEXT_QUANTITY,
+    TD_DO_STEPS_OR_RANKS,
     /* In the command bar: */
     TD_BAR_RUN,
     TD_BAR_COMPLETE,

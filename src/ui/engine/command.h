@@ -129,10 +129,12 @@ struct td_command {
 
     /* How its page behaves on the screen: */
     enum td_target target;
-    bool wide;        /* it takes both panes' room */
-    bool prose;       /* its long lines are broken */
-    bool fits_height; /* it is laid out again when the pane's height changes, as it is for the width */
-    bool steered;     /* the arrows run answer->arrows, and a link to the same command replaces the page */
+    bool wide;            /* it takes both panes' room */
+    bool prose;           /* its long lines are broken */
+    bool fits_height;     /* it is laid out again when the pane's height changes, as it is for the width */
+    bool steered;         /* the arrows and Enter run answer->arrows */
+    bool replaces_itself; /* a link to the same command replaces the page, and adds none to the history */
+    bool grows;           /* it is made again when a followed dump has grown */
 
     size_t result_size;
     bool (*run)(struct td_call *call, void *result); /* `result` comes zeroed */

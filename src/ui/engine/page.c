@@ -14,8 +14,8 @@ bool td_page_lay_out(struct td_page *page, struct td_error *err)
     if (page->text)
         return true;
     page->text = answer->command->text ? answer->command->text(answer, &page->layout, err) : rich_text_new();
-    if (page->text && answer->command->prose && page->layout.screen)
-        rich_text_break_lines(page->text, page->layout.width);
+    if (page->text && page->layout.screen) /* any page's heading wraps */
+        rich_text_break_lines(page->text, answer->command->prose ? page->text->rows : 1, page->layout.width);
     if (!answer->command->text && answer->message)
         rich_text_printf(page->text, TD_PLAIN, "%s", answer->message);
     return page->text;
@@ -62,7 +62,7 @@ static void add_coloured(struct td_buffer *out, const struct td_line *line)
             continue;
         td_buffer_add(out, line->text.data + at, segment->begin - at);
         td_buffer_printf(out, "\x1b[%s%s%sm%.*s\x1b[0m", codes[segment->style & TD_ROLE_MASK],
-                         segment->style & TD_BOLD ? ";1" : "", segment->style & TD_MARKED ? ";1;4" : "",
+                         segment->style & TD_BOLD ? ";1" : "", segment->style & (TD_MARKED | TD_CHOSEN) ? ";1;4" : "",
                          (int)(segment->end - segment->begin), line->text.data + segment->begin);
         at = segment->end;
     }

@@ -136,7 +136,7 @@ RichTextLines *td_tensor_list_text(const struct td_answer *answer, const struct 
         listing.count = list->ids.count;
         listing.long_form = list->long_form;
         listing.base_line = list->base_line;
-        return td_listing_new(&listing, layout->width);
+        return td_listing_new(&listing, layout);
     }
     if (!list->listing.graph && !td_measure_datum_sizes(answer->dump, list->ids.items, list->ids.count, err))
         return NULL;
@@ -163,6 +163,7 @@ bool td_tensor_list_json(const struct td_answer *answer, struct td_json *json, s
     const struct td_tensor_list *list = answer->result;
     const struct td_graph *graph = list->listing.graph;
     td_json_uint_if(json, "run", !list->all_runs, answer->run.number);
+    td_json_uint_if(json, "rank", td_dump_rank_count(answer->dump), answer->run.timeline->rank);
     td_json_open(json, "nodes", '[');
     for (size_t i = 0; graph && i < list->ids.count; i++) {
         td_json_open(json, NULL, '{');
