@@ -1,5 +1,6 @@
 #include "core/analysis/binning.h"
 
+#include "core/analysis/zero_lines.h"
 #include "core/base/job.h"
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"
@@ -14,6 +15,8 @@ struct cell_grid {
     const uint64_t *step;
     uint64_t across;
     struct td_bin *cells;
+    pthread_mutex_t lock;
+    struct td_zero_lines zeros; /* under the lock */
 };
 
 /* One row of cells, which one thread fills. Unless the region is very wide, and so are its cells, the extremes of
@@ -24,6 +27,7 @@ struct band {
     size_t period; /* the length of `low` and `high`, which is a whole number of rows; or 0 */
     double *low, *high;
     uint64_t seen;
+    struct td_zero_lines zeros;
 };
 
 /* Of two with the same size the positive one wins, so that the order of reading does not matter. */
@@ -70,6 +74,7 @@ static bool add_chunk_to_band(struct td_chunk *chunk, struct td_error *err)
         part = TD_MIN(TD_MIN(chunk->count - done, TD_BLOCK),
                       band->period ? band->period - at : TD_MIN(step - at % step, columns - at));
         td_decode_reals(dtype, (const char *)chunk->elements + done * dtype->size, part, values);
+        td_zero_lines_add(&band->zeros, values, part);
         if (!band->period) {
             add_run(&band->cells[at / step], values, part);
             continue;
@@ -86,11 +91,11 @@ static bool add_chunk_to_band(struct td_chunk *chunk, struct td_error *err)
 
 static bool fill_band(void *context, size_t number, struct td_error *err)
 {
-    const struct cell_grid *grid = context;
+    struct cell_grid *grid = context;
     const struct td_region *region = grid->region;
     uint64_t first = number * grid->step[0], rows = TD_MIN(grid->step[0], region->count[0] - first);
     uint64_t columns = region->count[1];
-    struct band band = { grid, grid->cells + number * grid->across };
+    struct band band = { grid, grid->cells + number * grid->across, .zeros = td_zero_lines_new(columns) };
     band.period = columns > WIDEST_BY_COLUMN ? 0 : TD_MAX(TD_BLOCK / columns, 1) * columns;
     band.low = td_calloc(2 * band.period, sizeof *band.low);
     band.high = band.low + band.period;
@@ -108,8 +113,29 @@ static bool fill_band(void *context, size_t number, struct td_error *err)
     }
     for (size_t i = 0; i < band.period; i++)
         add_range(&band.cells[i % columns / grid->step[1]], band.low[i], band.high[i]);
+    for (uint64_t i = 0; i < grid->across; i++)
+        band.cells[i].zero_line = band.zeros.zero_rows > 0;
+    pthread_mutex_lock(&grid->lock);
+    td_zero_lines_merge(&grid->zeros, &band.zeros);
+    pthread_mutex_unlock(&grid->lock);
+    free(band.zeros.zero_columns);
     free(band.low);
     return ok;
+}
+
+/* Lines of zeros are worth a mark only while they are the exception, and longer than one element. */
+static void mark_zero_lines(const struct cell_grid *grid, uint64_t bands)
+{
+    const uint64_t *count = grid->region->count;
+    const uint8_t *zero = grid->zeros.zero_columns;
+    uint64_t zero_columns = 0;
+    for (uint64_t i = 0; zero && i < count[1]; i++)
+        zero_columns += zero[i];
+    for (uint64_t i = 0; i < bands * grid->across; i++)
+        grid->cells[i].zero_line &= count[1] > 1 && 2 * grid->zeros.zero_rows <= count[0];
+    for (uint64_t i = 0; zero && count[0] > 1 && 2 * zero_columns <= count[1] && i < count[1]; i++)
+        for (uint64_t band = 0; zero[i] && band < bands; band++)
+            grid->cells[band * grid->across + i / grid->step[1]].zero_line = true;
 }
 
 /* A matrix that is stored column by column is binned that way, and its cells are turned round. */
@@ -136,13 +162,21 @@ struct td_bin *td_bin_region(const struct td_tensor *tensor, const struct td_reg
     if (tensor->shape.rank == 2 && region->stride == tensor->shape.dims[1] && td_tensor_is_scattered(tensor))
         return bin_transposed(tensor, region, step, err);
     uint64_t bands = TD_CEIL_DIV(region->count[0], step[0]);
-    struct cell_grid grid = { tensor, region, step, TD_CEIL_DIV(region->count[1], step[1]) };
+    struct cell_grid grid = { tensor,
+                              region,
+                              step,
+                              TD_CEIL_DIV(region->count[1], step[1]),
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .zeros = td_zero_lines_new(region->count[1]) };
     grid.cells = td_calloc(bands * grid.across, sizeof *grid.cells);
     bool ok = true;
     td_job_label("pooling");
     for (size_t band = 0; ok && tensor->source->sequential && band < bands; band++)
         ok = fill_band(&grid, band, err);
-    if (tensor->source->sequential ? ok : td_parallel(bands, fill_band, &grid, err))
+    ok = tensor->source->sequential ? ok : td_parallel(bands, fill_band, &grid, err);
+    mark_zero_lines(&grid, bands);
+    free(grid.zeros.zero_columns);
+    if (ok)
         return grid.cells;
     free(grid.cells);
     return NULL;

@@ -7,6 +7,7 @@ core_sources += files(
   'overview.c',
   'source_map.c',
   'trend.c',
+  'zero_lines.c',
   'unmatched.c',
 )
 subdir('diagnosis')
