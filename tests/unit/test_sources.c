@@ -143,6 +143,48 @@ static void a_piece_is_opened_once_and_only_when_it_is_read(void **state)
     td_tensor_unref(store.whole);
 }
 
+static struct td_tensor *streamed_chunks(struct store *store)
+{
+    struct td_piece_opener opener = opener_of(store);
+    opener.sequential = true;
+    return td_tensor_from_chunks(store->whole->dtype, &store->whole->shape, store->chunk, opener, &err);
+}
+
+static void a_pass_in_any_order_opens_each_stream_once_and_meets_each_element_once(void **state)
+{
+    enum { COUNT = 5 * 33 * 47 };
+    struct store store = { ramp_tensor(&(struct td_shape){ 3, { 5, 33, 47 } }), .chunk = (uint64_t[]){ 3, 7, 5 } };
+    struct td_tensor *tensor = streamed_chunks(&store), *reordered = td_tensor_in_any_order(tensor);
+    bool met[COUNT] = { false };
+    for (int64_t values[11], first = 0; first < COUNT; first += TD_COUNT(values)) {
+        assert_ok(td_tensor_read(reordered, first, TD_COUNT(values), values, &err), &err);
+        for (size_t i = 0; i < TD_COUNT(values); i++) {
+            assert_false(met[values[i]]);
+            met[values[i]] = true;
+        }
+    }
+    assert_int_equal(store.opened, 2 * 5 * 10);
+    td_tensor_unref(reordered);
+    td_tensor_unref(tensor);
+    td_tensor_unref(store.whole);
+}
+
+static void rows_across_many_streams_open_each_once_for_a_slab(void **state)
+{
+    enum { ROWS = 1000, COLUMNS = 4000 }; /* two slabs */
+    struct store store = { ramp_tensor(&(struct td_shape){ 2, { ROWS, COLUMNS } }),
+                           .chunk = (uint64_t[]){ ROWS, 200 } };
+    struct td_tensor *tensor = streamed_chunks(&store);
+    for (int64_t row[COLUMNS], first = 0; first < ROWS * COLUMNS; first += COLUMNS) {
+        assert_ok(td_tensor_read(tensor, first, COLUMNS, row, &err), &err);
+        for (int column = 0; column < COLUMNS; column += 7)
+            assert_int_equal(row[column], first + column);
+    }
+    assert_in_range(store.opened, 20, 4 * 20);
+    td_tensor_unref(tensor);
+    td_tensor_unref(store.whole);
+}
+
 static void boxes_that_do_not_tile_the_shape_are_refused(void **state)
 {
     static const struct {
@@ -187,6 +229,8 @@ int main(void)
         cmocka_unit_test(blocks_are_decoded_from_any_position_until_the_file_ends),
         cmocka_unit_test(boxes_and_chunks_of_any_size_are_put_together),
         cmocka_unit_test(a_piece_is_opened_once_and_only_when_it_is_read),
+        cmocka_unit_test(a_pass_in_any_order_opens_each_stream_once_and_meets_each_element_once),
+        cmocka_unit_test(rows_across_many_streams_open_each_once_for_a_slab),
         cmocka_unit_test(boxes_that_do_not_tile_the_shape_are_refused),
         cmocka_unit_test(a_piece_shorter_than_its_box_is_an_error),
     };

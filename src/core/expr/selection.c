@@ -58,7 +58,7 @@ static bool run_pass(const struct td_tensor *tensor, struct digit_pass *pass, ui
 
 bool expr_selection_begin(struct expr_selection *selection, const struct td_tensor *tensor, struct td_error *err)
 {
-    *selection = (struct expr_selection){ td_tensor_as_stored(tensor), 0, td_calloc(COUNTERS, sizeof(uint64_t)) };
+    *selection = (struct expr_selection){ td_tensor_in_any_order(tensor), 0, td_calloc(COUNTERS, sizeof(uint64_t)) };
     bool ok = run_pass(selection->tensor, &(struct digit_pass){ 0 }, selection->leading, err);
     selection->count = tensor->count - selection->leading[COUNTERS - 1];
     return ok;

@@ -52,7 +52,7 @@ bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_inte
                             uint64_t *within, struct td_error *err)
 {
     struct counting how = { tensor->dtype, intervals, count };
-    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    struct td_tensor *stored = td_tensor_in_any_order(tensor);
     struct td_chunk_pass pass = { .tensor = stored, .visit = count_chunk, .context = &how, .merge = add_counts };
     pass.result_size = sizeof *within;
     pass.total = within;

@@ -7,6 +7,9 @@
 #include <inttypes.h>
 
 enum { KEPT_OPEN = 64, MOST_CELLS = 1 << 22 };
+/* An open stream takes megabytes, and one that was closed starts again. So where a row crosses more streams than stay
+ * open, long reads are served from a slab of many rows. */
+enum { KEPT_STREAMS = 8, SLAB_BYTES = 24 << 20, LONG_READ = 1024 };
 
 struct open_piece {
     uint64_t index;
@@ -24,6 +27,9 @@ struct pieces {
     uint32_t *owners;            /* for each cell, its piece plus one */
     pthread_mutex_t lock;
     struct open_piece open[KEPT_OPEN]; /* the latest first; under the lock */
+    pthread_mutex_t slab_lock;         /* guards the next two */
+    uint8_t *slab;
+    uint64_t slab_number; /* plus one; 0 while it holds nothing */
 };
 
 static uint64_t cell_start(const struct pieces *self, size_t axis, uint64_t cell)
@@ -58,7 +64,8 @@ static struct td_tensor *use_piece(struct pieces *self, uint64_t index, struct t
 {
     size_t at = 0;
     pthread_mutex_lock(&self->lock);
-    while (at < KEPT_OPEN - 1 && self->open[at].tensor && self->open[at].index != index)
+    while (at < (self->opener.sequential ? KEPT_STREAMS : KEPT_OPEN) - 1 && self->open[at].tensor &&
+           self->open[at].index != index)
         at++;
     struct td_tensor *closed = opened ? self->open[at].tensor : NULL;
     struct td_tensor *piece = opened ? opened : self->open[at].index == index ? self->open[at].tensor : NULL;
@@ -110,9 +117,8 @@ static bool read_cell(struct pieces *self, const struct td_index_box *cells, uin
     return ok;
 }
 
-static bool read_pieces(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err)
+static bool read_cells(struct pieces *self, uint64_t first, size_t count, void *out, struct td_error *err)
 {
-    struct pieces *self = (struct pieces *)source;
     uint64_t steps[TD_MAX_RANK];
     td_shape_steps(&self->shape, steps);
     for (uint64_t done = 0, taken; done < count; done += taken) {
@@ -126,6 +132,107 @@ static bool read_pieces(struct td_source *source, uint64_t first, size_t count, 
     return true;
 }
 
+static uint64_t element_count(const struct pieces *self)
+{
+    uint64_t count = 0;
+    td_shape_count(&self->shape, &count);
+    return count;
+}
+
+static bool read_through_slab(struct pieces *self, uint64_t first, size_t count, uint8_t *out, struct td_error *err)
+{
+    size_t size = self->dtype->size, length = TD_MIN(SLAB_BYTES / size, element_count(self));
+    if (!td_job_lock(&self->slab_lock, err))
+        return false;
+    if (!self->slab)
+        self->slab = td_malloc(length * size);
+    bool ok = true;
+    for (uint64_t at = first, taken; ok && at < first + count; at += taken) {
+        uint64_t number = at / length, start = number * length;
+        ok = self->slab_number == number + 1 ||
+             read_cells(self, start, TD_MIN(length, element_count(self) - start), self->slab, err);
+        self->slab_number = ok ? number + 1 : 0;
+        taken = TD_MIN(first + count, start + length) - at;
+        memcpy(out + (at - first) * size, self->slab + (at - start) * size, taken * size);
+    }
+    pthread_mutex_unlock(&self->slab_lock);
+    return ok;
+}
+
+/* How many cells lie side by side, and so are open at once in a row-major pass. */
+static uint64_t cells_abreast(const struct pieces *self)
+{
+    uint64_t count = 1;
+    for (size_t axis = 1; axis < self->shape.rank; axis++)
+        count *= self->grid.dims[axis];
+    return count;
+}
+
+static bool read_pieces(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err)
+{
+    struct pieces *self = (struct pieces *)source;
+    if (self->opener.sequential && count >= LONG_READ && cells_abreast(self) > KEPT_STREAMS &&
+        !td_reads_are_nonblocking())
+        return read_through_slab(self, first, count, out, err);
+    return read_cells(self, first, count, out, err);
+}
+
+/* The elements of a regular grid, one whole chunk after another. */
+struct chunk_order {
+    struct td_source base;
+    struct pieces *pieces;
+};
+
+/* Finds the chunk that holds that position, as a box in the tensor, and returns the position within it. */
+static uint64_t find_chunk(const struct pieces *self, uint64_t position, struct td_index_box *chunk)
+{
+    uint64_t per_index = element_count(self);
+    for (size_t axis = 0; axis < self->shape.rank; axis++) {
+        per_index /= self->shape.dims[axis];
+        chunk->corner[axis] = position / (per_index * self->chunk[axis]) * self->chunk[axis];
+        chunk->lengths[axis] = TD_MIN(self->chunk[axis], self->shape.dims[axis] - chunk->corner[axis]);
+        position -= chunk->corner[axis] * per_index;
+        per_index *= chunk->lengths[axis];
+    }
+    return position;
+}
+
+static bool read_by_chunk(struct td_source *source, uint64_t first, size_t count, void *out, struct td_error *err)
+{
+    struct pieces *self = ((struct chunk_order *)source)->pieces;
+    for (uint64_t done = 0, taken; done < count; done += taken) {
+        struct td_index_box chunk, wanted, cells;
+        struct td_shape shape = { self->shape.rank };
+        uint64_t inside = find_chunk(self, first + done, &chunk), steps[TD_MAX_RANK], all = 0;
+        memcpy(shape.dims, chunk.lengths, shape.rank * sizeof *shape.dims);
+        td_shape_count(&shape, &all);
+        td_shape_steps(&shape, steps);
+        taken = td_shape_first_box(&shape, inside, TD_MIN(count - done, all - inside), &wanted);
+        for (size_t axis = 0; axis < shape.rank; axis++)
+            wanted.corner[axis] += chunk.corner[axis];
+        cells_under(self, wanted.corner, wanted.lengths, &cells);
+        if (!td_job_poll(err) ||
+            !read_cell(self, &cells, 0, &wanted, steps, (uint8_t *)out + done * self->dtype->size, err))
+            return false;
+    }
+    return true;
+}
+
+static void destroy_chunk_order(struct td_source *source)
+{
+    td_source_unref(&((struct chunk_order *)source)->pieces->base);
+}
+
+static struct td_source *reorder_by_chunk(struct td_source *source, uint64_t count)
+{
+    struct pieces *self = (struct pieces *)source;
+    if (self->boxes || !source->sequential || count != element_count(self))
+        return NULL;
+    td_refs_add(&source->refs);
+    struct td_source base = { .sequential = true, .read = read_by_chunk, .destroy = destroy_chunk_order };
+    return &TD_NEW(struct chunk_order, base, self)->base;
+}
+
 static void destroy_pieces(struct td_source *source)
 {
     struct pieces *self = (struct pieces *)source;
@@ -133,6 +240,7 @@ static void destroy_pieces(struct td_source *source)
         td_tensor_unref(self->open[i].tensor);
     for (size_t axis = 0; axis < self->shape.rank; axis++)
         free(self->cuts[axis]);
+    free(self->slab);
     free(self->boxes);
     free(self->owners);
     if (self->opener.release)
@@ -142,8 +250,13 @@ static void destroy_pieces(struct td_source *source)
 static struct pieces *new_pieces(const struct td_dtype *dtype, const struct td_shape *shape,
                                  struct td_piece_opener opener)
 {
-    return TD_NEW(struct pieces, { .sequential = opener.sequential, .read = read_pieces, .destroy = destroy_pieces },
-                  opener, dtype, *shape, { shape->rank }, .lock = PTHREAD_MUTEX_INITIALIZER);
+    return TD_NEW(struct pieces,
+                  { .sequential = opener.sequential,
+                    .read = read_pieces,
+                    .destroy = destroy_pieces,
+                    .reorder = reorder_by_chunk },
+                  opener, dtype, *shape, { shape->rank }, .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .slab_lock = PTHREAD_MUTEX_INITIALIZER);
 }
 
 static struct td_tensor *finish(struct pieces *self, bool ok, struct td_error *err)

@@ -28,7 +28,7 @@ static bool measure_chunk(struct td_chunk *chunk, struct td_error *err)
 
 static bool measure(const struct td_tensor *tensor, struct measuring how, struct td_tally *tally, struct td_error *err)
 {
-    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    struct td_tensor *stored = td_tensor_in_any_order(tensor);
     *tally = (struct td_tally){ 0 };
     bool ok = td_for_each_chunk(&(struct td_chunk_pass){ .tensor = stored,
                                                          .visit = measure_chunk,

@@ -180,3 +180,14 @@ struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor)
     td_tensor_storage_order(tensor, order);
     return td_tensor_transpose(tensor, order);
 }
+
+struct td_tensor *td_tensor_in_any_order(const struct td_tensor *tensor)
+{
+    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    struct td_source *source = stored->source;
+    source = source->reorder && td_tensor_is_row_major(stored) ? source->reorder(source, stored->count) : NULL;
+    if (!source)
+        return stored;
+    td_tensor_unref(stored);
+    return td_tensor_new(tensor->dtype, &tensor->shape, source);
+}

@@ -17,6 +17,8 @@ struct td_source {
     bool (*read_string)(struct td_source *source, uint64_t index, size_t limit, struct td_buffer *out,
                         struct td_error *err);
     void (*destroy)(struct td_source *source);
+    /* Optional: all `count` elements in an order that is quicker to read, or NULL if there is none. */
+    struct td_source *(*reorder)(struct td_source *source, uint64_t count);
 };
 
 /* Elements laid end to end in `bytes`. */
@@ -69,6 +71,8 @@ bool td_tensor_is_scattered(const struct td_tensor *tensor);
 void td_tensor_storage_order(const struct td_tensor *tensor, size_t *order);
 /* The same elements in the order in which they are stored, for work that does not care. */
 struct td_tensor *td_tensor_as_stored(const struct td_tensor *tensor);
+/* The same, but the order need not be one of axes: a chunked tensor comes chunk by chunk. */
+struct td_tensor *td_tensor_in_any_order(const struct td_tensor *tensor);
 
 /* Copies `count` numeric elements from row-major position `first` on. See read_ahead.h for many such reads. */
 bool td_tensor_read(const struct td_tensor *tensor, uint64_t first, size_t count, void *out, struct td_error *err);
