@@ -1,11 +1,12 @@
 """A model file that is cut, incomplete, past a limit or not decoded is never called clean."""
 
+import json
 import random
 import shutil
 import struct
 import zipfile
 
-from harness import FIXTURES, PATIENCE, Case
+from harness import FIXTURES, PATIENCE, Case, names
 
 MODELS = FIXTURES / "models"
 
@@ -89,6 +90,16 @@ class Damage(Case):
                 (path / lost).unlink()
                 self.assert_unclean(path, cause)
 
+    def test_an_interrupted_save_is_not_passed_over_beside_a_sound_file(self):
+        orbax, flax, tensorflow = self.copy("orbax"), self.copy("flax.msgpack"), self.copy("checkpoint")
+        for name in ("_METADATA", "manifest.ocdbt"):
+            (orbax / name).unlink()
+        flax.with_name("checkpoint_7").write_bytes(flax.read_bytes()[:25])
+        (tensorflow / "ckpt.index").write_bytes(b"")
+        for folder, cause in ((orbax, "did not finish"), (flax.parent, "checkpoint_7"), (tensorflow, "ckpt.data")):
+            shutil.copy(MODELS / "quantised.gguf", folder)
+            self.assert_unclean(folder, cause)
+
     def test_bytes_that_no_tensor_accounts_for_are_damage(self):
         for name, inner in (("quantised.gguf", ""), ("flax.msgpack", ""), ("checkpoint", "ckpt.data-00000-of-00001")):
             path = self.copy(name)
@@ -102,6 +113,21 @@ class Damage(Case):
             data[at] ^= 1
             (path / inner).write_bytes(data)
             self.assert_unclean(path, "checksum")
+
+    def test_what_is_not_decoded_is_listed_and_named(self):
+        self.assertEqual(names(self.answer(MODELS / "grid.gguf", "lt")["tensors"]), ["norm", "weight"])
+        self.assert_unclean(MODELS / "grid.gguf", "weight")
+        self.assert_refused(MODELS / "grid.gguf", "pt weight", "IQ2_XXS", "llama-quantize")
+        self.assertEqual(self.answer(MODELS / "unread.h5", "check", status=2)["unknown"], 3)
+        for name, cause in (("elsewhere", "another file"), ("record", "a record"), ("unwritten", "0 stored bytes")):
+            self.assert_refused(MODELS / "unread.h5", f"pt {name}", cause)
+
+    def test_an_unknown_zarr_codec_is_named(self):
+        path = self.copy("orbax_files")
+        metadata = path / "params.w" / ".zarray"
+        metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"compressor": {"id": "blosc"}}))
+        self.assert_unclean(path, "params.w")
+        self.assert_refused(path, "pt params.w", '"blosc"')
 
     def test_external_data_must_lie_in_the_models_folder(self):
         path = self.copy("external") / "model.onnx"

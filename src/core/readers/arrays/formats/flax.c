@@ -8,6 +8,7 @@
 #include <mpack.h>
 
 enum { EXTENSION_ARRAY = 1, EXTENSION_COMPLEX = 2, EXTENSION_SCALAR = 3 };
+enum { LIST_OF_THREE = 0x93 }; /* the first byte of an array's payload */
 enum { FACT_DEPTH = 2, LONGEST_TEXT = 2048 /* more than a fact keeps */, TOKENS_TO_RECOGNISE = 4096 };
 
 static const char CHUNKED_MARK[] = "__msgpack_chunked_array__";
@@ -16,9 +17,16 @@ struct walk {
     struct td_window window;
     uint64_t at; /* of the next token */
     uint32_t part;
+    bool cut_in_array;
     struct td_file_contents *contents;
     struct td_buffer name;
 };
+
+static bool is_array(mpack_token_t token)
+{
+    return token.type == MPACK_TOKEN_EXT &&
+           (token.data.ext_type == EXTENSION_ARRAY || token.data.ext_type == EXTENSION_SCALAR);
+}
 
 static bool has_payload(mpack_token_t token)
 {
@@ -40,6 +48,9 @@ static mpack_token_t next_token(struct walk *walk)
         td_window_fail(window, "corrupt: no msgpack value at byte %" PRIu64, walk->at - 1);
     if (!window->failed && has_payload(token)) {
         window->failed = !td_bytes_holds(window->bytes, walk->at, token.length, window->err);
+        uint8_t first = 0;
+        walk->cut_in_array |= window->failed && is_array(token) && walk->at < window->bytes->size &&
+                              td_bytes_read(window->bytes, walk->at, &first, 1, window->err) && first == LIST_OF_THREE;
         walk->at += token.length;
     }
     return window->failed ? (mpack_token_t){ MPACK_TOKEN_NIL } : token;
@@ -77,12 +88,6 @@ static bool take_axis(struct walk *walk, struct td_array *array)
 {
     mpack_token_t length = next_token(walk);
     return length.type == MPACK_TOKEN_UINT && td_array_add_axis(array, mpack_unpack_uint(length));
-}
-
-static bool is_array(mpack_token_t token)
-{
-    return token.type == MPACK_TOKEN_EXT &&
-           (token.data.ext_type == EXTENSION_ARRAY || token.data.ext_type == EXTENSION_SCALAR);
 }
 
 /* The payload of the extension just read is a list of the shape, the dtype's name and the bytes. */
@@ -229,7 +234,7 @@ bool td_flax_recognise(const struct td_file_head *head)
     if (is_array(token))
         describe_array(&walk, token, &array);
     td_window_close(&walk.window);
-    return array.has_shape || (is_tree && td_ends(head->file->path, ".msgpack"));
+    return array.has_shape || (is_tree && (walk.cut_in_array || td_ends(head->file->path, ".msgpack")));
 }
 
 bool td_flax_list_part(struct td_bytes *file, uint32_t part, struct td_file_contents *contents, struct td_error *err)

@@ -118,7 +118,7 @@ static size_t describe_type(td_hid dataset, struct td_array *array)
         array->dtype = TD_DTYPE(TD_BYTES);
         array->string_width = size;
         if (td_h5.H5Tis_variable_str(type) || size > MAX_STRING_WIDTH)
-            td_array_mark(array, TD_ARRAY_REFUSED, "strings of varying length or over 64 KiB are not read from HDF5");
+            td_array_mark(array, TD_ARRAY_NO_VALUES, "strings of varying length or over 64 KiB are not read from HDF5");
     } else if (!array->dtype || !size || array->dtype->size != size) {
         array->dtype = NULL;
         td_array_mark(array, TD_ARRAY_REFUSED, "its HDF5 type is a record, or another that is not a plain number");

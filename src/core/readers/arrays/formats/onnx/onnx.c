@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum { IR_VERSION = 1, PRODUCER = 2, PRODUCER_VERSION = 3, MODEL_VERSION = 5, GRAPH = 7, OPSET = 8, METADATA = 14 };
-enum { TRAINING = 20, FUNCTION = 25, ENTRY_KEY = 1, ENTRY_VALUE = 2, OPSET_VERSION = 2, NEWEST_IR_VERSION = 127 };
+enum { TRAINING = 20, FUNCTION = 25, ENTRY_KEY = 1, ENTRY_VALUE = 2, OPSET_VERSION = 2 };
+enum { NEWEST_IR_VERSION = 127, MOST_LEADING_FIELDS = 64 };
 
 /* Like td_wire_next(), but a graph that the file's end cuts is given as far as it goes, once. */
 static bool next_field(struct td_wire *model, struct td_field *field, struct td_error *cut)
@@ -24,7 +25,7 @@ static bool next_field(struct td_wire *model, struct td_field *field, struct td_
     return true;
 }
 
-/* There is no magic number: the version comes first, then a few strings, and then the graph. */
+/* There is no magic number: the version comes first, then a few other fields, and then the graph. */
 bool td_onnx_recognise(const struct td_file_head *head)
 {
     struct td_error ignored;
@@ -33,9 +34,10 @@ bool td_onnx_recognise(const struct td_file_head *head)
     struct td_field field;
     bool fits = td_wire_next(&model, &field) && field.number == IR_VERSION && field.type == TD_VARINT && field.value &&
                 field.value <= NEWEST_IR_VERSION;
-    for (uint32_t previous = IR_VERSION; fits && previous != GRAPH; previous = field.number)
-        fits = next_field(&model, &field, &(struct td_error){ 0 }) && field.number > previous &&
-               field.number <= GRAPH && field.type == (field.number == MODEL_VERSION ? TD_VARINT : TD_DELIMITED);
+    for (int count = 0; fits && field.number != GRAPH; count++)
+        fits = count < MOST_LEADING_FIELDS && next_field(&model, &field, &(struct td_error){ 0 }) &&
+               (field.number <= OPSET || field.number == METADATA) &&
+               field.type == (field.number == MODEL_VERSION ? TD_VARINT : TD_DELIMITED) && field.number != IR_VERSION;
     td_window_close(&window);
     return fits;
 }

@@ -126,12 +126,24 @@ static bool add_missing(struct td_bytes *marker, const struct tree *tree, struct
     return ok;
 }
 
+/* The chunks of the other processes would pass for fill values. */
+static bool is_one_process(const char *folder)
+{
+    char *resolved = realpath(*folder ? folder : ".", NULL);
+    bool found = resolved && td_starts(td_base_name(resolved), "ocdbt.process_");
+    free(resolved);
+    return found;
+}
+
 bool td_orbax_list(struct td_bytes *marker, struct td_file_contents *contents, struct td_error *err)
 {
     char *folder = td_strndup(marker->path, td_base_name(marker->path) - marker->path);
     struct td_store store = { folder };
     struct tree tree = { 0 };
     read_tree(marker, contents, &tree);
+    if (is_one_process(folder))
+        td_contents_note(&contents->damage, "this is what one process wrote of an Orbax checkpoint; open the folder "
+                                            "above, and if that has no " TD_OCDBT_MANIFEST ", the save did not finish");
     bool ok = read_store(marker, &tree, contents, &store, err) &&
               td_zarr_add_arrays(&store, marker, tree.every_chunk_is_stored, contents, err) &&
               add_aggregate(marker, contents, err) && add_missing(marker, &tree, contents, err);

@@ -10,7 +10,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 enum { HEADER_SHARDS = 1, HEADER_ENDIANNESS = 2 };
 enum { ENTRY_SHARD = 3, ENTRY_OFFSET = 4, ENTRY_SIZE = 5, ENTRY_SLICE = 7, EXTENT_START = 1, EXTENT_LENGTH = 2 };
@@ -218,7 +217,9 @@ bool td_is_orphaned_tf_data_file(const struct td_file_head *head)
         return false;
     const char *path = head->file->path;
     char *index = td_sprintf("%.*s.index", (int)(strrchr(path, '.') - path), path);
-    bool orphaned = access(index, F_OK) != 0;
+    struct td_bytes *file = td_bytes_open(index, &(struct td_error){ 0 });
+    bool orphaned = !file || !file->size;
+    td_bytes_unref(file);
     free(index);
     return orphaned;
 }
