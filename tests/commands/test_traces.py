@@ -60,6 +60,7 @@ class Traces(Case):
         answer = self.answer(process.folder.parent, "pt big:0")
         self.assertEqual(answer["values"], [5, 6])
         self.assertIn("[1:2, 1:3]", answer["note"])
+        self.assertIn("of big:0, only [1:2, 1:3]", self.call(process.folder.parent, "eval np.max(`big:0`)")[1])
 
     def test_edges_reach_into_a_step_that_was_dropped(self):
         process = self.trace()

@@ -83,6 +83,8 @@ static void note_fault(const struct trace_walk *walk, uint64_t at, const struct 
         err->kind == TD_CUT ? td_strdup(walk->file->path) : td_sprintf("%s at %" PRIu64, walk->file->path, at);
     td_dump_damage(walk->dump, topic, "%s", err->message);
     free(topic);
+    if (err->kind == TD_CUT)
+        walk->mark->retry_size = walk->file->size + 1;
 }
 
 static bool visit_block(const struct trace_walk *walk, const struct trace_block *block, struct td_error *err)
@@ -119,8 +121,10 @@ static bool walk_blocks(const struct trace_walk *walk, struct buffer *buffer, st
 bool td_trace_walk(const struct trace_walk *walk, struct td_error *err)
 {
     struct buffer buffer = { 0 };
-    if (!walk->end && walk->mark->offset < walk->file->size && td_dump_follows(walk->dump))
+    if (walk->mark->retry_size && walk->file->size >= walk->mark->retry_size) {
         td_dump_retract(walk->dump, walk->file->path);
+        walk->mark->retry_size = 0;
+    }
     if (!walk->mark->offset && !check_head(walk->file, err)) {
         note_fault(walk, 0, err);
         return true;

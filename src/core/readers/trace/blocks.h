@@ -18,7 +18,8 @@ struct trace_block {
  */
 struct trace_mark {
     uint64_t offset;
-    bool broken; /* damage hides where the next block starts, or what its positions are */
+    uint64_t retry_size; /* a cut was noted as damage, which no longer holds once the file has this size; or 0 */
+    bool broken;         /* damage hides where the next block starts, or what its positions are */
 };
 
 /* Takes in a whole block or none of it. False with a stop in `err` ends the walk; any other error is damage, whose

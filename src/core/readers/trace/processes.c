@@ -240,8 +240,9 @@ static void review_process(struct trace_process *process)
     }
     if (process->claimed_rank != TRACE_NO_RANK && process->claimed_rank != process->rank)
         td_dump_warn(trace->dump, process->folder,
-                     "%s: it calls itself rank %" PRIu32 ", but is shown as rank %" PRIu32, process->folder,
-                     process->claimed_rank, process->rank);
+                     "%s: it calls itself rank %" PRIu32 ", but is shown as rank %" PRIu32 "%s", process->folder,
+                     process->claimed_rank, process->rank,
+                     td_dump_follows(trace->dump) ? "; opening the trace again may mend that" : "");
 }
 
 static bool is_missing(const struct trace_process *process)

@@ -87,15 +87,19 @@ static bool open_values(struct trace_process *process, struct td_bytes *file, ui
     return true;
 }
 
-/* Evidence is deleted with the ops among which it was stored. */
-static bool load_values(struct trace_process *process, struct trace_location location, struct td_record *record,
-                        struct td_error *err)
+/* Evidence is deleted with the ops among which it was stored. A part gets a warning, since only some commands show the
+ * record's note. */
+static bool load_values(struct trace *trace, const struct td_datum *datum, struct trace_location location,
+                        struct td_record *record, struct td_error *err)
 {
+    struct trace_process *process = trace_segment_of(trace, datum)->process;
     char *path = td_trace_path(process, "values", location.file);
     bool dropped = location.file != TRACE_UNNUMBERED && access(path, F_OK) != 0;
     struct td_bytes *file = dropped ? NULL : td_bytes_open(path, err);
     bool ok = dropped || (file && open_values(process, file, location.offset, record, err));
     record->absent = dropped ? "they were dropped with the ops of their step" : record->absent;
+    if (record->note)
+        td_dump_warn(trace->dump, record->note, "%s: of %s, %s", path, datum->series->name, record->note);
     td_bytes_unref(file);
     free(path);
     return ok;
@@ -116,7 +120,7 @@ bool td_trace_load(void *self, const struct td_datum *datum, struct td_record *r
     record->stats = entry.stats;
     td_record_describe(record, entry.stats.dtype, &entry.shape);
     if (td_trace_location(trace, &trace->values, trace_key_of(trace, datum), &location))
-        return load_values(trace_segment_of(trace, datum)->process, location, record, err);
+        return load_values(trace, datum, location, record, err);
     record->absent = entry.flags & TRACE_UNWRITTEN
                          ? "nothing had written this memory yet"
                          : "the trace has only its statistics; record with --values REGEX to store the values";
