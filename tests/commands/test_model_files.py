@@ -66,6 +66,7 @@ class Descriptions(Case):
         path = MODELS / "quantised.gguf"
         for tensor in self.answer(path, "lt")["tensors"]:
             self.assertEqual(tensor["stored_as"], tensor["name"])
+        self.assertRegex(self.text(path, "lt -l"), r"MXFP4 +2x32 ")
 
     def test_metadata_is_in_run_info(self):
         self.assertIn("llama.block_count: 3\n", self.text(MODELS / "quantised.gguf", "run_info"))

@@ -276,7 +276,7 @@ bool td_histogram_fill(const struct td_tensor *tensor, const struct td_stats *st
 {
     struct binning how = { tensor->dtype, NULL };
     struct counts counts = { 0 };
-    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    struct td_tensor *stored = td_tensor_in_any_order(tensor);
     struct td_chunk_pass pass = { .tensor = stored,
                                   .visit = bin_chunk,
                                   .context = &how,

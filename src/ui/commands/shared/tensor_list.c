@@ -79,8 +79,10 @@ static void make_long_cell(const void *context, uint64_t row, size_t column, str
     if (column == TIME || column == SIZE)
         td_line_put(line, TD_PLAIN,
                     (column == TIME ? time_of(answer, id) : td_size(td_datum_bytes(answer->dump, id))).text);
-    else if (column == OP || column == DTYPE)
-        td_line_put(line, TD_PLAIN, column == OP ? op_of(answer, id) : stats.dtype ? stats.dtype->name : "-");
+    else if (column == OP)
+        td_line_put(line, TD_PLAIN, op_of(answer, id));
+    else if (column == DTYPE)
+        td_line_put(line, TD_PLAIN, td_or(td_datum_stored_as(answer->dump, id), stats.dtype ? stats.dtype->name : "-"));
     else if (column == SHAPE)
         td_line_shape(line, &stats, SIZE_MAX);
     else if (column == HEALTH)
