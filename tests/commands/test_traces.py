@@ -66,7 +66,7 @@ class Traces(Case):
         process = self.trace()
         process.drop(1)
         node, tree = self.answers(process.folder.parent, "ni -t head/mul --run 2", "lo -r lift_fresh --run 2")
-        self.assertEqual([edge["node"] for edge in node["inputs"]], ["lift_fresh", "head.weight"])
+        self.assertEqual([edge["node"] for edge in node["inputs"]], ["lift_fresh", "head.weight (step 1)"])
         self.assertEqual([edge["node"] for edge in node["recipients"]], ["head/log"])
         self.assertEqual([frame["line"] for frame in node["traceback"]], [5, 40])
         self.assertEqual([edge["node"] for edge in tree["recipients"]][:3], ["head/mul", "head/log", "optimizer/add_"])

@@ -1,6 +1,8 @@
 /* A step's call sites as a graph, for the commands that show nodes. All calls of a site are one node.
  *
- * An input names its producer's site, so the graph reaches into earlier steps without reading them. */
+ * An input names its producer's site, so the graph reaches into earlier steps without reading them. Such a producer
+ * is a node apart, named for its step, or it would show the values that its site has in this one. */
+#include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
 #include <inttypes.h>
@@ -8,39 +10,49 @@
 struct building {
     struct trace_process *process;
     struct td_graph *graph;
-    struct td_map edges; /* those made so far */
+    struct td_map edges, named_edges; /* those met so far, by the producer's site and by its node */
     bool stopped;
     struct td_error *err;
 };
 
-static struct td_node *node_of(struct td_graph *graph, const struct trace_site *site)
+static struct td_node *node_of(struct td_graph *graph, const char *name, const struct trace_site *site)
 {
-    const char *op = site->op ? site->op : td_role_name(site->role);
-    struct td_node *node = td_graph_add(graph, site->name, op, site->device);
+    struct td_node *node = td_graph_add(graph, name, td_or(site->op, td_role_name(site->role)), site->device);
     if (node)
         node->stack = site->stack;
-    return node ? node : td_map_get(&graph->by_name, site->name);
+    return node ? node : td_map_get(&graph->by_name, name);
+}
+
+static void add_edge(struct building *building, struct td_node *node, const struct trace_input *input, size_t position,
+                     uint32_t run)
+{
+    const struct trace_segment *segment = td_trace_segment(building->process, input->source.segment);
+    uint32_t source_run = segment ? segment->run : run;
+    uint32_t key[] = { node->index, input->site, input->slot, position, source_run };
+    if (td_map_at(&building->edges, key, sizeof key)->number++)
+        return;
+    const struct trace_site *site = td_trace_site(building->process, input->site, building->err);
+    building->stopped = !site;
+    if (!site)
+        return;
+    struct td_buffer name = { 0 };
+    td_buffer_printf(&name, source_run == run ? "%s" : "%s (step %" PRIu32 ")", site->name, source_run);
+    key[1] = node_of(building->graph, name.data, site)->index;
+    if (input->slot)
+        td_buffer_printf(&name, ":%d", input->slot);
+    if (!td_map_at(&building->named_edges, key, sizeof key)->number++)
+        td_graph_connect(building->graph, node, name.data);
+    td_buffer_free(&name);
 }
 
 static void add_call(void *context, const struct trace_visit *visit)
 {
     struct building *building = context;
-    struct td_node *node = node_of(building->graph, visit->site);
+    struct td_node *node = node_of(building->graph, visit->site->name, visit->site);
     for (size_t i = 0; !building->stopped && i < visit->entry.input_count; i++) {
         struct trace_input input = td_trace_input(&visit->entry, i);
-        if (input.kind != TRACE_FROM_DATA && input.kind != TRACE_FROM_MUTATION)
-            continue;
-        const struct trace_site *site = td_trace_site(building->process, input.site, building->err);
-        building->stopped = !site;
-        if (!site)
-            break;
-        struct td_node *producer = node_of(building->graph, site);
-        uint32_t key[] = { node->index, producer->index, input.slot, i };
-        if (td_map_at(&building->edges, key, sizeof key)->number++)
-            continue;
-        char *output = td_sprintf(input.slot ? "%s:%d" : "%s", site->name, input.slot);
-        td_graph_connect(building->graph, node, output);
-        free(output);
+        if (input.kind == TRACE_FROM_DATA || input.kind == TRACE_FROM_MUTATION)
+            add_edge(building, node, &input, i, visit->segment->run);
     }
 }
 
@@ -52,6 +64,7 @@ static struct td_graph *build(struct trace_process *process, uint32_t run, struc
         ok = td_trace_walk_segment(segment, &(struct trace_segment_walk){ add_call, &building }, err) &&
              !building.stopped;
     td_map_free(&building.edges, NULL);
+    td_map_free(&building.named_edges, NULL);
     if (ok)
         return building.graph;
     td_graph_free(building.graph);
