@@ -52,8 +52,9 @@ static void collect_graphless_ops(struct mapping *mapping)
         uint32_t key[] = { datum->series->id, datum->stack };
         uint64_t *position = &td_map_at(&mapping->by_call, key, sizeof key)->number;
         if (!*position) {
-            TD_PUSH(mapping->ops,
-                    (struct td_made){ .name = datum->series->node, .op = datum->series->op, .dump = TD_NO_ID });
+            TD_PUSH(mapping->ops, (struct td_made){ .name = datum->series->node,
+                                                    .op = td_or(datum->series->op, td_role_name(datum->series->role)),
+                                                    .dump = TD_NO_ID });
             TD_PUSH(mapping->stacks, datum->stack);
             *position = mapping->ops.count;
         }
