@@ -32,6 +32,7 @@ class Taint(NamedTuple):
     claims: tuple[Claim, ...]  # oldest first
     overflow: Overflow | None = None
     spoilage: Spoilage | None = None
+    began_in_backward: bool = False
 
 
 class Datum:

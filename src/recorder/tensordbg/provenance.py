@@ -37,7 +37,7 @@ class Arrays(Protocol):
 class Traits(NamedTuple):
     elementwise: bool = False
     gives_constants: bool = False  # its values are literals of the program
-    selects: bool = False  # operand 0 chooses, element by element, operand 1 where it is true and else operand 2
+    taken_if_true: int | None = None  # for a select: which of operands 1 and 2 it takes where operand 0 is true
     divisor: int | None = None  # the operand whose zero is a pole, and whose infinity vanishes
     is_power: bool = False  # operand 0 is such a divisor where operand 1 is negative
     only_poles: bool = False  # it never overflows
@@ -123,8 +123,9 @@ class Judge:
 
     def _chosen(self, position: int) -> Any:
         """For a branch of a select, where it was taken."""
-        condition = self.aligned(0) if self.traits.selects and position in (1, 2) else None
-        return None if condition is None else condition != 0 if position == 1 else condition == 0
+        selects = self.traits.taken_if_true and position and len(self.operands) == 3
+        condition = self.aligned(0) if selects else None
+        return None if condition is None else (condition != 0) == (position == self.traits.taken_if_true)
 
     def _mark_what_was_passed_on(self, health: int) -> None:
         bad = [(position, operand) for position, operand in enumerate(self.operands) if operand.health]
@@ -177,7 +178,7 @@ class Judge:
                     return spoilage._replace(elements=elements)
         return None
 
-    def taint(self, health: int, claim: Claim | None) -> Taint | None:
+    def taint(self, health: int, claim: Claim | None, is_backward: bool = False) -> Taint | None:
         """Also sets `flags`. `claim` is for the output's own segment."""
         self._mark_what_was_passed_on(health)
         spoilage = (self._inherited_spoilage() or self._new_spoilage(health)) if self.output.layout.is_float else None
@@ -200,8 +201,10 @@ class Judge:
         self.flags |= (fmt.CONSTANT if health and not computed else 0) | (fmt.SPOILED if spoilage else 0)
         if spoilage:
             taints = [taint for operand in self.operands for taint in operand.taints()]
-        root = min((t.root for t in taints if t.computed or t.spoilage), default=self.output.reference)
-        return Taint(computed, root, merge_claims(taints, claim), overflow, spoilage)
+        faults = [taint for taint in taints if taint.computed or taint.spoilage]
+        root = min((taint.root for taint in faults), default=self.output.reference)
+        began_in_backward = all(taint.began_in_backward for taint in faults) if faults else is_backward
+        return Taint(computed, root, merge_claims(taints, claim), overflow, spoilage, began_in_backward)
 
 
 def merge_claims(taints: Sequence[Taint], own: Claim | None) -> tuple[Claim, ...]:

@@ -49,7 +49,7 @@ class WatchSegment:
                 taint, inputs = judge.taint(health, None), encode_inputs([operand])
                 flags |= judge.flags & (fmt.CONSTANT | fmt.SPOILED)
         elif health:
-            taint = Taint(health, datum.reference, ())
+            taint = Taint(0 if flags & fmt.CONSTANT else health, datum.reference, ())
         kept = summary[: len(summary) - layout.sketch_bytes] if summary[fmt.MEASURED_AT] else summary
         flags |= self._flags
         self._records.append(_pack_head(site.id, 0, flags, len(inputs) >> 4, self._time) + inputs + kept)
@@ -156,7 +156,7 @@ class Recorder:
         judge = Judge(self.arrays, traits, operands, datum, values)
         try:
             if health or any(operand.health or operand.taints() for operand in operands):
-                taint = judge.taint(health, trace.claim())
+                taint = judge.taint(health, trace.claim(), site.key.phase == "backward")
         finally:
             trace.fill(datum, flags | judge.flags, encode_inputs(operands, more_inputs), summary, taint)
         if judge.exp_vanished:

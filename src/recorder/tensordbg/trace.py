@@ -34,6 +34,7 @@ class Trace:
         self.index, self._site_file, self._watch, self._values = map(self._file, ("index", "sites", "watch", "values"))
         self.sites = Sites(self._site_file)
         self.step = 0
+        self.rank: tuple[int, int | None] | None = None  # with the world's size
         self.segment: Segment | None = None  # the open one of ops
         self.segment_flags = 0  # for the next
         self.on_disk = self.failed = self.harmed = False
@@ -146,6 +147,11 @@ class Trace:
         self.index.append_json(b"n", fields | ({"datum": datum.reference} if datum else {}))
         if kind != "warning" and self.on_disk:
             print(f"tensordbg: {text}", file=sys.stderr)
+
+    def note_rank(self, rank: int, world_size: int | None) -> None:
+        if self.rank != (rank, world_size):
+            self.rank = rank, world_size
+            self.index.append_json(b"r", {"rank": rank, "world_size": world_size})
 
     def harm(self, kind: str, datums: list[Datum], **more: object) -> None:
         if (kind, self.step) in self._harms:

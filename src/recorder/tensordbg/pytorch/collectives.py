@@ -50,7 +50,6 @@ def _first(op: Op, names: list[str], args: tuple[Any, ...], kwargs: dict[str, An
 class Collectives:
     def __init__(self, recorder: TorchRecorder, is_forked: bool = False) -> None:
         self.recorder = recorder
-        self._rank: tuple[int, int | None] | None = None
         self._inherited_group = dist.group.WORLD if is_forked and dist.is_available() else None
         self._sequences: Counter[str] = Counter()
         self._entered = 0
@@ -60,10 +59,9 @@ class Collectives:
         if dist.is_available() and dist.is_initialized():
             rank = None if dist.group.WORLD is self._inherited_group else (dist.get_rank(), dist.get_world_size())
         else:
-            rank = self._rank or _launcher_rank()
-        if rank and rank != self._rank:
-            self._rank = rank
-            self.recorder.trace.index.append_json(b"r", {"rank": rank[0], "world_size": rank[1]})
+            rank = self.recorder.trace.rank or _launcher_rank()
+        if rank:
+            self.recorder.trace.note_rank(*rank)
 
     def _group(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, str, list[int]]:
         group = _first(op, ["process_group", "group_name"], args, kwargs)

@@ -106,7 +106,7 @@ class Op:
         elementwise = stem in _ALSO_ELEMENTWISE or torch.Tag.pointwise in func.tags
         self.traits = Traits(
             elementwise=elementwise or (self.short_name.startswith("_foreach_") and stem not in ("norm", "max")),
-            selects=stem == "where",
+            taken_if_true=1 if stem == "where" else None,
             divisor=_DIVISORS.get(stem),
             is_power=stem == "pow",
             only_poles=stem in _ONLY_POLES,
