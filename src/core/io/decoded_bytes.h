@@ -1,6 +1,7 @@
 /* Bytes that a decoder makes a block at a time, of which the latest few blocks are kept. */
 #pragma once
 
+#include "core/base/map.h"
 #include "core/io/bytes.h"
 
 #include <pthread.h>
@@ -20,12 +21,15 @@ struct td_decoder {
 struct td_decoded_bytes {
     struct td_bytes base;
     const struct td_decoder *decoder;
-    pthread_mutex_t lock; /* guards the slots and the decoder's state */
+    pthread_mutex_t lock; /* guards what follows and the decoder's state */
     struct {
         uint64_t block;
         uint8_t *data;
         bool valid;
     } slots[TD_MOST_KEPT_BLOCKS];
+    /* What the latest short reads gave, by offset and length. A screenful of a transposed matrix touches more blocks
+     * than are kept, and must be drawn again without decoding. The first map is the newer. */
+    struct td_map short_reads[2];
 };
 
 /* `bytes` came from malloc, and is taken over. */
