@@ -36,6 +36,11 @@ double td_now(void)
     return td_seconds_on(CLOCK_MONOTONIC);
 }
 
+double td_cpu_seconds(void)
+{
+    return td_seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 static struct timespec deadline_in(clockid_t clock, int milliseconds)
 {
     struct timespec at;

@@ -48,3 +48,5 @@ void td_set_threads(int count);
 
 /* Seconds on a clock that never steps back. */
 double td_now(void);
+/* The processor time that all threads have used. */
+double td_cpu_seconds(void);

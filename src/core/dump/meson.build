@@ -3,6 +3,7 @@ core_sources += files(
   'datum.c',
   'datum_stats.c',
   'dump.c',
+  'follow.c',
   'graph.c',
   'indexing.c',
   'journal.c',

@@ -1,9 +1,8 @@
 #include "ui/curses/task.h"
 
 #include "core/dump/datum_stats.h"
+#include "core/dump/follow.h"
 #include "ui/engine/history.h"
-
-enum { FOLLOW_MS = 250 };
 
 static bool find_cursor(struct td_page *page, struct td_error *err)
 {
@@ -58,7 +57,7 @@ static bool diagnose(struct td_task *task)
 
 static bool follow(struct td_task *task)
 {
-    return td_job_sleep(FOLLOW_MS, &task->err) && td_dump_refresh(task->context.dump, &task->err);
+    return td_dump_follow(task->context.dump, &task->err);
 }
 
 static bool save_history(struct td_task *task)
