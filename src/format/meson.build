@@ -1,6 +1,8 @@
 format_sources = files(
   'attributes.c',
   'canvas.c',
+  'audit_findings.c',
+  'audit_text.c',
   'cells.c',
   'decimal.c',
   'folds.c',

@@ -4,7 +4,7 @@ command_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
-                'model_files', 'model_damage',
+                'audit', 'model_files', 'model_damage',
                 'views', 'map', 'heatmap', 'layers', 'all_clear', 'propagation', 'records', 'launch']
   test('commands ' + name, find_program('python3'),
     args: ['-m', 'unittest', 'test_' + name],

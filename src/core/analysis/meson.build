@@ -10,5 +10,6 @@ core_sources += files(
   'zero_lines.c',
   'unmatched.c',
 )
+subdir('audit')
 subdir('diagnosis')
 subdir('diff')

@@ -62,7 +62,8 @@ static bool read_decoded(struct td_bytes *bytes, uint64_t offset, void *out, siz
     if (!td_job_lock(&self->lock, err))
         return false;
     bool outgrows_slots = bytes->size > self->decoder->kept_blocks * TD_DECODED_BLOCK;
-    bool ok = (outgrows_slots && length && length <= SHORT_READ ? read_short : read_blocks)(self, offset, out, length, err);
+    bool ok =
+        (outgrows_slots && length && length <= SHORT_READ ? read_short : read_blocks)(self, offset, out, length, err);
     pthread_mutex_unlock(&self->lock);
     return ok;
 }

@@ -1,4 +1,5 @@
 ui_sources += files(
+  'audit.c',
   'check.c',
   'config.c',
   'copy.c',

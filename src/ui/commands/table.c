@@ -2,15 +2,16 @@
 #include "core/base/text.h"
 #include "ui/engine/command.h"
 
-extern const struct td_command td_cmd_why, td_cmd_map, td_cmd_check, td_cmd_diff, td_cmd_trend, td_cmd_problems,
-    td_cmd_list_tensors, td_cmd_print_tensor, td_cmd_eval, td_cmd_search, td_cmd_match, td_cmd_go_to, td_cmd_grid,
-    td_cmd_heatmap, td_cmd_histogram, td_cmd_filter, td_cmd_node_info, td_cmd_list_inputs, td_cmd_list_outputs,
-    td_cmd_walk, td_cmd_list_source, td_cmd_print_source, td_cmd_list_profile, td_cmd_run, td_cmd_runs, td_cmd_rank,
-    td_cmd_ranks, td_cmd_run_info, td_cmd_print_feed, td_cmd_help, td_cmd_keys, td_cmd_prev, td_cmd_next, td_cmd_copy,
-    td_cmd_press, td_cmd_config, td_cmd_mouse, td_cmd_version, td_cmd_quit;
+extern const struct td_command td_cmd_why, td_cmd_audit, td_cmd_map, td_cmd_check, td_cmd_diff, td_cmd_trend,
+    td_cmd_problems, td_cmd_list_tensors, td_cmd_print_tensor, td_cmd_eval, td_cmd_search, td_cmd_match, td_cmd_go_to,
+    td_cmd_grid, td_cmd_heatmap, td_cmd_histogram, td_cmd_filter, td_cmd_node_info, td_cmd_list_inputs,
+    td_cmd_list_outputs, td_cmd_walk, td_cmd_list_source, td_cmd_print_source, td_cmd_list_profile, td_cmd_run,
+    td_cmd_runs, td_cmd_rank, td_cmd_ranks, td_cmd_run_info, td_cmd_print_feed, td_cmd_help, td_cmd_keys, td_cmd_prev,
+    td_cmd_next, td_cmd_copy, td_cmd_press, td_cmd_config, td_cmd_mouse, td_cmd_version, td_cmd_quit;
 
 const struct td_command_group td_command_groups[] = {
-    { "Finding the fault", { &td_cmd_why, &td_cmd_map, &td_cmd_check, &td_cmd_diff, &td_cmd_trend, &td_cmd_problems } },
+    { "Finding the fault",
+      { &td_cmd_why, &td_cmd_map, &td_cmd_check, &td_cmd_audit, &td_cmd_diff, &td_cmd_trend, &td_cmd_problems } },
     { "Tensors",
       { &td_cmd_list_tensors, &td_cmd_print_tensor, &td_cmd_eval, &td_cmd_search, &td_cmd_match, &td_cmd_go_to,
         &td_cmd_grid, &td_cmd_heatmap, &td_cmd_histogram, &td_cmd_filter } },

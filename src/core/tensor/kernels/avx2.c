@@ -160,6 +160,20 @@ AVX2 static void stretch(const double *values, size_t count, double *low, double
     td_portable_kernels.stretch(values, count, low, high);
 }
 
+AVX2 static void count_outside(const double *values, size_t count, double low, double high,
+                               struct td_range_counts *counts)
+{
+    __m256i below = _mm256_setzero_si256(), above = below;
+    for (; count >= 4; count -= 4, values += 4) {
+        __m256d size = _mm256_andnot_pd(_mm256_set1_pd(-0.0), _mm256_loadu_pd(values));
+        below -= (size > 0) & (size <= low);
+        above -= (size > high) & (size < INFINITY);
+    }
+    counts->below += total_of(below);
+    counts->above += total_of(above);
+    td_portable_kernels.count_outside(values, count, low, high, counts);
+}
+
 AVX2 static void compare(const double *a, const double *b, size_t count, double rtol, double atol,
                          struct td_likeness *out)
 {
@@ -226,6 +240,7 @@ const struct td_kernels td_avx2_kernels = {
     .sum = sum,
     .add_each = add_each,
     .stretch = stretch,
+    .count_outside = count_outside,
     .compare = compare,
     .crc32c = crc32c,
     .crc32c_each = crc32c_each,

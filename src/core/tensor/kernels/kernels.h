@@ -23,6 +23,10 @@ struct td_likeness {
     double dot, square_a, square_b;
 };
 
+struct td_range_counts {
+    uint64_t below, above;
+};
+
 struct td_piece {
     const uint8_t *bytes;
     size_t length;
@@ -43,6 +47,8 @@ struct td_kernels {
     void (*add_each)(const double *values, const double *centres, size_t count, double *sums);
     /* Widens each range [low[i], high[i]] to hold values[i], unless that is NaN. */
     void (*stretch)(const double *values, size_t count, double *low, double *high);
+    /* Adds how many magnitudes lie in (0, low], and how many in (high, inf). */
+    void (*count_outside)(const double *values, size_t count, double low, double high, struct td_range_counts *counts);
     /* All values must be finite. */
     void (*compare)(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out);
     uint32_t (*crc32c)(uint32_t crc, const void *bytes, size_t length);

@@ -133,6 +133,15 @@ static void stretch(const double *restrict values, size_t count, double *restric
     }
 }
 
+static void count_outside(const double *values, size_t count, double low, double high, struct td_range_counts *counts)
+{
+    for (size_t i = 0; i < count; i++) {
+        double size = fabs(values[i]);
+        counts->below += (size > 0) & (size <= low);
+        counts->above += (size > high) & (size < INFINITY);
+    }
+}
+
 static void compare(const double *a, const double *b, size_t count, double rtol, double atol, struct td_likeness *out)
 {
     struct td_likeness l = { 0 };
@@ -204,6 +213,7 @@ const struct td_kernels td_portable_kernels = {
     .sum = sum,
     .add_each = add_each,
     .stretch = stretch,
+    .count_outside = count_outside,
     .compare = compare,
     .crc32c = crc32c,
     .crc32c_each = crc32c_each,
