@@ -236,7 +236,7 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
 void td_json_source(struct td_json *json, struct td_dump *dump, uint32_t stack)
 {
     struct td_frame frame;
-    if (!td_dump_user_frame(dump, stack, &frame)) {
+    if (!td_dump_source_frame(dump, stack, &frame)) {
         td_json_null(json, "source");
         return;
     }

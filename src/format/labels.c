@@ -89,7 +89,8 @@ void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const ch
         before = ", ";
     }
     if (td_dump_run_count(dump) > 1) {
-        td_line_printf(line, TD_DIM, "%srun %" PRIu32, before, datum->run);
+        td_line_printf(line, TD_DIM, "%s%s %" PRIu32, before, td_dump_format(dump)->has_journal ? "step" : "run",
+                       datum->run);
         before = ", ";
     }
     if (has_several_dumps(dump, id))

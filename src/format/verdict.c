@@ -2,8 +2,9 @@
 
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "format/evidence_text.h"
+#include "format/harm_text.h"
 #include "format/labels.h"
-#include "format/numbers.h"
 
 #include <inttypes.h>
 
@@ -20,83 +21,32 @@ void td_line_origin(struct td_line *line, struct td_dump *dump, td_id id)
     struct td_stats stats = td_datum_known_stats(dump, id);
     const char *op = op_of(dump, id);
     td_line_put(line, stats.nan || !td_stats_know(&stats, TD_KNOW_INF) ? TD_NAN : TD_INF,
-                stats.nan       ? "NaN"
-                : stats.pos_inf ? "inf"
-                : stats.neg_inf ? "-inf"
-                                : "NaN or inf");
+                td_datum(dump, id)->health != TD_BAD ? "Unwritten memory"
+                : stats.nan                          ? "NaN"
+                : stats.pos_inf                      ? "inf"
+                : stats.neg_inf                      ? "-inf"
+                                                     : "NaN or inf");
     td_line_put(line, TD_PLAIN, op ? " from " : " in ");
     td_line_datum(line, dump, id, TD_BOLD);
     if (op)
         td_line_printf(line, TD_PLAIN, " (%s)", op);
 }
 
-static struct td_line *labelled(RichTextLines *text, const char *label)
+void td_line_headline(struct td_line *line, struct td_dump *dump, td_id id)
 {
-    return rich_text_printf(text, TD_DIM, "  %-9s ", label);
-}
-
-static void add_operand(struct td_line *line, const struct td_operand *operand)
-{
-    td_line_put(line, operand->dtype ? td_value_style(operand->value) : TD_DIM,
-                operand->dtype ? td_number(operand->dtype, operand->value).text : "?");
-}
-
-static void add_element(RichTextLines *text, const char *op, const struct td_evidence *evidence)
-{
-    struct td_buffer index = { 0 };
-    struct td_line *line = labelled(text, "First at");
-    td_index_text(&evidence->shape, evidence->flat, &index);
-    td_line_printf(line, TD_PLAIN, "%s: ", index.data);
-    td_buffer_free(&index);
-    for (size_t i = 0; evidence->elementwise && i < evidence->inputs.count; i++) {
-        td_line_printf(line, TD_PLAIN, i ? ", " : "%s(", op);
-        add_operand(line, &evidence->inputs.items[i]);
+    const struct td_datum *datum = td_datum(dump, id);
+    td_line_origin(line, dump, id);
+    if (!td_dump_format(dump)->has_journal) {
+        td_line_when(line, dump, id, ", ");
+        return;
     }
-    td_line_put(line, TD_PLAIN, evidence->elementwise && evidence->inputs.count ? ") = " : "");
-    add_operand(line, &evidence->output);
-}
-
-static void add_inputs(RichTextLines *text, const struct td_timeline *timeline, const struct td_evidence *evidence)
-{
-    const struct td_node *node = td_timeline_node(timeline, td_datum(timeline->dump, evidence->output.id)->series);
-    for (size_t i = 0; i < evidence->inputs.count; i++) {
-        td_id id = evidence->inputs.items[i].id;
-        char *label = td_sprintf("Input %zu", i);
-        struct td_line *line = labelled(text, label);
-        free(label);
-        if (id == TD_NO_ID) {
-            bool named = node && i < node->data[TD_INPUTS].count;
-            td_line_printf(line, TD_DIM, "%s%snot recorded", named ? node->data[TD_INPUTS].items[i].node->name : "",
-                           named ? ": " : "");
-            continue;
-        }
-        td_line_datum(line, timeline->dump, id, TD_PLAIN);
-        td_line_put(line, TD_PLAIN, ": ");
-        td_line_figures(line, timeline->dump, id);
-    }
-}
-
-void td_text_evidence(RichTextLines *text, struct td_dump *dump, const struct td_origin *origin,
-                      const struct td_evidence *evidence)
-{
-    struct td_timeline *timeline = td_datum_timeline(dump, origin->id);
-    const struct td_series *series = td_datum(dump, origin->id)->series;
-    struct td_frame frame;
-    if (*evidence->cause)
-        td_line_put(labelled(text, "Cause"), TD_BOLD, evidence->cause);
-    if (evidence->flat != TD_NOWHERE)
-        add_element(text, td_op_plain_name(td_dump_format(dump)->ops, td_timeline_op(timeline, series)), evidence);
-    if (td_dump_user_frame(dump, td_timeline_stack(timeline, origin->id), &frame)) {
-        td_line_frame(labelled(text, "Made at"), &frame, TD_PLAIN);
-        td_text_source_line(text, dump, &frame, 12);
-    }
-    if (series->place->origin)
-        td_line_printf(labelled(text, "Graph"), TD_PLAIN, "%s (%s)", series->place->label, series->place->origin);
-    add_inputs(text, timeline, evidence);
-    td_line_figures(labelled(text, "Output"), dump, origin->id);
-    if (origin->mask != TD_NO_ID)
-        td_line_datum(labelled(text, "Mask"), dump, origin->mask, TD_PLAIN);
-    td_timeline_unref(timeline);
+    if (td_dump_rank_count(dump) > 1)
+        td_line_printf(line, TD_BOLD, ", rank %" PRIu32, datum->series->place->rank);
+    td_line_printf(line, TD_PLAIN, ", step %" PRIu32, datum->run);
+    if (datum->series->phase)
+        td_line_printf(line, TD_PLAIN, ", %s", td_phase_name(datum->series->phase));
+    if (datum->number)
+        td_line_printf(line, TD_DIM, ", dump %" PRIu32, datum->number);
 }
 
 static void add_consumer(struct td_line *line, struct td_dump *dump, const struct td_ending *ending)
@@ -112,7 +62,7 @@ static void add_consumer(struct td_line *line, struct td_dump *dump, const struc
         td_line_printf(line, TD_PLAIN, " (%s)", op);
 }
 
-void td_line_fate(struct td_line *line, struct td_dump *dump, const struct td_origin *origin)
+static void add_fate(struct td_line *line, struct td_dump *dump, const struct td_origin *origin)
 {
     static const struct {
         enum td_end end;
@@ -148,6 +98,25 @@ void td_line_fate(struct td_line *line, struct td_dump *dump, const struct td_or
     }
 }
 
+void td_line_fate(struct td_line *line, struct td_dump *dump, const struct td_diagnosis *diagnosis,
+                  const struct td_origin *origin)
+{
+    if (td_dump_format(dump)->has_journal)
+        td_line_harm(line, dump, diagnosis);
+    else
+        add_fate(line, dump, origin);
+}
+
+void td_text_fate(RichTextLines *text, struct td_dump *dump, const struct td_diagnosis *diagnosis)
+{
+    const struct td_origin *origin = &diagnosis->origin;
+    const char *label = origin->harmful ? "Harmful" : origin->fates & TD_END_REPLACED ? "Then" : "Harmless";
+    if (td_dump_format(dump)->has_journal)
+        td_text_blame(text, dump, diagnosis);
+    else
+        add_fate(td_text_labelled(text, label), dump, origin);
+}
+
 void td_text_harmless(RichTextLines *text, struct td_dump *dump, const struct td_diagnosis *diagnosis)
 {
     if (!diagnosis->harmless.count)
@@ -160,7 +129,7 @@ void td_text_harmless(RichTextLines *text, struct td_dump *dump, const struct td
         td_line_origin(line, dump, origin->id);
         if (origin->count > 1)
             td_line_printf(line, TD_DIM, ", %" PRIu32 " times", origin->count);
-        td_line_fate(rich_text_printf(text, TD_PLAIN, "    "), dump, origin);
+        add_fate(rich_text_printf(text, TD_PLAIN, "    "), dump, origin);
     }
 }
 
@@ -176,6 +145,8 @@ void td_line_no_origin(struct td_line *line, struct td_dump *dump, const struct 
     else if (damaged)
         td_line_printf(line, TD_WARNING, "Cannot tell: %" PRIu64 " damaged record%s, and no fault in the rest", damaged,
                        td_plural(damaged));
+    else if (diagnosis->job.missing.count)
+        td_line_put(line, TD_WARNING, "Cannot tell: a rank is missing, and no fault in the rest");
     else if (td_dump_format(dump)->graph_only)
         td_line_put(line, TD_DIM, "No tensors: it is a bare graph, whose constants are not judged");
     else if (!census->tensors)

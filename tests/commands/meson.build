@@ -5,7 +5,7 @@ command_env = {
 }
 foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
                 'audit', 'model_files', 'model_damage',
-                'views', 'map', 'heatmap', 'layers', 'all_clear', 'propagation', 'records', 'launch']
+                'views', 'map', 'heatmap', 'layers', 'all_clear', 'blame', 'propagation', 'records', 'launch']
   test('commands ' + name, find_program('python3'),
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),

@@ -19,6 +19,18 @@ bool td_dump_user_frame(struct td_dump *dump, uint32_t stack, struct td_frame *f
     return frames.count > 0;
 }
 
+bool td_dump_source_frame(struct td_dump *dump, uint32_t stack, struct td_frame *frame)
+{
+    if (!td_dump_format(dump)->has_journal)
+        return td_dump_user_frame(dump, stack, frame);
+    td_frames frames = { 0 };
+    td_dump_frames(dump, stack, &frames);
+    if (frames.count)
+        *frame = TD_LAST(frames);
+    free(frames.items);
+    return frames.count > 0;
+}
+
 void td_dump_source_files(struct td_dump *dump, td_frames *out)
 {
     out->count = 0;

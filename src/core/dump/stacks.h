@@ -18,6 +18,9 @@ typedef TD_LIST(struct td_frame) td_frames;
 void td_dump_frames(struct td_dump *dump, uint32_t stack, td_frames *out);
 /* The innermost frame that is the user's own, or else the innermost. */
 bool td_dump_user_frame(struct td_dump *dump, uint32_t stack, struct td_frame *frame);
+/* An op's source. That is the same, but a trace leaves the framework's frames out, so there it is the innermost even in
+ * a library. */
+bool td_dump_source_frame(struct td_dump *dump, uint32_t stack, struct td_frame *frame);
 /* One frame, without a line, for each recorded file. */
 void td_dump_source_files(struct td_dump *dump, td_frames *out);
 bool td_dump_source_lines(struct td_dump *dump, const char *file, td_strings *lines, struct td_error *err);

@@ -2,6 +2,8 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "format/evidence_text.h"
+#include "format/harm_text.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/unknowns.h"
@@ -26,7 +28,8 @@ static bool has_finding(const struct td_call *call, const struct td_diagnosis *d
     return diagnosis->origin.id != TD_NO_ID || (call->args[STRICT].text && diagnosis->census.bad);
 }
 
-/* Waits for a finding. Runs that are finished and found harmless are not looked at again. */
+/* Waits for a finding, or for a recorded job to end. Runs that are finished and found harmless are not looked at again.
+ */
 static bool watch(struct td_call *call, struct td_question question)
 {
     uint64_t version = UINT64_MAX;
@@ -42,8 +45,9 @@ static bool watch(struct td_call *call, struct td_question question)
             bool ok = td_diagnose(call->dump, &question, &diagnosis, call->err), found = has_finding(call, &diagnosis);
             question.first_run = diagnosis.settled_runs;
             unwritten = diagnosis.census.unwritten;
+            bool ended = diagnosis.job.steps && !diagnosis.job.unended.count && !diagnosis.job.missing.count;
             td_diagnosis_free(&diagnosis);
-            if (!ok || found)
+            if (!ok || found || (ended && question.quiet))
                 return ok;
         }
         if (!td_job_sleep(POLL_MS, call->err) || !td_dump_refresh(call->dump, call->err))
@@ -73,6 +77,8 @@ static char *doubt_about(struct td_dump *dump, const struct check *check)
     if (unread->count)
         return td_sprintf("%s: the values of %s%s could not be read", path,
                           td_datum(dump, *unread->items)->series->name, unread->count > 1 ? " and others" : "");
+    if (check->diagnosis.job.missing.count)
+        return td_sprintf("%s: rank %" PRIu32 " is missing", path, *check->diagnosis.job.missing.items);
     if (td_diagnosis_is_blind(&check->diagnosis))
         return td_sprintf("%s: it records the health of no float tensor; %s", path,
                           td_or(advice, "none of them has stored values"));
@@ -103,12 +109,12 @@ static bool run(struct td_call *call, void *result)
          waits = td_dump_follows(call->dump) && !call->context->layout.screen;
     td_buffer_free(&any);
     struct td_question question = { .about = TD_NO_ID, .exclude = exclude };
-    ok = ok && (!waits || watch(call, question)) && measure_all(call);
+    ok = ok && (!waits || watch(call, question)) && (td_dump_format(call->dump)->has_journal || measure_all(call));
     question.whole = question.quiet = true;
     question.only_finished = td_dump_follows(call->dump);
     ok = ok && td_diagnose(call->dump, &question, &check->diagnosis, call->err) &&
          (check->diagnosis.origin.id == TD_NO_ID ||
-          td_gather_evidence(call->dump, &check->diagnosis.origin, &check->evidence, call->err));
+          td_gather_evidence(call->dump, &check->diagnosis, &check->evidence, call->err));
     td_pattern_free(exclude);
     if (ok)
         set_status(call, check);
@@ -147,17 +153,19 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
     if (named == TD_NO_ID) {
         td_line_no_origin(line, answer->dump, diagnosis);
     } else {
-        td_line_origin(line, answer->dump, named);
-        td_line_when(line, answer->dump, named, ", ");
+        td_line_headline(line, answer->dump, named);
     }
     if (diagnosis->origin.id != TD_NO_ID)
-        td_text_evidence(out, answer->dump, &diagnosis->origin, &check->evidence);
+        td_text_evidence(out, answer->dump, diagnosis, &check->evidence);
+    if (diagnosis->origin.id != TD_NO_ID && td_dump_format(answer->dump)->has_journal)
+        td_text_fate(out, answer->dump, diagnosis);
     rich_text_printf(out, TD_PLAIN,
                      "%" PRIu64 " tensor%s: %" PRIu64 " bad, %" PRIu64 " of unknown health, %" PRIu64 " damaged",
                      diagnosis->census.tensors, td_plural(diagnosis->census.tensors), diagnosis->census.bad,
                      diagnosis->census.unknown, check->damaged);
     td_text_unknowns(out, answer->dump, &diagnosis->census);
     td_text_harmless(out, answer->dump, diagnosis);
+    td_text_job(out, diagnosis);
     for (int kind = 0; kind < TD_CAUTIONS; kind++)
         add_cautions(out, answer->dump, &diagnosis->census.cautions[kind], kind);
     return out;
@@ -175,7 +183,8 @@ static bool json(const struct td_answer *answer, struct td_json *out, struct td_
     td_json_uint(out, "damaged", check->damaged);
     td_json_unknowns(out, answer->dump, &diagnosis->census);
     td_json_string(out, "cause", *check->evidence.cause ? check->evidence.cause : NULL);
-    return td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
+    return td_json_blame(out, answer->dump, diagnosis, err) &&
+           td_json_datum(out, "first", answer->dump, diagnosis->first_bad, true, err) &&
            td_json_datum(out, "origin", answer->dump, diagnosis->origin.id, true, err) &&
            td_json_datums(out, "near_overflow", answer->dump, diagnosis->census.cautions[TD_NEAR_OVERFLOW].items,
                           diagnosis->census.cautions[TD_NEAR_OVERFLOW].count, false, err) &&
@@ -195,7 +204,7 @@ const struct td_command td_cmd_check = {
     .summary = "Give the verdict of why as an exit status",
     .details = "The status is 1 on a harmful origin; else 2 if a record is damaged, stored values cannot be read, or no health is recorded; else 0. "
                "It also warns of float16 values close to overflow and of float tensors that are all zero. With "
-               "--follow it waits until there is a finding.",
+               "--follow it waits until there is a finding, or a recorded job ends.",
     .example = "check --exclude mask",
     .params = {
         [STRICT] = { "--strict", NULL, TD_ARG_FLAG, NULL, "Fail on any bad tensor, harmless ones too" },

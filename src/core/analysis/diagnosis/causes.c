@@ -12,6 +12,8 @@ static const char *unary_cause(enum td_op_kind kind, double x)
         return x == 0 ? "log of 0" : x < 0 ? "log of a negative number" : NULL;
     case TD_OP_LOG1P:
         return x == -1 ? "log of 0: log1p of -1" : x < -1 ? "log of a negative number: log1p of less than -1" : NULL;
+    case TD_OP_LOGIT:
+        return x <= 0 || x >= 1 ? "logit of a value outside (0, 1)" : NULL;
     case TD_OP_SQRT:
         return x < 0 ? "sqrt of a negative number" : NULL;
     case TD_OP_RSQRT:
@@ -46,11 +48,10 @@ static const char *binary_cause(enum td_op_kind kind, double x, double y)
         return isinf(x) && isinf(y) ? "inf / inf" : NULL;
     case TD_OP_REMAINDER:
         return y == 0 ? "the remainder of a division by zero" : NULL;
-    case TD_OP_ADD:
-        return isinf(x) && x == -y ? "inf - inf" : NULL;
+    case TD_OP_ADD: /* which may scale the second by a negative number */
     case TD_OP_SUBTRACT:
     case TD_OP_SQUARED_DIFFERENCE:
-        return isinf(x) && x == y ? "inf - inf" : NULL;
+        return isinf(x) && isinf(y) ? "inf - inf" : NULL;
     case TD_OP_MULTIPLY:
         return (x == 0 && isinf(y)) || (y == 0 && isinf(x)) ? "0 * inf" : NULL;
     case TD_OP_POWER:
@@ -68,7 +69,7 @@ static const char *binary_cause(enum td_op_kind kind, double x, double y)
     }
 }
 
-static const char *overflow_words(enum td_op_kind kind)
+const char *td_overflow_words(enum td_op_kind kind)
 {
     return kind == TD_OP_CAST ? "a cast past" : kind == TD_OP_EXP ? "an exp past" : "an overflow past";
 }
@@ -82,13 +83,15 @@ const char *td_cause_from_values(struct td_op op, const struct td_operand *input
             return NULL;
         finite &= isfinite(inputs[i].value.real) != 0;
     }
-    const char *cause = count == 1   ? unary_cause(op.kind, inputs[0].value.real)
-                        : count == 2 ? binary_cause(op.kind, inputs[0].value.real, inputs[1].value.real)
-                                     : NULL;
+    const char *cause = count ? unary_cause(op.kind, inputs[0].value.real) : NULL;
+    if (!cause && count >= 2)
+        cause = binary_cause(op.kind, inputs[0].value.real, inputs[1].value.real);
+    if (op.kind == TD_OP_ADD_QUOTIENT && count >= 3)
+        cause = binary_cause(TD_OP_DIVIDE, inputs[1].value.real, inputs[2].value.real);
     /* A float8 without infinities overflows to NaN. */
     *overflow =
         !cause && finite && (isinf(output->value.real) || op.kind == TD_OP_CAST) && op.flags & TD_OP_MAY_OVERFLOW;
-    return *overflow ? overflow_words(op.kind) : cause;
+    return *overflow ? td_overflow_words(op.kind) : cause;
 }
 
 static const char *source_cause(enum td_op_kind kind)
@@ -122,14 +125,25 @@ const char *td_cause_from_figures(struct td_op op, const struct td_stats *inputs
         return output->neg_inf || (signs && last->zero) ? "log of 0" : "log of a negative number";
     if ((kind == TD_OP_SQRT || kind == TD_OP_RSQRT) && ((signs && last->negative) || (finite && output->nan)))
         return "sqrt of a negative number";
-    if (kind == TD_OP_DIVIDE && finite && output->nan)
+    if ((kind == TD_OP_DIVIDE || kind == TD_OP_ADD_QUOTIENT) && finite && output->nan)
         return "0/0";
     if ((kind == TD_OP_DIVIDE || kind == TD_OP_RSQRT || kind == TD_OP_RECIPROCAL) && signs && last->zero)
         return "division by zero";
     if (count == 1 && td_stats_have_range(last) && (unary_cause(kind, last->min) || unary_cause(kind, last->max)))
         return td_or(unary_cause(kind, last->min), unary_cause(kind, last->max));
+    /* Each of these has one way to make NaN of finite values, which a sample from outside its domain names. */
+    if (finite && output->nan && td_or(unary_cause(kind, -2), binary_cause(kind, -2, 0.5)))
+        return td_or(unary_cause(kind, -2), binary_cause(kind, -2, 0.5));
+    if (finite && output->neg_inf && kind == TD_OP_LOG1P)
+        return unary_cause(kind, -1);
+    if (finite && output->nan && kind == TD_OP_REMAINDER)
+        return binary_cause(kind, 1, 0);
     if (kind == TD_OP_MEAN && count && td_stats_know(inputs, TD_KNOW_SIZE) && !inputs->size)
         return "0/0: the mean of no values";
+    if (finite && output->nan == output->size && kind == TD_OP_LABEL_LOSS)
+        return "0/0: the mean over no labels, as every one is ignored or has weight 0";
+    if (finite && output->nan && kind == TD_OP_GATHER_OR_NAN)
+        return "an index is out of range, for which the op gives NaN";
     *overflow = finite && op.flags & TD_OP_ONLY_OVERFLOWS;
-    return *overflow ? overflow_words(kind) : NULL;
+    return *overflow ? td_overflow_words(kind) : NULL;
 }

@@ -3,6 +3,8 @@
 
 #include "core/analysis/diagnosis/origin.h"
 #include "core/base/pattern.h"
+#include "core/dump/journal.h"
+#include "core/dump/provenance.h"
 
 struct td_question {
     td_id about;                      /* a bad datum; TD_NO_ID asks for the first harmful origin */
@@ -21,6 +23,52 @@ struct td_census {
     td_ids cautions[TD_CAUTIONS]; /* the first such dump of each name, among those that are measured in full */
 };
 
+/* What an edge would have led to, had the trace held it. */
+struct td_missing {
+    enum td_gap gap;
+    uint32_t rank, run;
+};
+typedef TD_LIST(struct td_missing) td_missing_list;
+
+/* How far the origin in a trace is proven. */
+enum td_standing {
+    TD_PROVEN,      /* its inputs were good, or masks */
+    TD_CUT_SHORT,   /* the edges from it lead out of the trace */
+    TD_WATCHED,     /* no ops were recorded in its step, so it is only where the harm showed */
+    TD_BY_COMPILER, /* it is bad only when compiled */
+};
+
+#define TD_NO_RUN UINT32_MAX
+
+/* The harm that a trace's origin did. The datums are TD_NO_ID where they do not apply. */
+struct td_blame {
+    enum td_standing standing;
+    unsigned making;        /* enum td_making, of the origin */
+    struct td_missing lack; /* for TD_CUT_SHORT */
+    td_missing_list lacks;  /* all that the answer needed, and the trace lacks */
+
+    struct td_harm harm;   /* set if the origin is harmful */
+    td_id harmed;          /* the loss, state or result */
+    td_id became_nan;      /* where the origin's infinities first gave NaN */
+    td_id absorber;        /* where they vanished */
+    td_id replayed;        /* the harmed result, as computed op by op */
+    uint32_t bad_loss_run; /* in which a loss is first bad, if that is after the harm; else TD_NO_RUN */
+    td_ids witnesses;      /* for TD_WATCHED, the bad tensors of that step */
+
+    /* Ranks, rising. The last met harm too, and were not examined. */
+    td_ids began, received, also_harmed;
+};
+
+/* What the journals of all ranks say of the job. */
+struct td_job_summary {
+    uint32_t steps;              /* of the rank that has most */
+    uint32_t steps_without_ops;  /* likewise: those that were only watched */
+    uint32_t skipped_steps;      /* likewise: by a gradient scaler */
+    td_ids missing, unended;     /* ranks */
+    TD_LIST(const char *) notes; /* on how it was run, once each; the recorder's warnings are problems of the dump */
+    TD_LIST(const char *) command;
+};
+
 struct td_diagnosis {
     struct td_origin origin;
     td_ids path;         /* from the origin to the datum asked about, or to a result */
@@ -29,4 +77,8 @@ struct td_diagnosis {
     td_id first_bad;
     struct td_census census;
     uint32_t settled_runs; /* so many are finished, and hold nothing harmful */
+
+    /* Only in a format with a journal: */
+    struct td_blame blame;
+    struct td_job_summary job;
 };

@@ -1,11 +1,16 @@
 core_sources += files(
+  'ancestry.c',
+  'backward.c',
   'causes.c',
   'census.c',
   'diagnosis.c',
   'evidence.c',
   'forward.c',
+  'growth.c',
+  'journals.c',
   'origins.c',
   'precedence.c',
   'propagation.c',
+  'recorded_causes.c',
   'variables.c',
 )

@@ -13,7 +13,8 @@ static struct td_op describe(const char *op)
 {
     if (!strchr(op, '.'))
         return td_op_find(td_jax_op_rows, op);
-    if (!td_starts(op, "aten.")) /* a custom op may bear any name */
+    if (!td_starts(op, "aten.") && !td_starts(op, "c10d.") &&
+        !td_starts(op, "_c10d_functional.")) /* a custom op may bear any name */
         return (struct td_op){ TD_OP_OTHER };
     const char *name = plain_name(op);
     td_take_token(&name, "_foreach_");

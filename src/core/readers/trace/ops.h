@@ -5,5 +5,6 @@
 
 extern const struct td_op_table td_trace_ops;
 
-/* One table for each framework. PyTorch's has the names without "aten.", "_foreach_" and the "_" of an in-place op. */
+/* One table for each framework. PyTorch's has the names without their namespace, "_foreach_" and the "_" of an in-place
+ * op. */
 extern const struct td_op_row td_pytorch_op_rows[], td_jax_op_rows[];

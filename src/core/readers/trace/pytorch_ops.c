@@ -9,6 +9,8 @@ const struct td_op_row td_pytorch_op_rows[] = {
     { "full full_like new_full fill scalar_tensor", { TD_OP_CONSTANT, TD_OP_GIVEN } },
     { "lift_fresh lift_fresh_copy set", { TD_OP_INPUT, TD_OP_GIVEN } },
     { "clone contiguous detach alias", { TD_OP_OTHER, EACH | TD_OP_FORWARDS } },
+    { "send isend", { TD_OP_SEND } },
+    { "recv irecv recv_any_source", { TD_OP_RECEIVE } },
 
     { "where", { TD_OP_SELECT, EACH } },
     { "eq ne lt le gt ge", { TD_OP_COMPARE, EACH } },
