@@ -1,5 +1,7 @@
 #include "format/folds.h"
 
+#include "core/base/text.h"
+
 enum { INDENT = 2 };
 
 static void add_rows(struct td_folds *folds, uint32_t group)
@@ -149,6 +151,16 @@ size_t td_folds_indent(const struct td_folds *folds, struct td_fold_row row)
     return flat && !(row.member & TD_GROUP_BIT) ? 0 : INDENT * (outline->groups.items[row.group].depth + 1);
 }
 
+const char *td_folds_label(const struct td_folds *folds, struct td_fold_row row, const char *name)
+{
+    const char *label = name + folds->outline->groups.items[row.group].prefix;
+    if (label == name || !td_is_digit(*label) || label[-1] != '.')
+        return label;
+    for (label--; label > name && !strchr("./", label[-1]);)
+        label--;
+    return label;
+}
+
 void td_line_fold_name(struct td_line *line, const struct td_folds *folds, struct td_fold_row row, const char *name,
                        const struct td_name_set *names, size_t width)
 {
@@ -159,6 +171,6 @@ void td_line_fold_name(struct td_line *line, const struct td_folds *folds, struc
     if (is_group)
         td_line_link(line, TD_ACCENT | TD_BOLD | TD_UNDECORATED, folds->open[row.member & ~TD_GROUP_BIT] ? "- " : "+ ",
                      toggle);
-    td_line_short_name(line, TD_UNDECORATED | (is_group ? TD_BOLD : TD_PLAIN), names,
-                       name + folds->outline->groups.items[row.group].prefix, width - TD_MIN(width, indent), toggle);
+    td_line_short_name(line, TD_UNDECORATED | (is_group ? TD_BOLD : TD_PLAIN), names, td_folds_label(folds, row, name),
+                       width - TD_MIN(width, indent), toggle);
 }

@@ -41,6 +41,8 @@ uint64_t td_folds_row_of(const struct td_folds *folds, uint32_t member);
 uint64_t td_folds_row_of_path(const struct td_folds *folds, const char *path);
 /* The columns before a row's name. */
 size_t td_folds_indent(const struct td_folds *folds, struct td_fold_row row);
-/* Appends the indentation, a group's sign, and what is left of the full `name` after the scope that it is in. */
+/* What is left of a row's full `name` after the scope that it is in. A number keeps the word before it: layers.0. */
+const char *td_folds_label(const struct td_folds *folds, struct td_fold_row row, const char *name);
+/* Appends the indentation, a group's sign, and the label. */
 void td_line_fold_name(struct td_line *line, const struct td_folds *folds, struct td_fold_row row, const char *name,
                        const struct td_name_set *names, size_t width);

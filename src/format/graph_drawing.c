@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
 #include "format/canvas.h"
 #include "format/labels.h"
 #include "format/short_names.h"
@@ -121,6 +122,8 @@ static void add_details(const struct drawing *d, const struct box *box, size_t w
     const char *op = box->vertex.control ? "control" : td_vertex_op(d->view->timeline, box->vertex);
     if (box->vertex.id != TD_NO_ID) {
         struct td_stats stats = td_datum_known_stats(d->dump, box->vertex.id);
+        if (!box->vertex.node && stats.dtype && td_dump_format(d->dump)->has_journal)
+            op = stats.dtype->name; /* a call site's name tells its op already */
         td_line_health(&health, d->dump, box->vertex.id);
         td_line_shape(&shape, &stats, SIZE_MAX);
     }

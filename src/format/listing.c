@@ -196,7 +196,7 @@ static bool render(const RichTextLines *text, uint64_t row, struct td_line *line
 static void measure_name(const struct listing_text *self, const char *name, struct td_fold_row entry)
 {
     size_t indent = self->fold ? td_folds_indent(&self->folds, entry) : 0;
-    name += self->fold ? self->folds.outline->groups.items[entry.group].prefix : 0;
+    name = self->fold ? td_folds_label(&self->folds, entry, name) : name;
     td_name_set_add(&self->needs->names, name);
     self->needs->widths[NAME] = TD_MAX(self->needs->widths[NAME], indent + strlen(name));
 }
@@ -219,6 +219,7 @@ static void measure_needs(struct listing_text *self)
     const struct td_outline *outline = self->folds.outline;
     size_t *widths = self->needs->widths, samples = TD_MIN(listing->count, ROWS_MEASURED);
     struct td_buffer name = { 0 };
+    bool names_tell_ops = td_dump_format(listing->timeline->dump)->has_journal && listing->sort != TD_BY_OP;
     widths[NAME] = strlen("Tensor ^");
     for (size_t i = 0; i < samples; i++) {
         size_t position = i * listing->count / samples;
@@ -227,7 +228,8 @@ static void measure_needs(struct listing_text *self)
         name_of(listing, id, &name);
         measure_name(self, name.data,
                      (struct td_fold_row){ id, outline ? group_around(outline, name.data, position) : 0 });
-        widths[OP] = TD_MAX(widths[OP], strlen(td_listing_op(listing, id)));
+        if (!names_tell_ops)
+            widths[OP] = TD_MAX(widths[OP], strlen(td_listing_op(listing, id)));
         size_t place = strlen(place_of(listing, id));
         widths[PLACE] = place ? TD_MAX(widths[PLACE], TD_MAX(place, strlen("Where"))) : widths[PLACE];
     }
@@ -245,13 +247,14 @@ static void measure_needs(struct listing_text *self)
 static void choose_columns(struct listing_text *self)
 {
     static const int by_worth[] = { HEALTH, PLACE, OP, SHAPE, DTYPE, TIME, SIZE },
-                     long_form[] = { HEALTH, PLACE, RANGE, SHAPE, DTYPE, OP, TIME };
+                     long_form[] = { HEALTH, PLACE, RANGE, SHAPE, DTYPE, OP, TIME },
+                     of_trace[] = { HEALTH, PLACE, OP, SHAPE, RANGE, DTYPE, TIME };
     const struct td_listing *listing = &self->listing;
     const struct td_format *format = td_dump_format(listing->timeline->dump);
     size_t names = self->needs->widths[NAME], ops = self->needs->widths[OP], places = self->needs->widths[PLACE],
            room = TD_MAX(self->width, 1);
     for (size_t i = 0; i < TD_COUNT(by_worth); i++) {
-        int column = (listing->long_form ? long_form : by_worth)[i];
+        int column = (listing->long_form ? long_form : format->has_journal ? of_trace : by_worth)[i];
         size_t extra = (TD_MAX(self->width, NARROW) - NARROW) / 5; /* for the columns that can use more */
         size_t width = column == OP ? TD_MIN(TD_MAX(ops, strlen("Op ^")), TD_MIN(8 + extra, WIDEST_OP))
                                     : columns[column].width + (column == SHAPE ? TD_MIN(extra, 8) : 0);

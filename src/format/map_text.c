@@ -181,8 +181,34 @@ static void add_note(const struct map_text *self, const struct td_peak *peaks, s
                    td_job_map_label(self->map, peak->at));
 }
 
-static void add_row(const struct map_text *self, struct td_fold_row row, struct td_line *line)
+static bool is_open(const struct map_text *self, size_t index)
 {
+    uint32_t member = self->folds.rows.items[index].member;
+    return member & TD_GROUP_BIT && self->folds.open[member & ~TD_GROUP_BIT];
+}
+
+/* An open group leaves the note to its members, and a row does not repeat that of the row above. */
+static void add_new_note(const struct map_text *self, size_t index, size_t column, struct td_line *line)
+{
+    struct td_line note = { .extras_from = SIZE_MAX }, before = { 0 };
+    size_t above = index;
+    while (above && is_open(self, above - 1))
+        above--;
+    if (!is_open(self, index))
+        add_note(self, td_job_map_peaks(self->map, self->folds.rows.items[index].member), &note);
+    if (above)
+        add_note(self, td_job_map_peaks(self->map, self->folds.rows.items[above - 1].member), &before);
+    if (note.text.length && !td_equal(note.text.data, before.text.data)) {
+        td_line_pad(line, column);
+        td_line_append(line, &note);
+    }
+    td_line_free(&note);
+    td_line_free(&before);
+}
+
+static void add_row(const struct map_text *self, size_t index, struct td_line *line)
+{
+    struct td_fold_row row = self->folds.rows.items[index];
     const struct td_peak *peaks = td_job_map_peaks(self->map, row.member);
     struct scale scale = scale_of(peaks, range_of(self)->columns);
     td_line_fold_name(line, &self->folds, row, td_job_map_name(self->map, row.member), &self->map->names,
@@ -197,11 +223,7 @@ static void add_row(const struct map_text *self, struct td_fold_row row, struct 
     }
     if (scale.least < scale.high && !td_equal(td_rounded(scale.least, 2).text, td_rounded(scale.high, 2).text))
         td_line_printf(line, TD_DIM, " .. %s", td_rounded(scale.high, 2).text);
-    struct td_line note = { .extras_from = SIZE_MAX };
-    add_note(self, peaks, &note);
-    td_line_pad(line, note.text.length ? end + RANGE_WIDTH : 0);
-    td_line_append(line, &note);
-    td_line_free(&note);
+    add_new_note(self, index, end + RANGE_WIDTH, line);
 }
 
 static bool render(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)
@@ -210,7 +232,7 @@ static bool render(const RichTextLines *text, uint64_t row, struct td_line *line
     if (row < HEAD_ROWS)
         (row ? add_axis : add_title)(self, line);
     else if (self->folds.rows.count)
-        add_row(self, self->folds.rows.items[row - HEAD_ROWS], line);
+        add_row(self, row - HEAD_ROWS, line);
     else
         td_line_printf(line, TD_DIM, "No %s are recorded here", td_quantity_name(self->map->request.quantity));
     return true;
@@ -223,8 +245,7 @@ static RichTextLines *finish(struct map_text *self)
         widest_name(&self->layout) + td_map_text_columns(&self->layout) - range_of(self)->columns * self->cell_width;
     for (const struct td_fold_row *row = self->folds.rows.items; row < self->folds.rows.items + self->folds.rows.count;
          row++) {
-        const char *name =
-            td_job_map_name(self->map, row->member) + self->map->outline->groups.items[row->group].prefix;
+        const char *name = td_folds_label(&self->folds, *row, td_job_map_name(self->map, row->member));
         self->name_width = TD_MAX(self->name_width, td_folds_indent(&self->folds, *row) + strlen(name));
     }
     self->name_width = TD_MIN(TD_MAX(self->name_width, LEAST_NAME), room);

@@ -130,6 +130,16 @@ static bool is_worse(struct td_dump *dump, td_id a, td_id b)
     return !other.bad && (own.bad || td_stats_magnitude(&own) > td_stats_magnitude(&other));
 }
 
+/* A module's output is only a note of what one of its ops wrote, so that op is shown where it is kept. */
+static td_id op_behind(struct td_dump *dump, td_id id)
+{
+    td_inputs inputs = { 0 };
+    bool noted = td_datum(dump, id)->series->role == TD_ROLE_OUTPUT && td_datum_inputs(dump, id, &inputs);
+    td_id op = noted && inputs.count ? inputs.items[0].id : TD_NO_ID;
+    free(inputs.items);
+    return op != TD_NO_ID && td_datum(dump, op)->run == td_datum(dump, id)->run ? op : id;
+}
+
 /* The first bad dump of that name, or else the largest. */
 static bool choose_subject(struct td_call *call, const struct td_tensor_list *list, const char *name)
 {
@@ -143,7 +153,9 @@ static bool choose_subject(struct td_call *call, const struct td_tensor_list *li
             return false;
         *best = *best == TD_NO_ID || is_worse(call->dump, id, *best) ? id : *best;
     }
-    if (*best == TD_NO_ID && !call->answer->complaint)
+    if (*best != TD_NO_ID)
+        *best = op_behind(call->dump, *best);
+    else if (!call->answer->complaint)
         call->answer->complaint = td_sprintf("%s is not in this run", name);
     return true;
 }

@@ -47,12 +47,14 @@ static void read_journal(struct td_dump *dump, uint32_t rank, rows *all)
         const struct td_step_health *step = &journal.steps.items[i];
         TD_PUSH(*all, (struct row){ NULL, step->tensors, step->bad,
                                     step->skipped ? "skipped"
-                                    : step->bad   ? "bad values"
+                                    : step->bad   ? "no harm"
                                                   : "ok",
                                     step->has_ops   ? "kept"
                                     : step->dropped ? "dropped"
                                                     : "",
-                                    step->skipped || step->bad ? TD_INF : TD_GOOD });
+                                    step->skipped ? TD_INF
+                                    : step->bad   ? TD_PLAIN
+                                                  : TD_GOOD });
     }
     for (size_t i = 0; i < journal.harms.count; i++)
         if (journal.harms.items[i].run < all->count) {
