@@ -45,10 +45,27 @@ static void open_what_fits(struct td_folds *folds, size_t spare, bool in_part)
     list_rows(folds);
 }
 
+/* A pane that is nearly empty is worse than one that scrolls. */
+static void open_largest(struct td_folds *folds)
+{
+    const struct td_group *largest = NULL;
+    for (size_t i = 0; i < folds->rows.count; i++) {
+        const struct td_group *group = td_outline_group(folds->outline, folds->rows.items[i].member);
+        if (group && !folds->open[group - folds->outline->groups.items] &&
+            (!largest || group->end - group->first > largest->end - largest->first))
+            largest = group;
+    }
+    if (largest)
+        folds->open[largest - folds->outline->groups.items] = true;
+    list_rows(folds);
+}
+
 struct td_folds td_folds_new(struct td_outline *outline, size_t height)
 {
     struct td_folds folds = { outline, td_calloc(outline->groups.count, 1) };
     open_what_fits(&folds, height - TD_MIN(height, outline->groups.items[0].members.count), true);
+    if (folds.rows.count <= height / 4)
+        open_largest(&folds);
     return folds;
 }
 

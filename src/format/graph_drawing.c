@@ -127,11 +127,11 @@ static void add_details(const struct drawing *d, const struct box *box, size_t w
         td_line_health(&health, d->dump, box->vertex.id);
         td_line_shape(&shape, &stats, SIZE_MAX);
     }
-    size_t room = width - TD_MIN(width, health.text.length ? health.text.length + 1 : 0);
+    size_t room = width - TD_MIN(width, health.text.length ? health.text.length + 2 : 0);
     td_line_fit(line, TD_DIM, op, room, NULL);
     if (shape.text.length && strlen(op) + 1 + shape.text.length <= room)
         td_line_printf(line, TD_DIM, "%s%s", *op ? " " : "", shape.text.data);
-    td_line_put(line, TD_PLAIN, health.text.length && line->text.length ? " " : "");
+    td_line_put(line, TD_DIM, health.text.length && line->text.length ? ", " : "");
     td_line_append(line, &health);
     td_line_free(&health);
     td_line_free(&shape);

@@ -142,7 +142,7 @@ static void add_head(RichTextLines *text, const struct heatmap *map, const char 
     for (uint64_t i = 0; i < map->cells[0] * map->cells[1]; i++)
         zero_lines |= map->bins[i].zero_line;
     td_line_put(line, TD_BOLD, zero_lines ? "  00" : "");
-    td_line_put(line, TD_PLAIN, zero_lines ? " a row or column of zeros" : "");
+    td_line_put(line, TD_PLAIN, zero_lines ? " line of zeros" : "");
     line = rich_text_line(text);
     for (uint64_t column = 0; column < map->cells[1]; column += TD_CEIL_DIV(LABEL_SPACING, map->across)) {
         struct td_word label_text = td_number(

@@ -43,16 +43,13 @@ static void choose_quantity(struct td_job_map *map)
 }
 
 /* A module with nothing under it but its output goes by the module's name. */
-static void find_lone_outputs(struct td_job_map *map)
+static const char *label_of(const struct td_outline *outline, const struct td_overview_row *row)
 {
-    map->stands_for_module = td_calloc(map->overview.rows.count, sizeof *map->stands_for_module);
-    for (size_t i = 0; map->request.quantity == TD_OUTPUTS && i < map->overview.rows.count; i++) {
-        const struct td_overview_row *row = map->overview.rows.items[i];
-        size_t length = row->module ? strlen(row->module) : 0;
-        const struct td_entry *entry = length ? td_map_find(&map->outline->by_path, row->module, length) : NULL;
-        map->stands_for_module[i] = entry && !map->outline->groups.items[entry->number].depth &&
-                                    td_starts(row->name, row->module) && td_equal(row->name + length, "/output");
-    }
+    const struct td_entry *scope =
+        row->module && td_ends(row->name, "/output")
+            ? td_map_find(&outline->by_path, row->name, strlen(row->name) - strlen("/output"))
+            : NULL;
+    return scope && !outline->groups.items[scope->number].depth ? scope->key : row->name;
 }
 
 static void make_tree(struct td_job_map *map)
@@ -67,7 +64,6 @@ static void make_tree(struct td_job_map *map)
                 td_outline_scope(outline, row->name, td_dotted_length(map->request.dump, row->name, row->module)), i);
     }
     td_outline_finish(outline);
-    find_lone_outputs(map);
     map->group_peaks = td_calloc(outline->groups.count * columns, sizeof *map->group_peaks);
     for (size_t index = outline->groups.count; index--;) { /* the inner ones first */
         const struct td_group *group = &outline->groups.items[index];
@@ -104,17 +100,13 @@ void td_job_map_unref(struct td_job_map *map)
     td_outline_unref(map->outline);
     td_name_set_free(&map->names);
     free(map->group_peaks);
-    free(map->stands_for_module);
     free(map);
 }
 
 const char *td_job_map_name(const struct td_job_map *map, uint32_t member)
 {
     const struct td_group *group = td_outline_group(map->outline, member);
-    if (group)
-        return group->path;
-    const struct td_overview_row *row = map->overview.rows.items[member];
-    return map->stands_for_module[member] ? row->module : row->name;
+    return group ? group->path : label_of(map->outline, map->overview.rows.items[member]);
 }
 
 const struct td_peak *td_job_map_peaks(const struct td_job_map *map, uint32_t member)

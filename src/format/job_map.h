@@ -23,7 +23,6 @@ struct td_job_map {
     struct td_peak quantities[TD_QUANTITIES]; /* all that each of them covers */
     struct td_outline *outline;
     struct td_peak *group_peaks; /* by group, then by column */
-    bool *stands_for_module;     /* by row of the overview */
     struct td_name_set names;
     bool own_steps;
 };

@@ -46,7 +46,7 @@ def tree(bench):
 def long_list(bench):
     with Screen(bench, bench.data(repeated_traces, 6)) as screen:
         screen.until(b"why?")
-        screen.time(b"lt --all\r")
+        screen.time(b"lt --all --fold none\r")
         screen.settle(1)
         bench.within("the slowest of 63 keys in a list of 1.1 million rows", screen.slowest_key(), FRAME)
 

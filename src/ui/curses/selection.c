@@ -80,14 +80,15 @@ static void carry_selection(struct td_screen *s, const struct td_run *run)
     select_datum(s, dumps.ids[TD_MIN(turn, dumps.count - 1)]);
 }
 
-/* The first tensor if it is in view, and else the first group. */
+/* The first row, or the tensor or the closed group that it leads down to. */
 static void select_first(struct td_screen *s)
 {
+    const RichTextLines *text = s->list.at.page.text;
     uint64_t row = 1;
-    while (row <= td_pane_room(&s->list) && td_listing_id(s->list.at.page.text, row) == TD_NO_ID)
+    while (row + 1 < text->rows && td_listing_sample(text, row) == td_listing_sample(text, row + 1))
         row++;
     s->list.at.top = 0;
-    td_pane_go_to(&s->list, (struct td_cursor){ row <= td_pane_room(&s->list) ? row : 1, TD_NOWHERE }, false);
+    td_pane_go_to(&s->list, (struct td_cursor){ row, TD_NOWHERE }, false);
     td_screen_select_row(s);
 }
 
