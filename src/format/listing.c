@@ -98,7 +98,8 @@ static void add_cell(const struct listing_text *self, td_id id, int column, stru
     struct td_stats stats = td_datum_known_stats(timeline->dump, id);
     uint64_t bytes = td_datum(timeline->dump, id)->bytes;
     if (column == DTYPE)
-        td_line_fit(line, TD_PLAIN, stats.dtype ? stats.dtype->name : "", self->widths[DTYPE], NULL);
+        td_line_fit(line, TD_PLAIN, td_or(td_datum_stored_as(timeline->dump, id), stats.dtype ? stats.dtype->name : ""),
+                    self->widths[DTYPE], NULL);
     else if (column == SHAPE)
         td_line_shape(line, &stats, self->widths[SHAPE]);
     else if (column == HEALTH)

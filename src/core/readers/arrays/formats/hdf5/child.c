@@ -2,6 +2,7 @@
 #include "core/readers/arrays/formats/hdf5/child.h"
 
 #include "core/base/job.h"
+#include "core/readers/arrays/formats/hdf5/lzf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,6 +63,7 @@ static td_hid open_image(const char *path, struct td_hdf5_image image, size_t ca
     void *start = mapping + image.offset;
     void *callbacks[] = { use_image, skip_copy, refuse_resize, keep_image, share_context, keep_context, start };
     td_h5.H5Eset_auto2(TD_H5_DEFAULT, NULL, NULL);
+    td_hdf5_register_lzf();
     td_hid access = td_h5.H5Pcreate(*td_h5.file_access_class);
     td_h5.H5Pset_fapl_core(access, 1, false);
     td_h5.H5Pset_file_image_callbacks(access, callbacks);

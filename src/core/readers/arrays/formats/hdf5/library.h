@@ -32,6 +32,7 @@ typedef int td_hdf5_link_visit(td_hid group, const char *name, const int *info, 
     X(int, H5Pget_nfilters, td_hid) \
     X(int, H5Pget_filter2, td_hid, unsigned, unsigned *, size_t *, unsigned *, size_t, char *, unsigned *) \
     X(int, H5Zfilter_avail, int) \
+    X(int, H5Zregister, const void *) \
     X(td_hid, H5Dget_type, td_hid) \
     X(td_hid, H5Dget_space, td_hid) \
     X(td_hid, H5Dget_create_plist, td_hid) \

@@ -4,4 +4,5 @@ core_sources += files(
   'datasets.c',
   'hdf5.c',
   'library.c',
+  'lzf.c',
 )

@@ -189,8 +189,7 @@ static void add_attribute(struct scope *scope, struct td_wire attribute, struct 
     free(key);
 }
 
-/* Nodes come in an order in which each follows its inputs. */
-static void add_op(struct scope *scope, struct td_wire message)
+static struct td_node *add_op(struct scope *scope, struct td_wire message)
 {
     struct td_graph *graph = scope->builder->graph;
     char *own = find_name(message, NODE_NAME), *output = find_name(message, NODE_OUTPUT),
@@ -205,13 +204,34 @@ static void add_op(struct scope *scope, struct td_wire message)
     uint32_t slot = 0;
     for (struct td_field field; td_wire_next(&message, &field);) {
         char value[TD_MAX_NAME + 1];
+        if (field.number == NODE_OUTPUT && td_wire_name(field.body, value))
+            define_value(scope, value, node, slot++);
+    }
+    return node;
+}
+
+static void connect_op(struct scope *scope, struct td_node *node)
+{
+    struct td_wire message = { scope->window, node->offset, node->offset + node->length };
+    for (struct td_field field; td_wire_next(&message, &field);) {
+        char value[TD_MAX_NAME + 1];
         if (field.number == TD_ONNX_NODE_ATTRIBUTE)
             add_attribute(scope, field.body, node);
         else if (field.number == NODE_INPUT && td_wire_name(field.body, value) && *value) /* "" is one left out */
             connect_value(scope, node, value, false);
-        else if (field.number == NODE_OUTPUT && td_wire_name(field.body, value))
-            define_value(scope, value, node, slot++);
     }
+}
+
+/* Each node should follow its inputs, but not every tool sorts them, so all are added before any is connected. */
+static void add_ops(struct scope *scope, struct td_wire holder, uint32_t number)
+{
+    TD_LIST(struct td_node *) ops = { 0 };
+    for (struct td_field field; td_wire_next(&holder, &field);)
+        if (field.number == number)
+            TD_PUSH(ops, add_op(scope, field.body));
+    for (size_t i = 0; i < ops.count; i++)
+        connect_op(scope, ops.items[i]);
+    free(ops.items);
 }
 
 /* `owner` is the node that holds a subgraph, and gets its results as control inputs. Releases the scope's values. */
@@ -227,9 +247,7 @@ static void add_graph(struct scope *scope, struct td_wire graph, struct td_node 
             add_input(scope, value);
         free(value);
     }
-    for (struct td_wire rest = graph; td_wire_next(&rest, &field);)
-        if (field.number == GRAPH_NODE)
-            add_op(scope, field.body);
+    add_ops(scope, graph, GRAPH_NODE);
     for (struct td_wire rest = graph; owner && td_wire_next(&rest, &field);) {
         char *value = field.number == GRAPH_OUTPUT ? find_name(field.body, VALUE_NAME) : NULL;
         if (value)
@@ -248,14 +266,14 @@ void td_onnx_add_function(struct td_onnx_builder *builder, struct td_wire functi
 {
     char *name = find_name(function, FUNCTION_NAME), *prefix = td_sprintf("%s/", name), value[TD_MAX_NAME + 1];
     struct scope scope = { builder, function.window, NULL, prefix };
-    for (struct td_field field; td_wire_next(&function, &field);) {
+    struct td_wire rest = function;
+    for (struct td_field field; td_wire_next(&rest, &field);) {
         if (field.number == FUNCTION_INPUT && td_wire_name(field.body, value))
             add_input(&scope, value);
-        else if (field.number == FUNCTION_NODE)
-            add_op(&scope, field.body);
         else if (field.number == FUNCTION_DEFAULT)
             add_attribute(&scope, field.body, add_node(&scope, "", "Default"));
     }
+    add_ops(&scope, function, FUNCTION_NODE);
     td_map_free(&scope.producers, free);
     free(prefix);
     free(name);

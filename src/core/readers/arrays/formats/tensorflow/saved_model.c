@@ -31,7 +31,7 @@ static void describe_typed(struct td_wire values, struct td_array *array)
         return;
     }
     array->storage = td_wire_extent(packed.body);
-    if (packed.number == HALF_VALUES)
+    if (packed.number == HALF_VALUES && array->dtype->size == sizeof(uint16_t))
         td_array_set_repeated(array, TD_VARINTS);
     else
         stored = array->storage.size / array->dtype->size;
