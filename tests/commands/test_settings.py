@@ -36,6 +36,17 @@ class Stored(Case):
         self.text(self.dump, script=b"lt\n")
         self.assertEqual(os.listdir(self.home), [])
 
+    def test_a_comment_may_follow_a_value(self):
+        lines = "version = 1 # of this file\ngraph_recursion_depth = 7\t# it's deep\nfilter big = max > 50 #large\n"
+        self.put(self.settings, lines.encode())
+        self.assertEqual(self.call(self.dump, "lt")[1], "")
+        self.assertEqual(self.depth(), "7")
+        self.assertEqual(names(self.answer(self.dump, "lt -f big")["tensors"]), ["large:0"])
+
+    def test_a_quoted_hash_is_no_comment(self):
+        self.put(self.settings, b"filter odd = name == 'a #b' # rare\n")
+        self.assertIn({"key": "odd", "value": "name == 'a #b'"}, self.answer(self.dump, "filter")["filters"])
+
     def test_a_setting_persists_with_a_version(self) -> None:
         self.text(self.dump, "config set graph_recursion_depth 7")
         self.assertEqual(self.settings.read_text(), "version = 1\ngraph_recursion_depth = 7\n")

@@ -118,13 +118,28 @@ void td_settings_filter_names(struct td_settings *settings, td_strings *names)
     td_strings_sort(names);
 }
 
+/* A # starts a comment unless it is quoted, as it may be in a filter. */
+static void cut_comment(char *value)
+{
+    for (char quote = 0; *value; value++) {
+        if (*value == '#' && !quote) {
+            *value = '\0';
+            return;
+        }
+        if (quote ? *value == quote : strchr("\"'`", *value) != NULL)
+            quote = (char)(quote ? 0 : *value);
+    }
+}
+
 /* Splits a copy of a line, which the caller frees. `*key` is NULL for a comment, and `*value` if there is no "=". */
 static char *split_line(const char *line, const char **key, const char **value)
 {
     char *copy = td_strdup(line), *text = td_clean_line(copy), *equals = text ? strchr(text, '=') : NULL;
-    *value = equals ? td_skip_blanks(equals + 1) : NULL;
-    if (equals)
+    if (equals) {
         *equals = '\0';
+        cut_comment(equals + 1);
+    }
+    *value = equals ? td_or(td_clean_line(equals + 1), "") : NULL;
     *key = text ? td_or(td_clean_line(text), "") : NULL;
     return copy;
 }
