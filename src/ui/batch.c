@@ -27,6 +27,11 @@ static volatile sig_atomic_t caught;
 /* Work stops at its next check and removes what it was writing. A second signal ends the program at once. */
 static void on_signal(int number)
 {
+    if (caught) {
+        td_output_abandon_all();
+        signal(number, SIG_DFL);
+        raise(number);
+    }
     caught = number;
     td_job_cancel_all();
 }
@@ -97,8 +102,10 @@ static bool take_answer(struct batch *batch, struct td_page *page, struct td_err
         return act(batch, answer, err);
     if (!answer->redirect && !print_page(batch, page, err))
         return false;
-    if (answer->moves_run)
+    if (answer->moves_run) {
         batch->context.run = answer->run.number;
+        batch->context.rank = answer->run.timeline->rank;
+    }
     batch->context.moved |= answer->moves_run;
     if (answer->pattern) {
         free(batch->pattern);
@@ -120,7 +127,7 @@ static int run_line(struct batch *batch, const char *line)
     struct td_context *context = &batch->context;
     if (batch->pages.count)
         context->page = batch->pages.items[batch->current];
-    bool ok = !td_dump_follows(context->dump) || td_dump_refresh(context->dump, &err);
+    bool ok = !td_dump_may_change(context->dump) || td_dump_refresh(context->dump, &err);
     struct td_page page = td_page_of(ok ? td_execute(context, line, &err) : NULL, &context->layout);
     ok = page.answer && take_answer(batch, &page, &err);
     int status = ok ? page.answer->status : 2;
@@ -174,7 +181,7 @@ int td_batch_run(struct td_context context, const struct td_batch_options *optio
     struct batch batch = { .context = context,
                            .colour = options->colour,
                            .output.fd = options->to_standard_error ? STDERR_FILENO : STDOUT_FILENO };
-    struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND }, before;
+    struct sigaction action = { .sa_handler = on_signal }, before;
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     for (size_t i = 0; i < TD_COUNT(signals); i++)
         if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
@@ -191,7 +198,7 @@ int td_batch_run(struct td_context context, const struct td_batch_options *optio
     free(batch.pattern);
     td_buffer_free(&batch.output.pending);
     if (caught || batch.output.failure == EPIPE) { /* end as the shell expects of that signal */
-        signal(SIGPIPE, SIG_DFL);
+        signal(caught ? caught : SIGPIPE, SIG_DFL);
         raise(caught ? caught : SIGPIPE);
     }
     return worst;

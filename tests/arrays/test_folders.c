@@ -95,8 +95,7 @@ static void a_file_that_changes_after_listing_is_not_misread(void **state)
     struct td_dump *dump = open_in(*state, "a", false);
     assert_string_equal(describe_dump(dump, *state), "x int8 () 1\n");
     write_scalars(*state, "a", "wx", 1);
-    assert_string_equal(describe_dump(dump, *state),
-                        "x fails\ndamage: a: the file has changed in size since it was listed\n");
+    assert_string_equal(describe_dump(dump, *state), "x fails\ndamage: a: the file has changed since it was listed\n");
     td_dump_unref(dump);
 }
 

@@ -73,12 +73,13 @@ static void sizes_past_the_limits_are_named(void **state)
     td_buffer_free(&header);
 }
 
-static void too_few_values_are_damage_and_too_many_a_warning(void **state)
+static void too_few_values_are_damage_and_too_many_unread(void **state)
 {
     write_npy(*state, "a.npy", HEADER("|u1", "(2,)"), BYTES("\1"));
     assert_contains(describe(*state, "a.npy"), "a fails\ndamage: a.npy: a: cut short");
     write_npy(*state, "a.npy", HEADER("|u1", "(2,)"), BYTES("\1\2\3"));
-    assert_contains(describe(*state, "a.npy"), "a uint8 (2,) 1 2\nwarning: a.npy: only its first array is read");
+    assert_contains(describe(*state, "a.npy"),
+                    "a uint8 (2,) 1 2\nunread_bytes refused: a.npy does not account for 1 byte");
 }
 
 static void a_cut_archive_keeps_its_whole_members(void **state)
@@ -124,7 +125,7 @@ int main(void)
         scratch_test(headers_of_other_writers_are_read),
         scratch_test(a_malformed_header_is_an_error),
         scratch_test(sizes_past_the_limits_are_named),
-        scratch_test(too_few_values_are_damage_and_too_many_a_warning),
+        scratch_test(too_few_values_are_damage_and_too_many_unread),
         scratch_test(a_cut_archive_keeps_its_whole_members),
         scratch_test(a_corrupt_member_spares_the_others),
         scratch_test(no_cut_goes_unreported),

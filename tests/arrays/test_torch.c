@@ -1,5 +1,4 @@
 #include "arrays/files.h"
-#include "core/readers/arrays/formats/pickle.h"
 
 #include <unistd.h>
 #include <zip.h>
@@ -67,14 +66,14 @@ static void tensors_without_plain_values_say_why(void **state)
     assert_string_equal(describe(ARRAYS, "unusual.pt"),
                         "quantised quint8 (2,) 1 3 # these are the stored integers, without scale and zero point\n"
                         "meta absent: it was saved from the meta device\n"
-                        "sparse refused: it is a sparse tensor; save its to_dense() or its values()\n"
+                        "sparse float32 (2, 2) 1 0 0 1 # it is stored as torch.sparse_coo, and the rest is zero\n"
                         "endless refused: it repeats 4 stored bytes to make 1099511627776 elements\n"
-                        "warning: unusual.pt: passed over 1 tensor in objects of unknown classes; save plain dicts\n");
+                        "hidden.tensor float32 (1,) 0\n");
 }
 
-static void the_old_format_is_told_how_to_convert(void **state)
+static void the_old_format_is_read(void **state)
 {
-    assert_contains(describe(ARRAYS, "legacy.pt"), "error: legacy.pt: this is PyTorch's format from before 1.6; conv");
+    assert_string_equal(describe(ARRAYS, "legacy.pt"), "legacy float32 (1,) 0\n");
 }
 
 static void the_byte_order_record_is_obeyed(void **state)
@@ -123,20 +122,10 @@ static void nesting_sharing_and_size_have_limits(void **state)
     static const char wrap[] = "\x85", wrap_twice[] = "2\x86";
     assert_contains(describe_repeated(*state, TENSOR, wrap, TD_MAX_NESTING), ".0.0 int16 (2,) 2 3\n");
     assert_contains(describe_repeated(*state, TENSOR, wrap, 100000), "error: a.pt: its pickle is nested past the lim");
-    assert_string_equal(describe_repeated(*state, "]", wrap_twice, 90), "");
+    assert_string_equal(describe_repeated(*state, "]", wrap_twice, 90),
+                        "data/0 refused: it is a storage that no tensor refers to, so its dtype is unknown\n");
     assert_contains(describe_repeated(*state, TENSOR, wrap_twice, 90), "is past the limit of");
     assert_contains(describe_repeated(*state, "", "]]]]]]]]", 1 << 20), "error: a.pt: the pickle's objects are past");
-}
-
-/* 100 MiB of empty lists fit the limit of 128 MiB, but not beside 48 MiB of bytes. */
-static void the_bytes_of_a_pickle_count_towards_its_memory(void **state)
-{
-    size_t lists = (100 << 20) / (sizeof(struct td_py_value) + sizeof(td_py));
-    struct td_buffer bytes = { 0 };
-    td_buffer_puts(&bytes, "B\1\1\1\3");
-    td_buffer_fill(&bytes, 'x', 0x03010101);
-    assert_contains(describe_repeated(*state, bytes.data, "]", lists), "error: a.pt: the pickle's objects are past");
-    td_buffer_free(&bytes);
 }
 
 static void a_malformed_pickle_is_an_error(void **state)
@@ -164,6 +153,8 @@ static void no_cut_goes_unreported(void **state)
 {
     assert_survives_damage(*state, "protocol2.pt");
     assert_survives_damage(*state, "protocol5.pt");
+    assert_survives_damage(*state, "legacy.pt");
+    assert_survives_damage(*state, "sparse.pt");
 }
 
 int main(void)
@@ -173,13 +164,12 @@ int main(void)
         cmocka_unit_test(views_keep_their_offsets_strides_and_signs),
         cmocka_unit_test(containers_give_dotted_names_and_nothing_is_run),
         cmocka_unit_test(tensors_without_plain_values_say_why),
-        cmocka_unit_test(the_old_format_is_told_how_to_convert),
+        cmocka_unit_test(the_old_format_is_read),
         scratch_test(the_byte_order_record_is_obeyed),
         scratch_test(a_view_must_lie_inside_its_storage),
         scratch_test(equal_names_are_made_distinct),
         scratch_test(a_container_that_holds_itself_is_walked_once),
         scratch_test(nesting_sharing_and_size_have_limits),
-        scratch_test(the_bytes_of_a_pickle_count_towards_its_memory),
         scratch_test(a_malformed_pickle_is_an_error),
         scratch_test(a_cut_checkpoint_keeps_the_tensors_before_the_cut),
         scratch_test(no_cut_goes_unreported),

@@ -102,7 +102,7 @@ void exercise_contents(const struct td_file_contents *contents, struct td_bytes 
         const struct td_listed_array *array = &contents->arrays.items[i];
         struct td_record record = { 0 };
         struct td_error err;
-        if (td_array_load(array->layout->key, file, &contents->parts, array->offset, array->name, &record, &err))
+        if (td_array_load(td_listed_packed(array), file, &contents->parts, array->name, &record, &err))
             exercise_tensor(record.tensor);
         td_tensor_unref(record.tensor);
     }

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     struct td_bytes *file = fuzz_bytes(data, size);
-    struct td_file_contents contents = { .file_size = size };
+    struct td_file_contents contents = { 0 };
     struct td_error err;
     if (td_npy_list(file, &contents, &err))
         exercise_contents(&contents, file);

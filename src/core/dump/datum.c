@@ -36,19 +36,47 @@ void td_record_describe(struct td_record *record, const struct td_dtype *dtype, 
     record->stats.known |= TD_KNOW_SHAPE | TD_KNOW_SIZE;
 }
 
+static char *damage_topic(td_id id)
+{
+    return td_sprintf("datum %u", id);
+}
+
 void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err)
 {
-    if (td_error_is_stop(err))
+    if (td_error_is_stop(err) || td_datum_is_replaced(dump, id))
         return;
     struct td_buffer text = { 0 };
     td_datum_path(dump, id, &text);
     bool awaited = td_dump_awaits(dump, text.data, err);
     td_datum(dump, id)->health = awaited ? TD_UNWRITTEN : TD_DAMAGED;
-    td_buffer_truncate(&text, 0);
-    td_buffer_printf(&text, "datum %u", id);
+    char *topic = damage_topic(id);
     if (!awaited)
-        td_dump_damage(dump, text.data, "%s", err->message);
+        td_dump_damage(dump, topic, "%s", err->message);
+    free(topic);
     td_buffer_free(&text);
+}
+
+void td_datum_retract_damage(struct td_dump *dump, td_id id)
+{
+    char *topic = damage_topic(id);
+    td_dump_retract(dump, topic);
+    free(topic);
+}
+
+bool td_datum_is_replaced(struct td_dump *dump, td_id id)
+{
+    if (!dump->reloads)
+        return false;
+    uint32_t index = td_datum_timeline_index(dump, id);
+    pthread_mutex_lock(&dump->lock);
+    bool replaced = index < dump->slots.count && id < dump->slots.items[index].first_current;
+    pthread_mutex_unlock(&dump->lock);
+    return replaced;
+}
+
+td_id td_datum_tied_to(struct td_dump *dump, td_id id)
+{
+    return TD_OPTIONAL(dump, tied_to) ? dump->reader->tied_to(dump->reader_state, id) : TD_NO_ID;
 }
 
 const char *td_datum_stored_as(struct td_dump *dump, td_id id)

@@ -50,6 +50,7 @@ struct td_series {
     uint32_t id, slot;
     const char *name; /* "node:slot", or an array's own name */
     const char *node;
+    const char *_Atomic alias;     /* a second name, which counts where no series has it as its first; or NULL */
     const char *debug_op, *device; /* these may be NULL */
     const char *op;                /* only where no graph tells it */
     const char *module;            /* the path to it; "" for the outermost, and NULL outside any */
@@ -139,6 +140,10 @@ void td_datum_path(struct td_dump *dump, td_id id, struct td_buffer *out);
 uint64_t td_datum_bytes(struct td_dump *dump, td_id id);
 /* The type on disk, such as "Q4_K", of values that are decoded to their dtype; else NULL. It reads nothing. */
 const char *td_datum_stored_as(struct td_dump *dump, td_id id);
+/* The earlier datum whose stored elements these very ones are, as with tied weights; else TD_NO_ID. */
+td_id td_datum_tied_to(struct td_dump *dump, td_id id);
+/* Whether its file was saved again, so that another datum has taken its place. */
+bool td_datum_is_replaced(struct td_dump *dump, td_id id);
 /* Opens the record and reads no values. The caller releases record->tensor. A failure is noted as damage. */
 bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err);
 /* The values, or an error that says why there are none. */

@@ -134,7 +134,7 @@ static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct 
         return true;
     if (!td_datum_load(dump, id, &record, err))
         return false;
-    if (record.refused)
+    if (record.refused && health_of(&record.stats) == TD_UNKNOWN)
         td_datum(dump, id)->health = TD_UNREAD;
     bool ok = !record.tensor || td_tensor_stats(record.tensor, depth, &record.stats, err);
     if (ok)

@@ -89,6 +89,16 @@ bool td_dump_follows(const struct td_dump *dump)
     return dump->follow;
 }
 
+bool td_dump_may_change(const struct td_dump *dump)
+{
+    return dump->follow || TD_OPTIONAL(dump, forget_changed);
+}
+
+uint64_t td_dump_reloads(const struct td_dump *dump)
+{
+    return dump->reloads;
+}
+
 uint64_t td_dump_version(const struct td_dump *dump)
 {
     return dump->version;
@@ -236,6 +246,13 @@ const struct td_series *td_dump_add_series(struct td_dump *dump, const struct td
     }
     pthread_mutex_unlock(&dump->lock);
     return series;
+}
+
+void td_series_set_alias(struct td_dump *dump, const struct td_series *series, const char *alias)
+{
+    ((struct td_series *)series)->alias = td_ends(series->name, alias)
+                                              ? series->name + strlen(series->name) - strlen(alias)
+                                              : td_dump_intern(dump, alias);
 }
 
 const struct td_graph *td_dump_keep_graph(struct td_dump *dump, struct td_graph *graph)

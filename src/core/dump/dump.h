@@ -14,10 +14,14 @@ const char *td_dump_path(const struct td_dump *dump);
 bool td_dump_follows(const struct td_dump *dump);
 /* Whether a file at `path` would lie in the dump, or replace a part of it. */
 bool td_dump_contains(const struct td_dump *dump, const char *path);
-/* Reads what has been written since. */
+/* Whether td_dump_refresh() can find anything: the dump is followed, or is of files that may be saved again. */
+bool td_dump_may_change(const struct td_dump *dump);
+/* Reads what has been written since, and reads again the runs whose files were saved again. */
 bool td_dump_refresh(struct td_dump *dump, struct td_error *err);
 /* Goes up whenever the index grows. */
 uint64_t td_dump_version(const struct td_dump *dump);
+/* Goes up whenever a refresh replaces a run, or adds one to a dump that is not followed. */
+uint64_t td_dump_reloads(const struct td_dump *dump);
 
 /* How a format differs from the others. */
 struct td_format {

@@ -14,7 +14,8 @@ struct td_timeline_slot {
     struct td_timeline *latest;
     int64_t step;
     uint32_t rank, run;
-    bool settled; /* scanned for the last time: the writer had moved on */
+    td_id first_current; /* its datums before this one were of files that have been saved again */
+    bool settled;        /* scanned for the last time: the writer had moved on */
 };
 
 struct td_dump {
@@ -24,7 +25,7 @@ struct td_dump {
     char *path;
     bool follow;
     atomic_bool in_stages;
-    _Atomic uint64_t version;
+    _Atomic uint64_t version, reloads;
 
     pthread_mutex_t scanning;               /* held while the reader opens, discovers or scans */
     const struct td_reader *_Atomic reader; /* NULL while a followed folder is empty */
@@ -53,6 +54,7 @@ struct td_dump {
 bool td_dump_attach(struct td_dump *dump, struct td_error *err);
 /* Marks the datum as damaged, or as unwritten, unless the work was merely stopped. */
 void td_datum_failed(struct td_dump *dump, td_id id, const struct td_error *err);
+void td_datum_retract_damage(struct td_dump *dump, td_id id);
 /* Gives a datum that is being added room for its statistics, or `summary` as those. The caller holds the lock. */
 void td_datum_place_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *summary);
 /* Sets the caution of a datum that is being added with another's summary and its own counts of signs. */

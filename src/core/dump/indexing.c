@@ -249,18 +249,42 @@ struct td_timeline *td_dump_timeline(struct td_dump *dump, uint32_t index, struc
 static bool needs_rescan(struct td_dump *dump, uint32_t index)
 {
     pthread_mutex_lock(&dump->lock);
-    bool needed = dump->slots.items[index].latest && !dump->slots.items[index].settled;
+    bool grows = dump->follow || !dump->reader->forget_changed;
+    bool needed = grows && dump->slots.items[index].latest && !dump->slots.items[index].settled;
     pthread_mutex_unlock(&dump->lock);
     return needed;
+}
+
+/* Drops the snapshot of a timeline whose files have changed. Its datums stay, for whoever still holds it. */
+static bool discard_if_changed(struct td_dump *dump, uint32_t index)
+{
+    struct td_timeline *old = dump->reader->forget_changed ? td_dump_latest(dump, index) : NULL;
+    bool changed = old && dump->reader->forget_changed(dump->reader_state, index);
+    if (changed) {
+        pthread_mutex_lock(&dump->lock);
+        dump->slots.items[index].latest = NULL;
+        dump->slots.items[index].first_current = dump->datums.count;
+        dump->reloads++;
+        dump->version++;
+        pthread_mutex_unlock(&dump->lock);
+        td_refs_drop(&old->refs); /* the slot's reference */
+    }
+    for (uint32_t i = 0; changed && i < old->count; i++)
+        if (td_datum(dump, old->by_time[i])->health == TD_DAMAGED)
+            td_datum_retract_damage(dump, old->by_time[i]);
+    td_timeline_unref(old);
+    return changed;
 }
 
 bool td_dump_refresh(struct td_dump *dump, struct td_error *err)
 {
     if (!td_job_lock(&dump->scanning, err))
         return false;
+    uint32_t known = td_dump_timeline_count(dump);
     bool ok = dump->reader ? dump->reader->discover(dump->reader_state, err) : td_dump_attach(dump, err);
+    dump->reloads += !dump->follow && td_dump_timeline_count(dump) > known;
     for (uint32_t index = 0; ok && index < td_dump_timeline_count(dump); index++)
-        ok = !needs_rescan(dump, index) || scan_timeline(dump, index, err);
+        ok = !(discard_if_changed(dump, index) || needs_rescan(dump, index)) || scan_timeline(dump, index, err);
     pthread_mutex_unlock(&dump->scanning);
     return ok;
 }

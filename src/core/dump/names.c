@@ -1,8 +1,10 @@
 /* Parsing typed names, matching them, and spelling names out. */
 #include "core/dump/names.h"
 
+#include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/dump.h"
+#include "core/dump/dump_private.h"
 #include <inttypes.h>
 
 enum { CHOICES_IN_MESSAGE = 4, ANY_SLOT = -1 };
@@ -75,6 +77,15 @@ static void match_series(const struct td_timeline *timeline, const struct readin
     }
 }
 
+static void match_aliases(const struct td_timeline *timeline, const struct reading *reading, matches *out)
+{
+    for (size_t i = 0; !reading->place && !reading->debug_op && reading->slot <= 0 && i < timeline->series.count; i++) {
+        const struct td_series *series = td_dump_series(timeline->dump, timeline->series.items[i]);
+        if (td_equal(series->alias, reading->node))
+            TD_PUSH(*out, series);
+    }
+}
+
 static void match_nodes(const struct td_timeline *timeline, const struct reading *reading, matches *out)
 {
     for (size_t i = 0; i < timeline->graphs.count; i++) {
@@ -127,6 +138,8 @@ const struct td_series *td_find_series(const struct td_timeline *timeline, const
     matches found = { 0 };
     td_strings names = { 0 };
     match_readings(timeline, name, match_series, &found);
+    if (!found.count)
+        match_readings(timeline, name, match_aliases, &found);
     for (size_t i = 0; found.count > 1 && i < found.count; i++) {
         struct td_buffer full = { 0 };
         td_series_name(timeline->dump, found.items[i], &full);
@@ -138,6 +151,34 @@ const struct td_series *td_find_series(const struct td_timeline *timeline, const
         explain_missing_tensor(timeline, name, err);
     const struct td_series *series = found.count == 1 ? found.items[0] : NULL;
     free(found.items);
+    return series;
+}
+
+static bool ask_reader(struct td_dump *dump, const char *name, struct td_elsewhere *found, struct td_error *err)
+{
+    if (!TD_OPTIONAL(dump, find_elsewhere) || !td_job_lock(&dump->scanning, err))
+        return false;
+    bool known = dump->reader->find_elsewhere(dump->reader_state, name, found);
+    pthread_mutex_unlock(&dump->scanning);
+    return known;
+}
+
+const struct td_series *td_find_series_and_run(struct td_run *run, const char *name, td_strings *choices,
+                                               struct td_error *err)
+{
+    struct td_dump *dump = run->timeline->dump;
+    const struct td_series *series = td_find_series(run->timeline, name, choices, err);
+    struct td_elsewhere found = { run->timeline->rank, run->number };
+    struct td_run other = { 0 };
+    if (!series && !(choices && choices->count) && ask_reader(dump, name, &found, err) &&
+        td_dump_run(dump, found.rank, found.run, &other, err) &&
+        (series = td_find_series(other.timeline, td_buffer_text(&found.name), NULL, err))) {
+        struct td_run left = *run;
+        *run = other;
+        other = left;
+    }
+    td_timeline_unref(other.timeline);
+    td_buffer_free(&found.name);
     return series;
 }
 

@@ -10,6 +10,9 @@ enum { TD_ANY_NUMBER = -1 };
 /* When a name is ambiguous these fail and fill `choices`, if given, with a full name for each meaning. */
 const struct td_series *td_find_series(const struct td_timeline *timeline, const char *name, td_strings *choices,
                                        struct td_error *err);
+/* The same, but a name that tells another rank or run, as the path of a rank's file does, moves `run` there. */
+const struct td_series *td_find_series_and_run(struct td_run *run, const char *name, td_strings *choices,
+                                               struct td_error *err);
 const struct td_node *td_find_node(const struct td_timeline *timeline, const char *name, td_strings *choices,
                                    struct td_error *err);
 /* Dump `number` of the series. With TD_ANY_NUMBER, its only dump in the run or in the timeline; else an error. */

@@ -14,6 +14,12 @@ struct td_probe {
     struct td_bytes *file; /* NULL for a folder */
 };
 
+/* Where a name leads that the current run does not have. */
+struct td_elsewhere {
+    uint32_t rank, run; /* they start as the current ones */
+    struct td_buffer name;
+};
+
 struct td_scan; /* collects what one pass finds for one timeline */
 
 /* What a format with `has_journal` answers besides. Each does the work of the function that bears its name. */
@@ -56,6 +62,13 @@ struct td_reader {
     void (*review)(void *self, const struct td_timeline *timeline);
     /* As td_datum_inputs(); `inputs` comes empty. */
     bool (*inputs)(void *self, const struct td_datum *datum, td_inputs *inputs);
+    /* For files that may be saved again. True if those of an indexed timeline have changed; the reader has then
+     * forgotten them and taken back their problems, and the timeline is scanned from nothing. Runs as scan() does. */
+    bool (*forget_changed)(void *self, uint32_t timeline);
+    /* False if the name means nothing in any run. It runs as scan() does. */
+    bool (*find_elsewhere)(void *self, const char *name, struct td_elsewhere *found);
+    /* As td_datum_tied_to(). */
+    td_id (*tied_to)(void *self, td_id id);
     /* As td_datum_stored_as(). */
     const char *(*stored_as)(void *self, const struct td_datum *datum);
     /* Adds the attributes of a node that has a `file`, in any order. */
@@ -95,6 +108,8 @@ bool td_dump_add_loose(struct td_dump *dump, const struct td_datum *datum, const
 struct td_place *td_dump_add_place(struct td_dump *dump, const char *key, const char *label, bool is_device);
 /* Finds or adds the series with this place, node, slot and debug op. Its name defaults to "node:slot". */
 const struct td_series *td_dump_add_series(struct td_dump *dump, const struct td_series *wanted);
+/* Gives the series a second name, which is copied. */
+void td_series_set_alias(struct td_dump *dump, const struct td_series *series, const char *alias);
 /* The dump owns the graph from here on. */
 const struct td_graph *td_dump_keep_graph(struct td_dump *dump, struct td_graph *graph);
 

@@ -9,7 +9,36 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WORTH_WRITING = 64 << 10 };
+enum { WORTH_WRITING = 64 << 10, MOST_AT_ONCE = 16 };
+
+/* The paths of the temporaries. Whoever takes one out owns it. */
+static char *_Atomic unfinished[MOST_AT_ONCE];
+static atomic_bool abandoned;
+
+static bool replace_unfinished(char *old, char *new)
+{
+    for (size_t i = 0; i < MOST_AT_ONCE; i++)
+        if (atomic_compare_exchange_strong(&unfinished[i], &(char *){ old }, new))
+            return true;
+    return false;
+}
+
+static void free_paths(struct td_output *output)
+{
+    free(output->path);
+    if (!output->part || replace_unfinished(output->part, NULL) || !abandoned)
+        free(output->part);
+}
+
+void td_output_abandon_all(void)
+{
+    abandoned = true;
+    for (size_t i = 0; i < MOST_AT_ONCE; i++) {
+        const char *part = atomic_exchange(&unfinished[i], NULL);
+        if (part)
+            unlink(part);
+    }
+}
 
 char *td_resolve_path(const char *path)
 {
@@ -39,6 +68,7 @@ bool td_output_create(struct td_output *output, const char *path, struct td_erro
     } else if ((output->path = td_resolve_path(path))) {
         int folder = (int)(td_base_name(output->path) - output->path);
         output->part = td_sprintf("%.*s.tensordbg-%ld-%u.part", folder, output->path, (long)getpid(), serial++);
+        replace_unfinished(NULL, output->part);
         output->fd = open(output->part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (output->fd >= 0 && exists)
             fchmod(output->fd, old.st_mode & 0777);
@@ -46,8 +76,7 @@ bool td_output_create(struct td_output *output, const char *path, struct td_erro
     if (output->fd >= 0)
         return true;
     td_error_set_errno(err, "cannot write %s", path);
-    free(output->path);
-    free(output->part);
+    free_paths(output);
     return false;
 }
 
@@ -81,7 +110,6 @@ bool td_output_finish(struct td_output *output, bool ok, struct td_error *err)
     if (!ok && output->part)
         unlink(output->part);
     td_buffer_free(&output->pending);
-    free(output->path);
-    free(output->part);
+    free_paths(output);
     return ok;
 }

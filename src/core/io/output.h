@@ -19,5 +19,8 @@ bool td_output_flush(struct td_output *output, struct td_error *err);
 /* Puts a created file in place if `ok`, else removes it. Returns whether it is in place. */
 bool td_output_finish(struct td_output *output, bool ok, struct td_error *err);
 
+/* Removes the temporaries of all files that are being written, for a program about to die. Safe in a signal handler. */
+void td_output_abandon_all(void);
+
 /* `path` made absolute with links resolved, whether or not its last part exists. NULL with errno set. */
 char *td_resolve_path(const char *path);

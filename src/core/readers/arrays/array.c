@@ -65,18 +65,23 @@ static uint64_t bytes_for(const struct td_array *array, unsigned __int128 elemen
     return TD_MIN(bytes, UINT64_MAX);
 }
 
+uint64_t td_array_span(const struct td_array *array)
+{
+    uint64_t count;
+    return array->dtype && td_shape_count(&array->shape, &count) ? bytes_for(array, elements_spanned(array, count)) : 0;
+}
+
 static uint64_t check_elements(struct td_array *array, uint64_t count, const struct td_bytes *file)
 {
     struct td_error err;
     const struct td_extent *storage = &array->storage;
-    uint64_t span = bytes_for(array, elements_spanned(array, count)), whole = bytes_for(array, count);
-    uint64_t needed = TD_MAX(span, array->latin1_length);
-    bool is_whole_file = !storage->offset && storage->size == file->size;
-    if (count && is_whole_file && !td_bytes_holds(file, array->start, needed, &err))
+    uint64_t span = td_array_span(array), whole = bytes_for(array, count);
+    uint64_t size = array->payload.length ? array->payload.length : storage->size;
+    bool is_whole_file = !array->payload.length && !storage->offset && storage->size == file->size;
+    if (count && is_whole_file && !td_bytes_holds(file, array->start, span, &err))
         td_array_mark_error(array, file->path, &err);
-    else if (count && (array->start > storage->size || needed > storage->size - array->start))
-        td_array_mark(array, TD_ARRAY_BROKEN, "its elements reach outside the %" PRIu64 " bytes stored for it",
-                      storage->size);
+    else if (count && (array->start > size || span > size - array->start))
+        td_array_mark(array, TD_ARRAY_BROKEN, "its elements reach outside the %" PRIu64 " bytes stored for it", size);
     else if (count > FREELY_REPEATED_ELEMENTS && (!span || whole / span > MOST_REPETITIONS))
         td_array_mark(array, TD_ARRAY_REFUSED, "it repeats %" PRIu64 " stored bytes to make %" PRIu64 " elements", span,
                       count);

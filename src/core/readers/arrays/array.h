@@ -27,12 +27,13 @@ struct td_array {
     td_array_opener *open; /* NULL for elements that lie end to end in the storage */
     uint64_t stored_bytes; /* with `open`: its size on disk, if that is not the storage's */
     uint32_t recipe_size;
-    uint32_t part;          /* the file that holds the storage */
-    uint64_t start;         /* the byte of the storage at which the first element lies */
-    uint64_t string_width;  /* in bytes */
-    uint64_t latin1_length; /* if not 0, so many bytes from `start` on spell the elements' bytes as UTF-8 */
+    uint32_t part;             /* the file that holds the storage */
+    struct td_payload payload; /* where in the storage its bytes lie */
+    uint64_t start;            /* the byte of that at which the first element lies */
+    uint64_t string_width;     /* in bytes */
     uint8_t state;
     bool has_shape, has_strides, column_major, big_endian, bit_packed, conjugated, negated;
+    bool holds_no_floats; /* known even though its dtype is not, so that nothing is missed if it is refused */
     struct td_shape shape;
     uint64_t strides[TD_MAX_RANK]; /* in elements */
     const void *recipe;            /* whatever `open` needs; it is copied, and aligned to 8 bytes when that is called */
@@ -50,13 +51,39 @@ void td_array_limit_expansion(struct td_array *array);
 /* Marks the array unless every element lies in its storage, and that in `file`. Returns the bytes that it takes. */
 uint64_t td_array_check(struct td_array *array, const struct td_bytes *file);
 
-/* The array without its storage's offset, in as few bytes as it needs. Arrays of one layout pack alike. */
+/* The bytes from its first element to its last. 0 if its dtype is unknown. */
+uint64_t td_array_span(const struct td_array *array);
+
+/* `recipe` must last until the array is listed. */
+static inline void td_array_set_opener(struct td_array *array, td_array_opener *open, const struct td_buffer *recipe)
+{
+    array->open = open;
+    array->recipe = recipe->data;
+    array->recipe_size = TD_MIN(recipe->length, UINT32_MAX);
+}
+
+/* An array in few bytes. Arrays that differ only in their storage's offset and checksum share a layout. */
+struct td_packed_array {
+    const char *layout;
+    uint64_t offset;
+    uint32_t crc;
+};
+
+/* Replaces the text of `out` by the array's layout. */
 void td_array_pack(const struct td_array *array, struct td_buffer *out);
-uint32_t td_array_part(const char *packed);
-const char *td_array_stored_as(const char *packed);
+/* The array's recipe points into the layout. */
+void td_array_unpack(struct td_packed_array packed, struct td_array *array);
+uint32_t td_array_part(const char *layout);
+const char *td_array_stored_as(const char *layout);
+/* For the recipe of an array that is made of others: appends one, and takes one back and returns the next. */
+void td_array_save(const struct td_array *array, struct td_buffer *recipe);
+const void *td_array_restore(const void *saved, struct td_array *array);
+
+/* The bytes of its payload, or of its storage. `file` is the one that holds that. */
+struct td_bytes *td_array_bytes(const struct td_array *array, struct td_bytes *file, struct td_error *err);
 /* The tensor of an array that was checked and found readable. `file` is the one that was listed. */
 struct td_tensor *td_array_open(const struct td_array *array, struct td_bytes *file, const td_parts *parts,
                                 struct td_error *err);
-/* Fills `record`, which borrows from `packed`. The array must have been checked. `name` is for messages. */
-bool td_array_load(const char *packed, struct td_bytes *file, const td_parts *parts, uint64_t offset, const char *name,
+/* Fills `record`, which borrows from the layout. The array must have been checked. `name` is for messages. */
+bool td_array_load(struct td_packed_array packed, struct td_bytes *file, const td_parts *parts, const char *name,
                    struct td_record *record, struct td_error *err);

@@ -3,7 +3,9 @@
 #include "core/dump/reader.h"
 #include "core/readers/arrays/array.h"
 
-enum { FIXED_PART = offsetof(struct td_array, shape.dims) };
+#include <stdio.h>
+
+enum { FIXED_PART = offsetof(struct td_array, shape.dims), SMALL_STORAGE = 64 << 10 };
 
 static size_t axes_size(const struct td_array *array)
 {
@@ -15,20 +17,53 @@ void td_array_pack(const struct td_array *array, struct td_buffer *out)
     td_buffer_truncate(out, 0);
     td_buffer_add(out, array, FIXED_PART + axes_size(array));
     memset(out->data + offsetof(struct td_array, storage.offset), 0, sizeof array->storage.offset);
+    memset(out->data + offsetof(struct td_array, storage.crc), 0, sizeof array->storage.crc);
     td_buffer_add(out, array->strides, array->has_strides ? axes_size(array) : 0);
     td_buffer_add(out, array->recipe, array->recipe_size);
     td_buffer_add(out, array->remark, strlen(array->remark) + 1);
 }
 
 /* Returns the remark. */
-static const char *unpack(const char *packed, struct td_array *array)
+static const char *unpack(struct td_packed_array from, struct td_array *array)
 {
+    const char *packed = from.layout;
     memcpy(array, packed, FIXED_PART);
+    array->storage.offset = from.offset;
+    array->storage.crc = from.crc;
     size_t size = axes_size(array), strides_size = array->has_strides ? size : 0;
     memcpy(array->shape.dims, packed + FIXED_PART, size);
     memcpy(array->strides, packed + FIXED_PART + size, strides_size);
     array->recipe = packed + FIXED_PART + size + strides_size;
     return (const char *)array->recipe + array->recipe_size;
+}
+
+void td_array_unpack(struct td_packed_array packed, struct td_array *array)
+{
+    snprintf(array->remark, sizeof array->remark, "%s", unpack(packed, array));
+}
+
+struct saved_array {
+    uint64_t offset;
+    uint32_t crc, layout_size; /* the layout follows, padded to 8 bytes */
+};
+
+void td_array_save(const struct td_array *array, struct td_buffer *recipe)
+{
+    struct td_buffer layout = { 0 };
+    td_array_pack(array, &layout);
+    td_buffer_fill(&layout, '\0', -layout.length % sizeof(uint64_t));
+    struct saved_array saved = { array->storage.offset, array->storage.crc, layout.length };
+    td_buffer_add(recipe, &saved, sizeof saved);
+    td_buffer_add(recipe, layout.data, layout.length);
+    td_buffer_free(&layout);
+}
+
+const void *td_array_restore(const void *saved, struct td_array *array)
+{
+    const struct saved_array *head = saved;
+    const char *layout = (const char *)(head + 1);
+    td_array_unpack((struct td_packed_array){ layout, head->offset, head->crc }, array);
+    return layout + head->layout_size;
 }
 
 uint32_t td_array_part(const char *packed)
@@ -82,17 +117,36 @@ static struct td_source *flip(struct td_source *stored, const struct td_array *a
 }
 
 /* Releases `storage`. */
-static struct td_bytes *decode_latin1(struct td_bytes *storage, const struct td_array *array, struct td_error *err)
+static struct td_bytes *open_payload(struct td_bytes *storage, struct td_payload payload, struct td_error *err)
 {
-    char *text = td_bytes_load(storage, array->start, array->latin1_length, err);
-    size_t length = 0;
-    for (size_t at = 0; text && at < array->latin1_length; at++) {
-        uint8_t byte = text[at];
-        text[length++] = (char)(byte < 0x80 ? byte : byte << 6 | (text[++at] & 0x3f));
-    }
-    struct td_bytes *decoded = text ? td_bytes_adopt(storage->path, text, length) : NULL;
+    if (!storage || !payload.length)
+        return storage;
+    struct td_bytes *bytes = td_extent_open(storage, td_plain_extent(payload.offset, payload.length), err);
     td_bytes_unref(storage);
+    if (!bytes || !payload.is_text)
+        return bytes;
+    struct td_bytes *decoded = td_bytes_latin1(bytes, err);
+    td_bytes_unref(bytes);
     return decoded;
+}
+
+struct td_bytes *td_array_bytes(const struct td_array *array, struct td_bytes *file, struct td_error *err)
+{
+    return open_payload(td_extent_open(file, array->storage, err), array->payload, err);
+}
+
+/* A checksum covers the whole storage, so it is checked only for an array that is most of it, or for a small one. */
+static struct td_bytes *open_checked(const struct td_array *array, struct td_bytes *file, struct td_error *err)
+{
+    struct td_bytes *storage = td_extent_open(file, array->storage, err);
+    uint64_t offset = array->payload.length ? array->payload.offset : array->start;
+    uint64_t length = array->payload.length ? array->payload.length : td_array_span(array);
+    if (storage && td_extent_needs_check(array->storage) && storage->size <= 2 * length + SMALL_STORAGE) {
+        struct td_bytes *checked = td_bytes_checked(storage, array->storage.crc, offset, length);
+        td_bytes_unref(storage);
+        storage = checked;
+    }
+    return open_payload(storage, array->payload, err);
 }
 
 static void apply_strides(struct td_tensor *tensor, const struct td_array *array)
@@ -107,12 +161,10 @@ static void apply_strides(struct td_tensor *tensor, const struct td_array *array
 
 static struct td_tensor *open_packed(const struct td_array *array, struct td_bytes *file, struct td_error *err)
 {
-    struct td_bytes *storage = td_extent_open(file, array->storage, err);
-    if (storage && array->latin1_length)
-        storage = decode_latin1(storage, array, err);
+    struct td_bytes *storage = open_checked(array, file, err);
     if (!storage)
         return NULL;
-    struct td_packing packing = { .offset = array->latin1_length ? 0 : array->start,
+    struct td_packing packing = { .offset = array->start,
                                   .big_endian = array->big_endian,
                                   .bit_packed = array->bit_packed,
                                   .string_width = array->string_width };
@@ -136,12 +188,11 @@ struct td_tensor *td_array_open(const struct td_array *array, struct td_bytes *f
     return tensor;
 }
 
-bool td_array_load(const char *packed, struct td_bytes *file, const td_parts *parts, uint64_t offset, const char *name,
+bool td_array_load(struct td_packed_array packed, struct td_bytes *file, const td_parts *parts, const char *name,
                    struct td_record *record, struct td_error *err)
 {
     struct td_array array;
     const char *remark = unpack(packed, &array);
-    array.storage.offset = offset;
     if (array.state >= TD_ARRAY_BROKEN)
         return td_fail_as(err, array.state == TD_ARRAY_CUT ? TD_CUT : TD_FAILED, "%s: %.200s: %s", file->path, name,
                           remark);
@@ -153,5 +204,6 @@ bool td_array_load(const char *packed, struct td_bytes *file, const td_parts *pa
     record->absent = remark;
     record->refused = array.state == TD_ARRAY_REFUSED;
     td_record_describe(record, array.dtype, array.has_shape ? &array.shape : NULL);
+    record->stats.known |= array.holds_no_floats ? TD_KNOW_COUNTS : 0;
     return true;
 }

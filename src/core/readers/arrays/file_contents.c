@@ -4,7 +4,9 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 
-enum { MOST_FACTS = 1000, LONGEST_FACT = 1024 };
+#include <inttypes.h>
+
+enum { MOST_FACTS = 1000, LONGEST_FACT = 1024, MOST_PADDING = 4096 };
 
 bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                      struct td_array *array, struct td_error *err)
@@ -22,8 +24,12 @@ bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *f
                                       .layout = td_map_at(&contents->layouts, packed.data, packed.length),
                                       .offset = array->storage.offset,
                                       .bytes = bytes,
-                                      .damaged = array->state >= TD_ARRAY_BROKEN });
+                                      .crc = array->storage.crc,
+                                      .damaged = array->state >= TD_ARRAY_BROKEN,
+                                      .has_stored_values =
+                                          array->state == TD_ARRAY_READABLE && bytes && array->storage.packed_size });
     contents->cut |= array->state == TD_ARRAY_CUT;
+    contents->has_damaged |= array->state >= TD_ARRAY_BROKEN;
     contents->memory += sizeof(struct td_listed_array) + strlen(name) + packed.length;
     td_buffer_free(&packed);
     if (contents->memory > TD_MAX_HEADER)
@@ -31,16 +37,47 @@ bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *f
     return td_job_poll(err);
 }
 
+bool td_contents_add_unread(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
+                            uint64_t size, const char *why, struct td_error *err)
+{
+    struct td_array array = { .storage = td_plain_extent(0, TD_MIN(size, file->size)) };
+    td_array_mark(&array, TD_ARRAY_REFUSED, "%s", why);
+    return td_contents_add(contents, file, name, &array, err);
+}
+
+static bool is_padding(struct td_bytes *bytes, uint64_t start, uint64_t length)
+{
+    static const char zeros[MOST_PADDING];
+    char found[MOST_PADDING];
+    struct td_error ignored;
+    return length <= sizeof found && td_bytes_read(bytes, start, found, length, &ignored) &&
+           memcmp(found, zeros, length) == 0;
+}
+
+bool td_contents_add_unread_bytes(struct td_file_contents *contents, struct td_bytes *bytes, const char *prefix,
+                                  uint64_t start, uint64_t end, struct td_error *err)
+{
+    if (start >= end || is_padding(bytes, start, end - start))
+        return true;
+    char *name = td_sprintf("%s%sunread_bytes", prefix, *prefix ? "." : "");
+    char *why = td_sprintf("%.100s does not account for %" PRIu64 " byte%s at byte %" PRIu64, td_base_name(bytes->path),
+                           end - start, td_plural(end - start), start);
+    bool ok = td_contents_add_unread(contents, bytes, name, end - start, why, err);
+    free(name);
+    free(why);
+    return ok;
+}
+
 uint32_t td_contents_add_part(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                               struct td_error *err)
 {
-    char *path = td_path_beside(file->path, name);
+    char *path = contents->depth ? NULL : td_path_beside(file->path, name);
     if (!path)
         return td_fail(err, "\"%.200s\" names no file in its folder", name);
     struct td_entry *known = td_map_find(&contents->part_numbers, path, strlen(path));
     struct td_bytes *part = known ? NULL : td_bytes_open(path, err);
     if (part) {
-        TD_PUSH(contents->parts, (struct td_stored_file){ td_strdup(path), part->size });
+        TD_PUSH(contents->parts, (struct td_stored_file){ td_strdup(path), part->size, part->stamp });
         known = td_map_at(&contents->part_numbers, path, strlen(path));
         known->number = contents->parts.count;
     }
@@ -58,6 +95,7 @@ static int compare_names(const void *left, const void *right)
 
 void td_contents_sort(struct td_file_contents *contents)
 {
+    contents->is_sorted = true;
     if (contents->arrays.count)
         qsort(contents->arrays.items, contents->arrays.count, sizeof *contents->arrays.items, compare_names);
 }
@@ -107,7 +145,13 @@ void td_contents_free(struct td_file_contents *contents)
     td_map_free(&contents->part_numbers, NULL);
     td_strings_free(&contents->siblings);
     td_map_free(&contents->shards, NULL);
+    td_map_free(&contents->shard_of, NULL);
     td_strings_free(&contents->facts);
+    for (size_t i = 0; i < contents->optimized.count; i++) {
+        free(contents->optimized.items[i].state);
+        free(contents->optimized.items[i].name);
+    }
+    free(contents->optimized.items);
     td_graph_free(contents->graph);
     free(contents->damage);
     free(contents->warning);

@@ -9,12 +9,16 @@
 #include "core/readers/arrays/formats/npy.h"
 #include "core/readers/arrays/formats/onnx/onnx.h"
 #include "core/readers/arrays/formats/orbax/orbax.h"
+#include "core/readers/arrays/formats/plain_pickle.h"
 #include "core/readers/arrays/formats/raw.h"
 #include "core/readers/arrays/formats/safetensors.h"
 #include "core/readers/arrays/formats/tensorflow/checkpoint.h"
 #include "core/readers/arrays/formats/tensorflow/saved_model.h"
 #include "core/readers/arrays/formats/torch.h"
+#include "core/readers/arrays/formats/torch_distributed.h"
+#include "core/readers/arrays/formats/zip.h"
 #include "core/readers/arrays/shards.h"
+#include "core/readers/arrays/unread_formats.h"
 
 struct file_format {
     const char *name;       /* for the list of formats that are read; NULL to stay out of it */
@@ -34,10 +38,46 @@ static bool is_lfs_pointer(const struct td_file_head *head)
     return td_starts(head->data, "version https://git-lfs.github.com/spec/");
 }
 
-static bool is_legacy_torch(const struct td_file_head *head)
+static bool is_distributed_data(const struct td_file_head *head)
 {
-    static const char PICKLED_MAGIC[] = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-    return (uint8_t)*head->data == 0x80 && memmem(head->data, 32, PICKLED_MAGIC, sizeof PICKLED_MAGIC - 1);
+    return td_ends(head->file->path, ".distcp");
+}
+
+static bool names_tensor_file(const char *name, const void *unused)
+{
+    return td_name_promises_tensors(name);
+}
+
+static bool is_archive_of_tensor_files(const struct td_file_head *head)
+{
+    return td_zip_holds_any(head, names_tensor_file, NULL);
+}
+
+static bool is_compressed_tensor_file(const struct td_file_head *head)
+{
+    const char *path = head->file->path;
+    char *stem = td_strndup(path, td_stem_length(path));
+    bool found = td_word_in(path + strlen(stem), ".gz .bz2 .xz .zst .lz4 .7z") && td_name_promises_tensors(stem);
+    free(stem);
+    return found;
+}
+
+static bool is_unread_format(const struct td_file_head *head)
+{
+    return td_unread_format(head);
+}
+
+static bool read_head(struct td_bytes *file, struct td_file_head *head, struct td_error *err)
+{
+    *head = (struct td_file_head){ .file = file, .length = TD_MIN(file->size, sizeof head->data - 1) };
+    return td_bytes_read(file, 0, head->data, head->length, err);
+}
+
+static bool name_unread_format(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    struct td_file_head head;
+    return read_head(file, &head, err) &&
+           td_fail(err, "%s: %s", file->path, td_or(td_unread_format(&head), "the file has changed"));
 }
 
 /* The first row that recognises a file has it, so formats without a magic number come last. */
@@ -49,9 +89,13 @@ static const struct file_format formats[] = {
     { .recognise = td_is_tf_data_file,
       .refusal = "this is the data of a TensorFlow checkpoint; open the .index file beside it",
       .role = TD_CLUTTER },
+    { .recognise = is_distributed_data,
+      .refusal = "this is a data file of torch.distributed.checkpoint; open the folder whose .metadata lists it",
+      .role = TD_UNREAD_FILE },
     { "npy", ".npy", td_npy_recognise, td_npy_list },
     { "npz", ".npz", td_npz_recognise, td_npz_list },
     { "PyTorch", ".pt .pth", td_torch_recognise, td_torch_list },
+    { NULL, ".pt2", td_torch_export_recognise, td_torch_export_list, .is_whole_model = true },
     { "GGUF", ".gguf", td_gguf_recognise, td_gguf_list, .is_whole_model = true },
     { "HDF5", ".h5 .hdf5", td_hdf5_recognise, td_hdf5_list, .is_whole_model = true },
     { "Keras", ".keras", td_keras_recognise, td_keras_list, .is_whole_model = true },
@@ -62,9 +106,10 @@ static const struct file_format formats[] = {
     { "TensorFlow", NULL, td_tf_checkpoint_recognise, td_tf_checkpoint_list, .is_whole_model = true },
     { NULL, NULL, td_saved_model_recognise, td_saved_model_list, .marker = TD_SAVED_MODEL },
     { "safetensors", ".safetensors", td_safetensors_recognise, td_safetensors_list },
-    { .recognise = is_legacy_torch,
-      .refusal = "this is PyTorch's format from before 1.6; convert it in a newer PyTorch with "
-                 "torch.save(torch.load(OLD, map_location=\"cpu\", weights_only=True), NEW)" },
+    { .recognise = td_legacy_torch_recognise, .list = td_legacy_torch_list },
+    { .recognise = td_distributed_recognise, .list = td_distributed_list, .marker = ".metadata" },
+    { "pickle", ".pkl .pickle", td_pickle_recognise, td_pickle_list },
+    { .recognise = is_archive_of_tensor_files, .list = td_npz_list },
     { .recognise = is_lfs_pointer,
       .refusal = "this is a Git LFS pointer and not the file itself; fetch that with git lfs pull",
       .role = TD_CLUTTER }, /* it may stand for anything, so its name decides */
@@ -75,6 +120,8 @@ static const struct file_format formats[] = {
       .refusal =
           "this is a checkpoint from before TensorFlow 1.0; read it with tf.train.load_checkpoint(OLD), and save "
           "its tensors with numpy.savez" },
+    { .recognise = is_compressed_tensor_file, .refusal = TD_COMPRESSED_REFUSAL, .role = TD_UNREAD_FILE },
+    { .recognise = is_unread_format, .list = name_unread_format, .role = TD_UNREAD_FILE },
     { .recognise = td_raw_recognise_similar, .list = td_raw_list },
 };
 
@@ -93,8 +140,8 @@ char *td_file_format_names(void)
 
 static const struct file_format *format_of(struct td_bytes *file, struct td_error *err)
 {
-    struct td_file_head head = { .file = file, .length = TD_MIN(file->size, sizeof head.data - 1) };
-    if (!td_bytes_read(file, 0, head.data, head.length, err))
+    struct td_file_head head;
+    if (!read_head(file, &head, err))
         return NULL;
     for (size_t i = 0; head.length && i < TD_COUNT(formats); i++)
         if (formats[i].recognise(&head))
@@ -161,17 +208,33 @@ enum td_file_role td_file_role(const char *path)
     return role;
 }
 
+static bool list_as(const struct file_format *format, struct td_bytes *file, struct td_file_contents *contents,
+                    struct td_error *err)
+{
+    contents->is_whole_model = format->is_whole_model;
+    contents->is_marker = format->marker;
+    contents->is_refused = format->role == TD_UNREAD_FILE || (format->refusal && format->role == TD_TENSOR_FILE);
+    return format->list ? format->list(file, contents, err) : td_fail(err, "%s: %s", file->path, format->refusal);
+}
+
+static bool list_nested(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    const struct file_format *format = format_of(file, err);
+    if (!td_name_promises_tensors(file->path) &&
+        (format ? format->role == TD_CLUTTER || format->role == TD_SHARD_INDEX : err->kind == TD_CUT))
+        return true;
+    return format && list_as(format, file, contents, err);
+}
+
 bool td_list_file(const char *path, struct td_file_contents *contents, struct td_error *err)
 {
     struct td_bytes *file = td_bytes_open(path, err);
     if (!file)
         return false;
-    contents->file_size = file->size;
+    contents->file = (struct td_stored_file){ .size = file->size, .stamp = file->stamp };
+    contents->list_nested = list_nested;
     const struct file_format *format = format_of(file, err);
-    contents->is_whole_model = format && format->is_whole_model;
-    contents->is_marker = format && format->marker;
-    bool ok =
-        format && (format->list ? format->list(file, contents, err) : td_fail(err, "%s: %s", path, format->refusal));
+    bool ok = format && list_as(format, file, contents, err);
     td_bytes_unref(file);
     return td_job_poll(err) && ok; /* a cancel can make a sound file look unknown */
 }

@@ -3,7 +3,7 @@
 
 #include "core/readers/arrays/file_contents.h"
 
-enum td_file_role { TD_TENSOR_FILE, TD_CLUTTER, TD_SHARD_INDEX };
+enum td_file_role { TD_TENSOR_FILE, TD_CLUTTER, TD_SHARD_INDEX, TD_UNREAD_FILE };
 
 /* "npy, npz or ...", for messages. The caller frees it. */
 char *td_file_format_names(void);

@@ -57,13 +57,15 @@ static void add_tensor_file(struct td_file_search *search, const char *path)
     td_map_at(&search->files_in_folder, path, td_base_name(path) - path)->number++;
 }
 
-static void add_file(struct td_file_search *search, const char *path)
+void td_file_search_add(struct td_file_search *search, const char *path)
 {
     enum td_file_role role = td_file_role(path);
     if (role == TD_TENSOR_FILE)
         add_tensor_file(search, path);
     else if (role == TD_SHARD_INDEX)
         TD_PUSH(search->shard_indexes, td_strdup(path));
+    else if (role == TD_UNREAD_FILE)
+        TD_PUSH(search->unread, td_strdup(path));
 }
 
 static bool descend(struct td_file_search *search, const char *folder, int depth, struct td_error *err)
@@ -71,6 +73,8 @@ static bool descend(struct td_file_search *search, const char *folder, int depth
     td_strings names = { 0 };
     if (!first_visit(search, folder))
         return true;
+    if (search->stamps)
+        td_map_at(search->stamps, folder, strlen(folder))->number = td_file_stamp(folder);
     bool listed = depth <= TD_MAX_FOLDER_DEPTH
                       ? td_list_entries(folder, &names, err)
                       : td_fail(err, "%s: folders are nested past the limit of %d", folder, TD_MAX_FOLDER_DEPTH);
@@ -88,7 +92,7 @@ static bool descend(struct td_file_search *search, const char *folder, int depth
         if (!belongs_to_marker && td_ends(path, "/"))
             ok = descend(search, path, depth + 1, err);
         else if (!belongs_to_marker)
-            add_file(search, path);
+            td_file_search_add(search, path);
         free(path);
         ok = ok && td_job_poll(err);
     }
@@ -110,8 +114,34 @@ bool td_find_files(struct td_file_search *search, const char *folder, struct td_
     return descend(search, folder, 0, err);
 }
 
+bool td_has_tensor_files(const char *folder, const td_strings *left_out)
+{
+    struct td_error ignored;
+    struct td_file_search search = { .left_out = left_out, .first_only = true };
+    bool found = td_find_files(&search, folder, &ignored) && search.files.count + search.unread.count;
+    td_file_search_free(&search);
+    return found;
+}
+
+bool td_stamps_differ(const struct td_map *stamps)
+{
+    for (size_t i = 0; i < stamps->capacity; i++)
+        if (stamps->slots[i] && stamps->slots[i]->number != td_file_stamp(stamps->slots[i]->key))
+            return true;
+    return false;
+}
+
+void td_file_search_merge(struct td_file_search *search)
+{
+    while (search->shard_indexes.count)
+        TD_PUSH(search->files, TD_POP(search->shard_indexes));
+    while (search->unread.count)
+        TD_PUSH(search->files, TD_POP(search->unread));
+}
+
 void td_file_search_free(struct td_file_search *search)
 {
+    td_strings_free(&search->unread);
     td_strings_free(&search->files);
     td_strings_free(&search->shard_indexes);
     td_map_free(&search->files_in_folder, NULL);

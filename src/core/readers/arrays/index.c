@@ -1,25 +1,9 @@
-/* Scanning one run: listing its files, and naming what they hold. */
+/* Scanning one run: listing its files, adding what they hold, and noticing when they change. */
+#include "core/base/bisect.h"
 #include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/arrays.h"
 #include "core/readers/arrays/file_formats.h"
-#include "core/readers/arrays/find_files.h"
-#include "core/readers/arrays/shards.h"
-
-#include <inttypes.h>
-
-struct run_scan {
-    struct td_arrays *self;
-    struct td_arrays_run *run;
-    struct td_scan *found;
-    bool is_last_run;             /* the others are never scanned again, so nothing in them is waited for */
-    struct td_file_search search; /* the run's files */
-    struct td_map shards;         /* the number of tensors that an index promises, by path */
-    struct td_map repetitions;    /* of the names that were taken already */
-    struct td_timeline *before;   /* what earlier scans found, or NULL */
-    bool stands_for_folder;       /* of the file that is being added */
-    struct td_buffer name;
-};
+#include "core/readers/arrays/run_scan.h"
 
 bool td_arrays_awaits(const struct td_arrays *self, const char *path)
 {
@@ -27,272 +11,302 @@ bool td_arrays_awaits(const struct td_arrays *self, const char *path)
     return td_dump_awaits(self->dump, path, &cut);
 }
 
-static bool is_shard(const struct run_scan *scan, const char *path)
+/* Without a cause it takes the warning back. */
+void td_warn_of_file(struct td_dump *dump, enum td_file_warning kind, const char *path, const char *cause)
 {
-    uint64_t total;
-    return td_map_find(&scan->shards, path, strlen(path)) || td_shard_number(path, &total);
+    char *topic = td_sprintf("warning %d of %s", kind, path);
+    if (cause)
+        td_dump_warn(dump, topic, "%s: %s", path, cause);
+    else
+        td_dump_retract(dump, topic);
+    free(topic);
 }
 
-/* Whether the file's tensors go by their own names, without the file's. */
-static bool stands_for_folder(const struct run_scan *scan, const char *path, const struct td_file_contents *contents)
+static const char *note_stamp(struct td_map *stamps, const char *path, uint64_t stamp)
 {
-    const struct td_entry *neighbours = td_map_find(&scan->search.files_in_folder, path, td_base_name(path) - path);
-    return contents->is_marker || is_shard(scan, path) ||
-           (contents->is_whole_model && neighbours && neighbours->number == 1);
+    struct td_entry *entry = td_map_at(stamps, path, strlen(path));
+    entry->number = stamp;
+    return entry->key;
 }
 
-/* Sets scan->name to what the run calls the tensor or fact that the file at `path` calls `own`. */
-static void compose_name(struct run_scan *scan, const char *path, const char *own)
+static bool is_indexed(const struct td_arrays_run *run, const char *path)
 {
-    const char *below = path + strlen(scan->run->folder), *base = td_base_name(below), *dot = strrchr(base, '.');
-    td_buffer_truncate(&scan->name, 0);
-    if (*own && (scan->run->file || scan->stands_for_folder)) {
-        td_buffer_add(&scan->name, below, scan->run->file ? 0 : base - below);
-    } else {
-        td_buffer_add(&scan->name, below, dot && dot > base ? (size_t)(dot - below) : strlen(below));
-        td_buffer_puts(&scan->name, *own ? "/" : "");
-    }
-    td_buffer_puts(&scan->name, own);
+    const struct td_entry *entry = td_map_find(&run->indexed, path, strlen(path));
+    return entry && entry->number;
 }
 
-/* NULL if the run has a tensor of that name. */
-static const struct td_series *take_series(struct run_scan *scan, const char *name)
+/* Takes over the parts. */
+static uint32_t keep_file(struct td_run_scan *scan, const char *path, struct td_file_contents *contents)
+{
+    struct td_arrays_file file = { contents->file, contents->parts };
+    file.stored.path = (char *)note_stamp(&scan->run->indexed, path, contents->file.stamp | 1);
+    contents->parts = (td_parts){ 0 };
+    for (size_t i = 0; i < file.parts.count; i++)
+        note_stamp(&scan->run->indexed, file.parts.items[i].path, file.parts.items[i].stamp);
+    return td_stable_array_add(&scan->self->files, &file);
+}
+
+static td_id add_array(struct td_run_scan *scan, uint32_t file, const struct td_listed_array *array,
+                       const struct td_series *series)
 {
     struct td_arrays *self = scan->self;
-    const struct td_series *series =
-        td_dump_add_series(self->dump, &(struct td_series){ .name = name, .node = name, .place = self->place });
-    while (self->taken_in_scan.count <= series->id)
-        TD_PUSH(self->taken_in_scan, 0);
-    bool taken = self->taken_in_scan.items[series->id] == self->scans ||
-                 (scan->before && td_timeline_dumps(scan->before, series).count);
-    self->taken_in_scan.items[series->id] = self->scans;
-    return taken ? NULL : series;
-}
-
-static const struct td_series *take_distinct_series(struct run_scan *scan)
-{
-    size_t length = scan->name.length;
-    const struct td_series *series;
-    while (!(series = take_series(scan, td_buffer_text(&scan->name)))) {
-        td_buffer_truncate(&scan->name, length);
-        uint64_t repetition = ++td_map_at(&scan->repetitions, scan->name.data, length)->number;
-        td_buffer_printf(&scan->name, "~%" PRIu64, repetition + 1);
-    }
-    return series;
-}
-
-static void add_array(struct run_scan *scan, const struct td_arrays_file *file, const struct td_listed_array *array)
-{
-    struct td_arrays *self = scan->self;
-    struct td_arrays_entry entry = { file, td_map_at(&self->layouts, array->layout->key, array->layout->length) };
-    compose_name(scan, file->stored.path, array->name);
-    struct td_datum datum = { .series = take_distinct_series(scan),
+    struct td_arrays_entry entry = { td_map_at(&self->layouts, array->layout->key, array->layout->length), file,
+                                     array->crc };
+    struct td_datum datum = { .series = series,
                               .time = scan->run->count++,
                               .offset = array->offset,
                               .bytes = array->bytes,
                               .file = td_stable_array_add(&self->entries, &entry) };
     td_id id = td_scan_add(scan->found, &datum);
+    scan->first_id = id - scan->added++;
     struct td_record record;
     struct td_error ignored;
     if (array->damaged) /* the failure notes it, so that it shows before anyone asks for the values */
         td_datum_load(self->dump, id, &record, &ignored);
+    return id;
 }
 
-/* A file can have one problem of each kind. */
-static void warn(struct run_scan *scan, const char *kind, const char *path, const char *cause)
+static void note_tie(struct td_run_scan *scan, struct td_map *places, const struct td_listed_array *array, td_id id)
 {
-    char *topic = td_sprintf("%s of %s", kind, path);
-    td_dump_warn(scan->self->dump, topic, "%s: %s", path, cause);
-    free(topic);
+    uint64_t place[] = { (uintptr_t)array->layout, array->offset };
+    struct td_entry *first = td_map_at(places, place, sizeof place); /* its id, plus 1 */
+    if (first->number)
+        td_stable_array_add(&scan->self->ties, &(struct td_arrays_tie){ id, first->number - 1 });
+    else
+        first->number = (uint64_t)id + 1;
 }
 
-/* Takes over the parts. */
-static const struct td_arrays_file *keep_file(struct td_arrays *self, const char *path,
-                                              struct td_file_contents *contents)
+td_id td_arrays_tied_to(void *state, td_id id)
 {
-    struct td_arrays_file file = { { td_map_at(&self->seen_paths, path, strlen(path))->key, contents->file_size },
-                                   contents->parts };
-    contents->parts = (td_parts){ 0 };
-    for (size_t i = 0; i < file.parts.count; i++)
-        td_map_put(&self->seen_paths, file.parts.items[i].path, NULL);
-    return td_stable_array_at(&self->files, td_stable_array_add(&self->files, &file));
+    const struct td_stable_array *ties = &((struct td_arrays *)state)->ties;
+    uint32_t count = ties->count;
+    uint32_t at = TD_BISECT(i, 0, count, ((const struct td_arrays_tie *)td_stable_array_at(ties, i))->id < id);
+    const struct td_arrays_tie *tie = at < count ? td_stable_array_at(ties, at) : NULL;
+    return tie && tie->id == id ? tie->first : TD_NO_ID;
 }
 
 /* Only where the tensors go by their own names, which are those of its nodes. */
-static void take_graph(struct run_scan *scan, const char *path, struct td_file_contents *contents)
+static void take_graph(struct td_run_scan *scan, const char *path, bool stands_for_folder,
+                       struct td_file_contents *contents)
 {
     struct td_arrays *self = scan->self;
-    bool at_top = !strchr(path + strlen(scan->run->folder), '/');
-    if (!contents->graph || !(scan->run->file || (scan->stands_for_folder && at_top)) ||
-        td_scan_has_graph(scan->found, self->place))
+    bool at_top = scan->run->file || !strchr(path + strlen(scan->run->folder), '/');
+    if (!contents->graph || !stands_for_folder || !at_top || td_scan_has_graph(scan->found, scan->run->place))
         return;
-    contents->graph->place = self->place;
+    contents->graph->place = scan->run->place;
     struct td_arrays_graph kept = { td_dump_keep_graph(self->dump, contents->graph), contents->attributes };
     contents->graph = NULL;
     td_stable_array_add(&self->graphs, &kept);
     td_scan_set_graph(scan->found, kept.graph);
 }
 
-static void add_contents(struct run_scan *scan, const char *path, struct td_file_contents *contents)
+static void add_details(struct td_run_scan *scan, const char *path, bool stands_for_folder,
+                        struct td_file_contents *contents)
 {
-    const struct td_arrays_file *file = keep_file(scan->self, path, contents);
-    const struct td_entry *promised = td_map_find(&scan->shards, path, strlen(path));
-    scan->stands_for_folder = stands_for_folder(scan, path, contents);
-    td_dump_retract(scan->self->dump, path);
-    take_graph(scan, path, contents);
-    for (size_t i = 0; i < contents->arrays.count; i++)
-        add_array(scan, file, &contents->arrays.items[i]);
     for (size_t i = 0; i < contents->facts.count; i += 2) {
-        compose_name(scan, path, contents->facts.items[i]);
-        td_scan_add_fact(scan->found, (struct td_fact){ TD_DETAIL, scan->name.data, contents->facts.items[i + 1] });
+        char *key = td_name_in_run(scan, path, stands_for_folder, contents->facts.items[i]);
+        td_scan_add_fact(scan->found, (struct td_fact){ TD_DETAIL, key, contents->facts.items[i + 1] });
+        free(key);
     }
+    for (size_t i = 0; i < contents->optimized.count; i++) {
+        struct td_optimized parameter = contents->optimized.items[i];
+        parameter.state = td_name_in_run(scan, path, stands_for_folder, parameter.state);
+        contents->optimized.items[i].name = NULL;
+        TD_PUSH(scan->optimized, parameter);
+    }
+    scan->has_sorted_file |= contents->is_sorted;
+    take_graph(scan, path, stands_for_folder, contents);
+}
+
+static void add_contents(struct td_run_scan *scan, const char *path, struct td_file_contents *contents)
+{
+    struct td_dump *dump = scan->self->dump;
+    uint32_t file = keep_file(scan, path, contents);
+    const struct td_shard *shard = td_map_get(&scan->shards, path);
+    bool stands_for_folder = td_stands_for_folder(scan, path, contents);
+    struct td_map places = { 0 };
+    td_dump_retract(dump, path);
+    for (size_t i = 0; i < contents->arrays.count; i++) {
+        const struct td_listed_array *array = &contents->arrays.items[i];
+        td_id id = add_array(scan, file, array, td_take_series(scan, path, stands_for_folder, array->name));
+        if (array->has_stored_values)
+            note_tie(scan, &places, array, id);
+    }
+    td_map_free(&places, NULL);
+    add_details(scan, path, stands_for_folder, contents);
     for (size_t i = 0; i < contents->siblings.count; i++)
         TD_PUSH(scan->search.files, td_strdup(contents->siblings.items[i]));
     if (contents->damage)
-        td_dump_damage(scan->self->dump, path, "%s: %s", path, contents->damage);
+        td_dump_damage(dump, path, "%s: %s", path, contents->damage);
     if (contents->warning)
-        warn(scan, "content", path, contents->warning);
-    if (promised && promised->number > contents->arrays.count)
-        warn(scan, "count", path, "it holds fewer tensors than its index says");
+        td_warn_of_file(dump, TD_OF_CONTENT, path, contents->warning);
+    if (shard && shard->tensors > contents->arrays.count)
+        td_warn_of_file(dump, TD_OF_COUNT, path, "it holds fewer tensors than its index says");
 }
 
-/* An .npy file's name tells which tensor is lost, so that is listed. */
-static void add_unreadable(struct run_scan *scan, const char *path, uint64_t size, struct td_error *err)
+/* A file of a format that is not read is listed as one tensor of unknown health. A broken .npy file is listed too,
+ * since its name tells which tensor is lost. */
+static void add_unreadable(struct td_run_scan *scan, const char *path, const struct td_file_contents *failed,
+                           struct td_error *err)
 {
-    struct td_file_contents contents = { .file_size = size };
-    struct td_array array = { .storage = td_plain_extent(0, size) };
-    td_array_mark_error(&array, path, err);
-    if (!td_ends(path, ".npy"))
+    struct td_file_contents contents = { .file = failed->file };
+    struct td_array array = { .storage = td_plain_extent(0, failed->file.size) };
+    if (failed->is_refused && td_starts(err->message, path))
+        td_array_mark(&array, TD_ARRAY_REFUSED, "%s", err->message + (td_base_name(path) - path));
+    else
+        td_array_mark_error(&array, path, err);
+    if (!failed->is_refused && !td_ends(path, ".npy"))
         td_dump_damage(scan->self->dump, path, "%s", err->message);
-    else if (td_contents_add(&contents, &(struct td_bytes){ .size = size }, "", &array, err))
+    else if (td_contents_add(&contents, &(struct td_bytes){ .size = failed->file.size }, "", &array, err))
         add_contents(scan, path, &contents);
     td_contents_free(&contents);
 }
 
-/* Hands over what open() listed, once. */
-static bool list_file(struct run_scan *scan, const char *path, struct td_file_contents *contents, struct td_error *err)
+/* Hands over what open() listed, once, unless it is out of date already. */
+static bool list_file(struct td_run_scan *scan, const char *path, struct td_file_contents *contents,
+                      struct td_error *err)
 {
     struct td_arrays *self = scan->self;
     *contents = self->opened ? *self->opened : (struct td_file_contents){ 0 };
-    if (self->opened) {
-        free(self->opened);
-        self->opened = NULL;
+    free(self->opened);
+    self->opened = NULL;
+    if (contents->file.stamp && contents->file.stamp == td_file_stamp(path))
         return true;
-    }
-    contents->growing = scan->is_last_run && td_arrays_awaits(self, path);
+    td_contents_free(contents);
+    contents->growing = scan->run->is_awaited && td_arrays_awaits(self, path);
     return td_list_file(path, contents, err);
 }
 
-/* Adds the shards that the search has not found, so that each is reported as missing. */
-static void add_shards(struct run_scan *scan, const char *index, const struct td_map *shards)
+static bool add_file(struct td_run_scan *scan, const char *path, struct td_error *err)
 {
-    td_strings *files = &scan->search.files, missing = { 0 };
-    struct td_map found = { 0 };
-    for (size_t i = 0; i < files->count; i++)
-        td_map_put(&found, files->items[i], files);
-    for (size_t i = 0; i < shards->capacity; i++) {
-        if (!shards->slots[i])
-            continue;
-        char *path = td_sprintf("%.*s%s", (int)(td_base_name(index) - index), index, shards->slots[i]->key);
-        td_map_at(&scan->shards, path, strlen(path))->number = shards->slots[i]->number;
-        if (!td_map_get(&found, path))
-            TD_PUSH(missing, td_strdup(path));
-        free(path);
-    }
-    td_strings_sort(&missing);
-    /* Model folders often keep the index of a second format that was never downloaded. */
-    if (!scan->run->file && missing.count == shards->count)
-        warn(scan, "content", index, "none of the shards that it names is here as a tensor file");
-    else
-        for (size_t i = 0; i < missing.count; i++)
-            TD_PUSH(*files, td_strdup(missing.items[i]));
-    td_strings_free(&missing);
-    td_map_free(&found, NULL);
-}
-
-static void add_index(struct run_scan *scan, const char *path, const struct td_map *shards)
-{
-    const char *name = td_base_name(path);
-    if (td_map_find(&scan->shards, path, strlen(path)) || td_map_find(shards, name, strlen(name))) {
-        td_dump_damage(scan->self->dump, path, "%s: it is named as a shard, but is an index", path);
-    } else {
-        td_dump_retract(scan->self->dump, path);
-        add_shards(scan, path, shards);
-    }
-}
-
-static bool add_file(struct run_scan *scan, const char *path, struct td_error *err)
-{
-    if (td_map_find(&scan->self->seen_paths, path, strlen(path)))
+    if (is_indexed(scan->run, path))
         return true;
     struct td_file_contents contents;
     bool listed = list_file(scan, path, &contents, err), stopped = !listed && td_error_is_stop(err);
     bool unfinished = contents.growing && (listed ? contents.cut : err->kind == TD_CUT);
-    if (listed && contents.shards.count) {
-        add_index(scan, path, &contents.shards);
-    } else if (listed && !unfinished) {
+    uint64_t stamp = contents.file.stamp ? contents.file.stamp : td_file_stamp(path);
+    if (listed && contents.shards.count)
+        td_scan_shard_index(scan, path, &contents);
+    else if (listed && !unfinished)
         add_contents(scan, path, &contents);
-    } else if (!stopped && !unfinished) {
-        add_unreadable(scan, path, contents.file_size, err);
-    }
+    else if (!stopped && !unfinished)
+        add_unreadable(scan, path, &contents, err);
+    if (!is_indexed(scan->run, path))
+        note_stamp(&scan->run->unindexed, path, stamp);
     td_contents_free(&contents);
     return !stopped && td_scan_pause(scan->found, err);
 }
 
-/* Without an index, only their names tell that some are missing. Sorted, the shards of a model are neighbours. */
-static void count_numbered_shards(struct run_scan *scan)
+static bool find_files(const struct td_arrays *self, struct td_arrays_run *run, struct td_file_search *search,
+                       struct td_error *err)
 {
-    const td_strings *files = &scan->search.files;
-    for (size_t first = 0, end; first < files->count; first = end) {
-        uint64_t total;
-        const char *path = files->items[first], *number = td_shard_number(path, &total);
-        for (end = first + 1; number && end < files->count && strncmp(files->items[end], path, number - path) == 0;)
-            end++;
-        if (!number || td_map_find(&scan->shards, path, strlen(path)))
-            continue;
-        if (end - first < total && !td_arrays_awaits(scan->self, files->items[end - 1]))
-            warn(scan, "siblings", path, "not all shards of its model are here");
-    }
+    if (run->file)
+        TD_PUSH(search->files, td_strdup(run->file));
+    for (size_t i = 0; i < run->files.count; i++)
+        td_file_search_add(search, run->files.items[i]);
+    if (run->file || self->ranks)
+        return true;
+    search->dump = self->dump;
+    search->stamps = &run->folders;
+    if (td_equal(run->folder, self->root))
+        search->left_out = &self->run_names;
+    else
+        search->above = self->root;
+    return td_find_files(search, run->folder, err);
 }
 
-static bool find_files(struct run_scan *scan, struct td_error *err)
+static void free_scan(struct td_run_scan *scan)
 {
-    const struct td_arrays *self = scan->self;
-    const char *folder = scan->run->folder;
-    if (scan->run->file) {
-        TD_PUSH(scan->search.files, td_strdup(scan->run->file));
-        return true;
+    for (size_t i = 0; i < scan->optimized.count; i++) {
+        free(scan->optimized.items[i].state);
+        free(scan->optimized.items[i].name);
     }
-    scan->search.dump = self->dump;
-    if (td_equal(folder, self->root))
-        scan->search.left_out = &self->run_names;
-    else
-        scan->search.above = self->root;
-    bool ok = td_find_files(&scan->search, folder, err);
-    for (size_t i = 0; ok && i < scan->search.shard_indexes.count; i++)
-        ok = add_file(scan, scan->search.shard_indexes.items[i], err);
-    if (ok)
-        count_numbered_shards(scan);
-    return ok;
+    free(scan->optimized.items);
+    td_timeline_unref(scan->before);
+    td_file_search_free(&scan->search);
+    td_map_free(&scan->shards, free);
+    td_map_free(&scan->owners, NULL);
+    td_map_free(&scan->repetitions, NULL);
 }
 
 bool td_arrays_scan(void *state, uint32_t timeline, struct td_scan *found, struct td_error *err)
 {
     struct td_arrays *self = state;
-    struct run_scan scan = { self, &self->runs.items[timeline], found, timeline + 1 == self->runs.count };
+    struct td_arrays_run *run = &self->runs.items[timeline];
     struct td_run before;
-    td_dump_peek_run(self->dump, 0, timeline, &before);
-    scan.before = before.timeline;
+    td_dump_peek_run(self->dump, run->place->rank, run->number, &before);
+    struct td_run_scan scan = { self, run, found, before.timeline };
+    const struct td_file_search *search = &scan.search;
+    run->is_awaited = td_dump_follows(self->dump) && run->number + 1 == td_rank_run_count(self->dump, run->place->rank);
+    run->has_new_files = false;
     self->scans++;
-    bool ok = find_files(&scan, err);
-    for (size_t i = 0; ok && i < scan.search.files.count; i++) { /* an index makes the list longer */
-        td_job_progress(i, scan.search.files.count);
-        ok = add_file(&scan, scan.search.files.items[i], err);
+    bool ok = find_files(self, run, &scan.search, err);
+    for (size_t i = 0; ok && i < search->shard_indexes.count; i++)
+        ok = add_file(&scan, search->shard_indexes.items[i], err);
+    if (ok && !run->file)
+        td_count_numbered_shards(&scan);
+    for (size_t i = 0; ok && i < search->files.count; i++) { /* an index makes the list longer */
+        td_job_progress(i, search->files.count);
+        ok = add_file(&scan, search->files.items[i], err);
     }
-    td_timeline_unref(scan.before);
-    td_file_search_free(&scan.search);
-    td_map_free(&scan.shards, NULL);
-    td_map_free(&scan.repetitions, NULL);
-    td_buffer_free(&scan.name);
+    for (size_t i = 0; ok && i < search->unread.count; i++) /* last, since most are parts of the others */
+        ok = add_file(&scan, search->unread.items[i], err);
+    if (ok && !scan.before)
+        td_name_optimizer_states(&scan);
+    free_scan(&scan);
     return ok;
+}
+
+/* Clutter comes and goes in a training folder, and only a new file of tensors counts. */
+static bool has_new_files(const struct td_arrays *self, struct td_arrays_run *run)
+{
+    struct td_file_search search = { 0 };
+    struct td_error ignored;
+    if (!td_stamps_differ(&run->folders))
+        return run->has_new_files;
+    bool found = !find_files(self, run, &search, &ignored);
+    td_file_search_merge(&search);
+    for (size_t i = 0; !found && i < search.files.count; i++) {
+        const char *path = search.files.items[i];
+        found = !is_indexed(run, path) && !td_map_find(&run->unindexed, path, strlen(path));
+    }
+    td_file_search_free(&search);
+    return found;
+}
+
+static bool has_changed_file(const struct td_map *indexed)
+{
+    for (size_t i = 0; i < indexed->capacity; i++)
+        if (indexed->slots[i] && indexed->slots[i]->number &&
+            indexed->slots[i]->number != (td_file_stamp(indexed->slots[i]->key) | 1))
+            return true;
+    return false;
+}
+
+static void forget_files(struct td_dump *dump, struct td_map *stamps)
+{
+    for (size_t i = 0; i < stamps->capacity; i++) {
+        if (!stamps->slots[i])
+            continue;
+        stamps->slots[i]->number = 0;
+        td_dump_retract(dump, stamps->slots[i]->key);
+        for (int kind = 0; kind < TD_FILE_WARNINGS; kind++)
+            td_warn_of_file(dump, kind, stamps->slots[i]->key, NULL);
+    }
+}
+
+bool td_arrays_forget_changed(void *state, uint32_t timeline)
+{
+    struct td_arrays *self = state;
+    struct td_arrays_run *run = &self->runs.items[timeline];
+    if (!has_changed_file(&run->indexed) &&
+        (run->is_awaited || (!td_stamps_differ(&run->unindexed) && !has_new_files(self, run))))
+        return false;
+    forget_files(self->dump, &run->indexed);
+    forget_files(self->dump, &run->unindexed);
+    forget_files(self->dump, &run->folders);
+    td_map_free(&run->unindexed, NULL);
+    td_map_free(&run->folders, NULL);
+    run->count = 0;
+    return true;
 }

@@ -75,6 +75,14 @@ static bool are_runs(const char *root, const td_strings *names, bool following)
     return alike;
 }
 
+bool td_entries_are_runs(const char *root, const td_strings *names)
+{
+    char *pattern = names->count > 1 ? pattern_of(root, names->items[0]) : NULL;
+    bool found = pattern && are_runs(root, names, false);
+    free(pattern);
+    return found;
+}
+
 static void free_family(void *names)
 {
     td_strings_free(names);
@@ -107,14 +115,17 @@ bool td_runs_detect(const char *root, bool following, char **pattern, struct td_
     const char *found = NULL;
     size_t candidates = 0;
     bool ok = find_families(root, &families, err);
-    for (size_t i = 0; ok && candidates < 2 && i < families.capacity; i++) {
-        const td_strings *names = families.slots[i] ? families.slots[i]->pointer : NULL;
-        if (names && (names->count > 1 || (following && families.count == 1)) && are_runs(root, names, following)) {
-            found = families.slots[i]->key;
-            candidates++;
+    /* Pickles beside other numbered files are mostly side data, such as the state of a random generator. */
+    for (int pickles = 0; pickles < 2 && !candidates; pickles++)
+        for (size_t i = 0; ok && candidates < 2 && i < families.capacity; i++) {
+            const td_strings *names = families.slots[i] ? families.slots[i]->pointer : NULL;
+            if (names && td_word_in(strrchr(names->items[0], '.'), ".pkl .pickle") == pickles &&
+                (names->count > 1 || (following && families.count == 1)) && are_runs(root, names, following)) {
+                found = families.slots[i]->key;
+                candidates++;
+            }
+            ok = td_job_poll(err);
         }
-        ok = td_job_poll(err);
-    }
     /* With two such series neither is the runs, and one run shows everything. */
     *pattern = ok && candidates == 1 ? td_strdup(found) : NULL;
     td_map_free(&families, free_family);

@@ -16,12 +16,16 @@ bool td_shard_index_recognise(const struct td_file_head *head)
 
 static bool add_weight(void *context, const char *key, struct td_json value, struct td_error *err)
 {
-    struct td_map *shards = context;
+    struct td_file_contents *contents = context;
+    struct td_map *shards = &contents->shards;
     cJSON *tree = td_json_parse_small(value);
     char *path = td_path_beside("", td_or(cJSON_GetStringValue(tree), ""));
     bool ok = path || td_fail(err, "the entry for %.200s names no file in the index's folder", key);
-    if (ok)
-        td_map_at(shards, path, strlen(path))->number++;
+    if (ok) {
+        struct td_entry *shard = td_map_at(shards, path, strlen(path));
+        shard->number++;
+        td_map_put(&contents->shard_of, key, shard);
+    }
     free(path);
     cJSON_Delete(tree);
     return ok && (shards->count <= MOST_SHARDS || td_fail(err, "it is past the limit of %d shards", MOST_SHARDS));
@@ -37,7 +41,7 @@ bool td_shard_index_list(struct td_bytes *file, struct td_file_contents *content
     char *text = td_bytes_load(file, 0, file->size, err);
     if (!text)
         return false;
-    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, &contents->shards, err) &&
+    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, contents, err) &&
               (contents->shards.count || td_fail(err, "its weight_map names no shards"));
     free(text);
     return ok || td_fail_in(err, "%s", file->path);

@@ -8,10 +8,11 @@
 struct td_bytes *td_stored_file_open(const struct td_stored_file *file, struct td_error *err)
 {
     struct td_bytes *bytes = td_bytes_open(file->path, err);
-    if (!bytes || bytes->size == file->size)
+    if (!bytes || bytes->stamp == file->stamp)
         return bytes;
     td_bytes_unref(bytes);
-    return td_fail_null(err, "%s: the file has changed in size since it was listed", file->path);
+    td_error_set(err, TD_CUT, "%s: the file has changed since it was listed", file->path);
+    return NULL;
 }
 
 struct td_bytes *td_part_open(const td_parts *parts, uint64_t part, struct td_error *err)
@@ -35,6 +36,12 @@ char *td_path_beside(const char *path, const char *name)
     if (!*name || *name == '/' || td_starts(name, "../") || strstr(name, "/../"))
         return NULL;
     return td_sprintf("%.*s%s", (int)(td_base_name(path) - path), path, name);
+}
+
+size_t td_stem_length(const char *path)
+{
+    const char *base = td_base_name(path), *dot = strrchr(base, '.');
+    return dot && dot > base ? (size_t)(dot - path) : strlen(path);
 }
 
 struct file_range {
@@ -61,7 +68,8 @@ struct td_bytes *td_extent_open(struct td_bytes *file, struct td_extent extent, 
     if (extent.deflated)
         return td_bytes_inflate(file, extent.offset, extent.packed_size, extent.size, extent.crc);
     struct file_range *self = TD_NEW(struct file_range, .file = td_bytes_ref(file), .offset = extent.offset);
-    self->base = (struct td_bytes){ .size = extent.packed_size, .path = td_strdup(file->path) };
+    self->base =
+        (struct td_bytes){ .size = extent.packed_size, .path = td_strdup(file->path), .sequential = file->sequential };
     self->base.read = read_range;
     self->base.destroy = destroy_range;
     return &self->base;

@@ -16,7 +16,7 @@ const struct td_series *td_call_series(struct td_call *call, const char *name, c
 {
     *slice = td_find_subscript(call->dump, name);
     char *bare = td_strndup(name, *slice ? (size_t)(*slice - name) : strlen(name));
-    const struct td_series *series = td_find_series(call->answer->run.timeline, bare, &call->choices, call->err);
+    const struct td_series *series = td_find_series_and_run(&call->answer->run, bare, &call->choices, call->err);
     free(bare);
     return series;
 }

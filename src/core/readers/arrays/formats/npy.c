@@ -1,168 +1,67 @@
-/* The .npy header is a Python dict literal, which is parsed and never evaluated. */
+/* An .npy file holds one array, or several end to end where a program saved to it again and again. */
 #include "core/readers/arrays/formats/npy.h"
 
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/npy_header.h"
+#include "core/readers/arrays/formats/plain_pickle.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-static const char MAGIC[] = "\x93NUMPY";
-enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_AT = MAGIC_SIZE + 2, LONGEST_WORD = 64 };
-enum { HAS_DTYPE = 1, HAS_ORDER = 2, HAS_SHAPE = 4 };
-
-static void set_string_dtype(struct td_array *array, bool unicode, uint64_t characters)
-{
-    array->dtype = TD_DTYPE(unicode ? TD_UNICODE : TD_BYTES);
-    array->string_width = characters * (unicode ? sizeof(uint32_t) : 1);
-}
-
-void td_npy_set_dtype(struct td_array *array, const char *code)
-{
-    uint64_t characters;
-    const char *type = code + (*code && strchr("<>|=", *code));
-    array->big_endian = *code == '>';
-    array->dtype = td_dtype_find(TD_BY_NPY, type);
-    if (array->dtype)
-        return;
-    if ((*type == 'S' || *type == 'U') && td_parse_unsigned(type + 1, strlen(type + 1), &characters) &&
-        characters <= INT32_MAX) {
-        set_string_dtype(array, *type == 'U', characters);
-    } else if (td_equal(type, "V2")) {
-        array->dtype = TD_DTYPE(TD_BFLOAT16);
-        td_array_mark(array, TD_ARRAY_READABLE, "bfloat16 is a guess: the file says only V2, two untyped bytes");
-    } else if (td_equal(type, "f1")) { /* as ml_dtypes spells it */
-        array->dtype = td_dtype_find(TD_BY_NAME, "float8_e5m2");
-    } else if (*type == 'O') {
-        array->dtype = TD_DTYPE(TD_BYTES);
-        td_array_mark(array, TD_ARRAY_REFUSED, "it is an array of pickled Python objects, which are never loaded");
-    } else {
-        td_array_mark(array, TD_ARRAY_REFUSED, "its dtype %s is unknown%s", code,
-                      td_equal(type, "V1") ? ": NumPy saves most 8-bit and 4-bit types alike; use safetensors" : "");
-    }
-}
-
-/* Keeps as much of a quoted string as fits. */
-static bool take_string(const char **at, char word[LONGEST_WORD])
-{
-    if (!td_take_token(at, "'") && !td_take_token(at, "\""))
-        return false;
-    const char *end = *at;
-    while (*end && *end != (*at)[-1])
-        end += 1 + (*end == '\\' && end[1]);
-    snprintf(word, LONGEST_WORD, "%.*s", (int)TD_MIN(end - *at, LONGEST_WORD), *at);
-    *at = end + (*end != '\0');
-    return *end;
-}
-
-static bool take_dtype(const char **at, struct td_array *array)
-{
-    char word[LONGEST_WORD];
-    if (take_string(at, word)) {
-        td_npy_set_dtype(array, word);
-        return true;
-    }
-    if (!td_take_token(at, "["))
-        return false;
-    td_array_mark(array, TD_ARRAY_REFUSED, "its dtype is a record of fields; save each field as an array");
-    for (size_t depth = 1; depth;) {
-        if (take_string(at, word))
-            continue;
-        if (!**at)
-            return false;
-        depth += (**at == '[') - (**at == ']');
-        ++*at;
-    }
-    return true;
-}
-
-static bool take_shape(const char **at, struct td_array *array)
-{
-    if (!td_take_token(at, "("))
-        return false;
-    array->has_shape = true;
-    for (bool more = true; !td_take_token(at, ")"); more = td_take_token(at, ",")) {
-        uint64_t length;
-        size_t digits = strspn(*at, "0123456789");
-        if (!more || !digits)
-            return false;
-        td_array_add_axis(array, td_parse_unsigned(*at, digits, &length) ? length : UINT64_MAX);
-        *at += digits;
-        td_take_token(at, "L"); /* Python 2 */
-    }
-    return true;
-}
-
-static bool take_order(const char **at, struct td_array *array)
-{
-    array->column_major = td_take_token(at, "True");
-    return array->column_major || td_take_token(at, "False");
-}
-
-static bool take_dict(const char **at, struct td_array *array)
-{
-    unsigned seen = 0;
-    if (!td_take_token(at, "{"))
-        return false;
-    for (bool more = true; !td_take_token(at, "}"); more = td_take_token(at, ",")) {
-        char key[LONGEST_WORD];
-        if (!more || !take_string(at, key) || !td_take_token(at, ":"))
-            return false;
-        unsigned field = td_equal(key, "descr")           ? HAS_DTYPE
-                         : td_equal(key, "fortran_order") ? HAS_ORDER
-                         : td_equal(key, "shape")         ? HAS_SHAPE
-                                                          : 0;
-        if (!field || seen & field)
-            return false;
-        seen |= field;
-        if (!(field == HAS_DTYPE ? take_dtype : field == HAS_ORDER ? take_order : take_shape)(at, array))
-            return false;
-    }
-    return seen == (HAS_DTYPE | HAS_ORDER | HAS_SHAPE);
-}
-
-bool td_npy_parse(struct td_bytes *bytes, struct td_array *array, struct td_error *err)
-{
-    uint8_t preamble[LENGTH_AT];
-    uint32_t length = 0;
-    if (!td_bytes_read(bytes, 0, preamble, sizeof preamble, err))
-        return false;
-    if (memcmp(preamble, MAGIC, MAGIC_SIZE) != 0)
-        return td_fail(err, "%s: not in the npy format", bytes->path);
-    unsigned version = preamble[MAGIC_SIZE], width = version == 1 ? sizeof(uint16_t) : sizeof length;
-    if (version < 1 || version > 3)
-        return td_fail(err, "%s: npy version %u is unknown; 1 to 3 are read", bytes->path, version);
-    if (!td_bytes_read(bytes, LENGTH_AT, &length, width, err))
-        return false;
-    if (length > TD_MAX_NPY_HEADER)
-        return td_fail(err, "%s: an npy header of %" PRIu32 " bytes is past the limit of %d MiB", bytes->path, length,
-                       TD_MAX_NPY_HEADER >> 20);
-    char *header = td_bytes_load(bytes, LENGTH_AT + width, length, err);
-    if (!header)
-        return false;
-    const char *at = header;
-    array->start = LENGTH_AT + width + length;
-    /* Anything but padding would mean that the length is wrong, and the values with it. */
-    bool ok = (take_dict(&at, array) && td_skip_blanks(at) == header + length) ||
-              td_fail(err, "%s: the npy header is malformed at byte %td", bytes->path, LENGTH_AT + width + at - header);
-    free(header);
-    return ok;
-}
+struct npy_file {
+    struct td_bytes *file, *bytes;
+    struct td_extent extent;
+    const char *name;
+    struct td_file_contents *contents;
+};
 
 bool td_npy_recognise(const struct td_file_head *head)
 {
-    return td_starts(head->data, MAGIC);
+    return td_starts(head->data, TD_NPY_MAGIC);
+}
+
+/* Moves `*at` past the array, or to the end if its length is unknown. */
+static bool list_array(const struct npy_file *npy, uint64_t *at, struct td_error *err)
+{
+    struct td_array array = { .storage = npy->extent };
+    if (!td_npy_parse(npy->bytes, *at, &array, err))
+        return false;
+    *at = array.start;
+    if (td_npy_holds_objects(&array)) {
+        if (td_pickle_list_at(npy->file, npy->extent, npy->bytes, at, npy->name, npy->contents, err))
+            return true;
+        td_array_mark_error(&array, npy->file->path, err);
+    }
+    bool ok =
+        td_contents_add(npy->contents, npy->file, npy->name, &array, err) || td_fail_in(err, "%s", npy->file->path);
+    *at = array.state == TD_ARRAY_READABLE ? array.start + TD_MIN(td_array_span(&array), npy->bytes->size - array.start)
+                                           : npy->bytes->size;
+    return ok;
+}
+
+static bool starts_array(struct td_bytes *bytes, uint64_t at)
+{
+    char magic[sizeof TD_NPY_MAGIC] = "";
+    struct td_error ignored;
+    return at < bytes->size && td_bytes_read(bytes, at, magic, sizeof magic - 1, &ignored) &&
+           td_equal(magic, TD_NPY_MAGIC);
+}
+
+bool td_npy_list_extent(struct td_bytes *file, struct td_extent extent, const char *name,
+                        struct td_file_contents *contents, struct td_error *err)
+{
+    struct npy_file npy = { file, td_extent_open(file, extent, err), extent, name, contents };
+    uint64_t at = 0;
+    bool ok = npy.bytes && list_array(&npy, &at, err);
+    for (uint64_t start = at; ok && starts_array(npy.bytes, at); start = at)
+        if (!list_array(&npy, &at, err)) {
+            contents->cut |= err->kind == TD_CUT;
+            at = start;
+            break;
+        }
+    ok = ok && td_contents_add_unread_bytes(contents, npy.bytes, name, at, npy.bytes->size, err);
+    td_bytes_unref(npy.bytes);
+    return ok;
 }
 
 bool td_npy_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
-    struct td_array array = { .storage = td_plain_extent(0, file->size) };
-    if (!td_npy_parse(file, &array, err))
-        return false;
-    if (!td_contents_add(contents, file, "", &array, err))
-        return false;
-    uint64_t unread = array.state == TD_ARRAY_READABLE ? file->size - array.start - TD_LAST(contents->arrays).bytes : 0;
-    if (unread)
-        td_contents_note(&contents->warning, "only its first array is read, and not the %" PRIu64 " byte%s after it",
-                         unread, td_plural(unread));
-    return true;
+    return td_npy_list_extent(file, td_plain_extent(0, file->size), "", contents, err);
 }

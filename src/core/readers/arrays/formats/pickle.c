@@ -1,17 +1,24 @@
 /* The stack machine that a pickle is a program for. */
 #include "core/readers/arrays/formats/pickle.h"
 
-#include "core/base/job.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/readers/arrays/unread_formats.h"
+
+#include <inttypes.h>
 
 enum { MOST_MEMORY = 2 * TD_MAX_HEADER, HIGHEST_PROTOCOL = 5, WIDEST_MEMO_GAP = 256 };
+enum { KEPT_OF_TEXT = TD_MAX_NAME + 1, KEPT_OF_BYTES = 256, SHARED_INTS = 256 };
+
+static const char ENDS_EARLY[] = "it ends early";
 
 typedef TD_LIST(uint32_t) numbers;
 
 struct machine {
     struct td_pickle *pickle;
-    size_t at, size;
+    struct td_window window;
+    uint64_t at, size;
+    td_py shared_ints[SHARED_INTS], shared_bools[2]; /* a checkpoint is full of these, so each is made once */
     numbers stack, marks, memo;
     const char *fault; /* sticky: operands read as zero from then on */
     bool stopped;
@@ -29,9 +36,18 @@ static void fault(struct machine *m, const char *cause)
 static bool skip(struct machine *m, uint64_t length)
 {
     if (length > m->size - m->at)
-        fault(m, "it ends early");
+        fault(m, ENDS_EARLY);
     m->at += m->fault ? 0 : length;
     return !m->fault;
+}
+
+/* Copies the next `length` bytes, without moving past them. */
+static void peek(struct machine *m, void *out, size_t length)
+{
+    if (length && length <= m->size - m->at) {
+        td_window_byte(&m->window, m->at);
+        td_window_read(&m->window, m->at, out, length);
+    }
 }
 
 static td_py add_value(struct machine *m, struct td_py_value value)
@@ -119,23 +135,32 @@ static void push_empty(struct machine *m, uint64_t operand, int kind)
     TD_PUSH(m->stack, kind == TD_PY_NONE ? 0 : add_value(m, (struct td_py_value){ .kind = kind }));
 }
 
+static void push_shared(struct machine *m, td_py *shared, struct td_py_value value)
+{
+    *shared = *shared ? *shared : add_value(m, value);
+    TD_PUSH(m->stack, *shared);
+}
+
 static void push_bool(struct machine *m, uint64_t operand, int truth)
 {
-    push(m, (struct td_py_value){ .kind = TD_PY_BOOL, .integer = truth });
+    push_shared(m, &m->shared_bools[truth], (struct td_py_value){ .kind = TD_PY_BOOL, .integer = truth });
 }
 
 static void push_int(struct machine *m, uint64_t operand, int detail)
 {
-    push(m, (struct td_py_value){ .kind = TD_PY_INT, .integer = (int32_t)operand });
+    struct td_py_value value = { .kind = TD_PY_INT, .integer = (int32_t)operand };
+    push_shared(m, operand < SHARED_INTS ? &m->shared_ints[operand] : &(td_py){ 0 }, value);
 }
 
 static void push_long(struct machine *m, uint64_t length, int detail)
 {
-    const char *digits = m->pickle->data + m->at;
+    uint8_t digits[sizeof(int64_t)] = { 0 };
+    size_t kept = TD_MIN(length, sizeof digits);
+    peek(m, digits, kept);
     if (!skip(m, length))
         return;
-    int64_t integer = length && digits[length - 1] & 0x80 ? -1 : 0;
-    memcpy(&integer, digits, TD_MIN(length, sizeof integer));
+    int64_t integer = kept && digits[kept - 1] & 0x80 ? -1 : 0;
+    memcpy(&integer, digits, kept);
     push(m, (struct td_py_value){ .kind = length <= sizeof integer ? TD_PY_INT : TD_PY_OPAQUE, .integer = integer });
 }
 
@@ -146,8 +171,31 @@ static void push_float(struct machine *m, uint64_t big_endian_bits, int detail)
 
 static void push_string(struct machine *m, uint64_t length, int kind)
 {
-    if (skip(m, length))
-        push(m, (struct td_py_value){ .kind = kind, .at = m->at - length, .length = length });
+    struct td_buffer *strings = &m->pickle->strings;
+    size_t kept = TD_MIN(length, kind == TD_PY_TEXT ? KEPT_OF_TEXT : KEPT_OF_BYTES);
+    td_buffer_add(strings, (uint64_t[]){ m->at, length }, 2 * sizeof(uint64_t));
+    push(m, (struct td_py_value){ .kind = kind, .at = strings->length, .length = kept });
+    td_buffer_fill(strings, '\0', kept + 1);
+    peek(m, strings->data + TD_LAST(m->pickle->values).at, kept);
+    skip(m, length);
+}
+
+static void push_line(struct machine *m)
+{
+    uint64_t end = m->at;
+    while (end < m->size && !m->window.failed && td_window_byte(&m->window, end) != '\n')
+        end++;
+    push_string(m, end - m->at, TD_PY_TEXT);
+    skip(m, 1);
+}
+
+/* Python 2 writes an integer past 32 bits in decimal. */
+static void push_decimal(struct machine *m, uint64_t operand, int detail)
+{
+    push_line(m);
+    struct td_py_value *value = &TD_LAST(m->pickle->values);
+    *value =
+        (struct td_py_value){ .kind = TD_PY_INT, .integer = strtoll(m->pickle->strings.data + value->at, NULL, 10) };
 }
 
 static void push_tuple(struct machine *m, uint64_t operand, int count)
@@ -204,11 +252,17 @@ static void push_instance_with_keywords(struct machine *m, uint64_t operand, int
 
 static void push_global_lines(struct machine *m, uint64_t operand, int detail)
 {
-    for (int line = 0; line < 2; line++) {
-        push_string(m, strcspn(m->pickle->data + m->at, "\n"), TD_PY_TEXT);
-        skip(m, 1);
-    }
+    push_line(m);
+    push_line(m);
     push_pair(m, 0, TD_PY_GLOBAL);
+}
+
+/* Python 2's old classes: the class and its arguments come after a mark. */
+static void push_old_instance(struct machine *m, uint64_t operand, int detail)
+{
+    push_tuple(m, 0, SINCE_MARK);
+    td_py arguments = pop(m), class = td_py_next(m->pickle, &td_py_at(m->pickle, arguments)->first);
+    push(m, (struct td_py_value){ .kind = TD_PY_INSTANCE, .head = class, .tail = arguments });
 }
 
 static void set_state(struct machine *m, uint64_t operand, int detail)
@@ -257,6 +311,7 @@ static const struct {
     ['K'] = { push_int, 1 },                    /* BININT1 */
     ['M'] = { push_int, 2 },                    /* BININT2 */
     ['J'] = { push_int, 4 },                    /* BININT */
+    ['I'] = { push_decimal },                   /* INT */
     [0x8a] = { push_long, 1 },                  /* LONG1 */
     [0x8b] = { push_long, 4 },                  /* LONG4 */
     ['G'] = { push_float, 8 },                  /* BINFLOAT */
@@ -295,6 +350,7 @@ static const struct {
     ['R'] = { push_pair, 0, TD_PY_CALL },       /* REDUCE */
     [0x81] = { push_pair, 0, TD_PY_INSTANCE },  /* NEWOBJ */
     [0x92] = { push_instance_with_keywords },   /* NEWOBJ_EX */
+    ['o'] = { push_old_instance },              /* OBJ */
     ['Q'] = { push_pair, 0, TD_PY_PERSISTENT }, /* BINPERSID */
     ['b'] = { set_state },                      /* BUILD */
     ['q'] = { remember, 1 },                    /* BINPUT */
@@ -306,43 +362,49 @@ static const struct {
 
 static void step(struct machine *m)
 {
-    const char *at = m->pickle->data + m->at;
-    __typeof__(*opcodes) *opcode = &opcodes[(uint8_t)*at];
     uint64_t operand = 0;
-    if (!skip(m, 1 + opcode->operand_size))
+    if (!skip(m, 1))
         return;
-    memcpy(&operand, at + 1, opcode->operand_size);
+    __typeof__(*opcodes) *opcode = &opcodes[td_window_byte(&m->window, m->at - 1)];
+    peek(m, &operand, opcode->operand_size);
+    if (!skip(m, opcode->operand_size))
+        return;
     if (opcode->act)
         opcode->act(m, operand, opcode->detail);
     else
         fault(m, "it has an opcode that protocols 2 to 5 do not use");
 }
 
-/* The pickle's own bytes count, since its strings lie in them. */
 static size_t memory_of(const struct machine *m)
 {
-    return m->size + m->pickle->values.count * sizeof(struct td_py_value) +
+    return m->pickle->strings.length + m->pickle->values.count * sizeof(struct td_py_value) +
            m->pickle->cells.count * sizeof(struct td_py_cell) +
            (m->stack.count + m->marks.count + m->memo.count) * sizeof(uint32_t);
 }
 
-bool td_pickle_parse(struct td_bytes *bytes, struct td_pickle *pickle, struct td_error *err)
+bool td_pickle_parse(struct td_bytes *bytes, uint64_t *at, struct td_pickle *pickle, struct td_error *err)
 {
-    struct machine m = { .pickle = pickle, .size = bytes->size };
-    pickle->data = td_bytes_load(bytes, 0, bytes->size, err);
+    struct machine m = { .pickle = pickle, .window = { .bytes = bytes, .err = err }, .at = *at, .size = bytes->size };
     add_value(&m, (struct td_py_value){ .kind = TD_PY_NONE });
     TD_PUSH(pickle->cells, (struct td_py_cell){ 0 });
-    bool ok = pickle->data;
+    bool ok = true;
     while (ok && !m.stopped) {
-        size_t at = m.at;
+        uint64_t start = m.at;
         step(&m);
-        if (m.fault)
-            ok = td_fail(err, "%s: the pickle is malformed at its byte %zu: %s", bytes->path, at, m.fault);
+        if (m.window.failed)
+            ok = false;
+        else if (m.fault)
+            ok = td_fail_as(err, m.fault == ENDS_EARLY ? TD_CUT : TD_FAILED,
+                            "%s: the pickle is malformed at its byte %" PRIu64 ": %s", bytes->path, start, m.fault);
         else if (memory_of(&m) > MOST_MEMORY)
             ok = td_fail(err, "%s: the pickle's objects are past the limit of %d MiB", bytes->path, MOST_MEMORY >> 20);
-        else
-            ok = td_job_poll(err);
     }
+    /* joblib breaks off its pickle for the bytes of each array. */
+    if (m.fault && !m.window.failed && pickle->strings.data &&
+        memmem(pickle->strings.data, pickle->strings.length, "joblib.", strlen("joblib.")))
+        td_error_set(err, TD_FAILED, "%s: %s", bytes->path, TD_JOBLIB_REFUSAL);
+    *at = m.at;
+    td_window_close(&m.window);
     free(m.stack.items);
     free(m.marks.items);
     free(m.memo.items);
@@ -351,7 +413,7 @@ bool td_pickle_parse(struct td_bytes *bytes, struct td_pickle *pickle, struct td
 
 void td_pickle_free(struct td_pickle *pickle)
 {
-    free(pickle->data);
+    td_buffer_free(&pickle->strings);
     free(pickle->values.items);
     free(pickle->cells.items);
 }

@@ -92,6 +92,27 @@ static bool add_member(void *context, const char *key, struct td_json value, str
     return td_contents_add(header->contents, header->file, key, &array, err);
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+    return TD_ORDER(((const struct td_listed_array *)left)->offset, ((const struct td_listed_array *)right)->offset);
+}
+
+static bool check_gaps(const struct header *header, struct td_error *err)
+{
+    struct td_file_contents *contents = header->contents;
+    size_t count = contents->arrays.count;
+    uint64_t at = header->values_at;
+    if (count)
+        qsort(contents->arrays.items, count, sizeof *contents->arrays.items, compare_offsets);
+    for (size_t i = 0; i < count; i++) {
+        struct td_listed_array array = contents->arrays.items[i];
+        if (!td_contents_add_unread_bytes(contents, header->file, "", at, array.offset, err))
+            return false;
+        at = TD_MAX(at, array.offset + array.bytes);
+    }
+    return td_contents_add_unread_bytes(contents, header->file, "", at, header->file->size, err);
+}
+
 bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
     uint64_t length;
@@ -100,7 +121,8 @@ bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *content
     if (!text)
         return false;
     struct header header = { file, contents, HEADER_AT + length };
-    bool ok = td_json_each_member((struct td_json){ text, text + length }, add_member, &header, err) ||
+    bool ok = (td_json_each_member((struct td_json){ text, text + length }, add_member, &header, err) &&
+               (contents->has_damaged || check_gaps(&header, err))) ||
               td_fail_in(err, "%s", file->path);
     free(text);
     td_contents_sort(contents);

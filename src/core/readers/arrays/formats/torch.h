@@ -1,21 +1,12 @@
-/* What torch.save writes: a ZIP archive with a pickle, and a member for each storage that its tensors view. */
+/* PyTorch's ZIP archives. torch.save and TorchScript write pickles, with a member for each storage that their
+ * tensors view. torch.export writes JSON in place of the pickles. */
 #pragma once
 
-#include "core/readers/arrays/formats/pickle.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/file_contents.h"
+
+#define TD_UNUSED_STORAGE "it is a storage that no tensor refers to, so its dtype is unknown"
 
 bool td_torch_recognise(const struct td_file_head *head);
 bool td_torch_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);
-
-struct td_checkpoint {
-    struct td_bytes *file;
-    struct td_pickle pickle;
-    struct td_extent pickle_extent;
-    struct td_map storages; /* a struct td_zip_member for each key */
-    bool big_endian, salvaged;
-};
-
-/* Lists the tensors and facts that the parsed pickle leads to. Errors do not name the file. */
-bool td_checkpoint_walk(struct td_checkpoint *checkpoint, struct td_file_contents *contents, struct td_error *err);
-/* Whether the value is a tensor or a NumPy array. If so it is described in a zeroed `array`, sound or not. */
-bool td_checkpoint_describe(const struct td_checkpoint *checkpoint, td_py value, struct td_array *array);
+bool td_torch_export_recognise(const struct td_file_head *head);
+bool td_torch_export_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);

@@ -68,23 +68,41 @@ static zip_t *open_directory(struct watched *watched)
     return archive;
 }
 
-bool td_zip_holds(const struct td_file_head *head, const char *suffix)
+char *td_zip_first_name(const struct td_file_head *head)
 {
     struct td_zip_local_header first;
     memcpy(&first, head->data, sizeof first);
-    size_t length = strlen(suffix), name_end = sizeof first + first.name_length;
+    bool is_whole = td_starts(head->data, TD_ZIP_LOCAL_MAGIC) && sizeof first + first.name_length <= head->length;
+    return td_strndup(head->data + sizeof first, is_whole ? first.name_length : 0);
+}
+
+bool td_zip_holds_any(const struct td_file_head *head, bool (*test)(const char *name, const void *context),
+                      const void *context)
+{
     if (!td_starts(head->data, TD_ZIP_LOCAL_MAGIC))
         return false;
-    if (first.name_length >= length && name_end <= head->length && td_starts(head->data + name_end - length, suffix))
+    char *first = td_zip_first_name(head);
+    bool found = test(first, context);
+    free(first);
+    if (found)
         return true;
     struct td_error ignored;
     struct watched watched = { .file = head->file, .err = &ignored };
     zip_t *archive = open_directory(&watched);
-    bool found = false;
     for (zip_int64_t i = 0; archive && !found && i < zip_get_num_entries(archive, 0); i++)
-        found = td_ends(td_or(zip_get_name(archive, i, ZIP_FL_ENC_RAW), ""), suffix);
+        found = test(td_or(zip_get_name(archive, i, ZIP_FL_ENC_RAW), ""), context);
     zip_discard(archive);
     return found;
+}
+
+static bool has_suffix(const char *name, const void *suffix)
+{
+    return td_ends(name, suffix);
+}
+
+bool td_zip_holds(const struct td_file_head *head, const char *suffix)
+{
+    return td_zip_holds_any(head, has_suffix, suffix);
 }
 
 void td_zip_add(struct td_zip *zip, char *name, struct td_extent extent, unsigned method, bool encrypted)
@@ -94,12 +112,12 @@ void td_zip_add(struct td_zip *zip, char *name, struct td_extent extent, unsigne
     if (encrypted || (method != ZIP_CM_STORE && method != ZIP_CM_DEFLATE))
         member.fault = TD_ZIP_FOREIGN_METHOD;
     else if (method == ZIP_CM_STORE)
-        member.extent = td_plain_extent(extent.offset, extent.packed_size);
+        member.extent.size = extent.packed_size;
     TD_PUSH(zip->members, member);
 }
 
 /* Opening a member reads the two lengths in its header, and takes them on trust, so the header is checked here. */
-static bool locate(zip_t *archive, zip_uint64_t index, struct watched *watched, uint64_t *offset)
+static bool locate(zip_t *archive, zip_uint64_t index, struct watched *watched, struct td_zip_member *located)
 {
     enum { LENGTHS_AT = offsetof(struct td_zip_local_header, name_length) };
     char byte, magic[sizeof TD_ZIP_LOCAL_MAGIC] = "";
@@ -109,7 +127,8 @@ static bool locate(zip_t *archive, zip_uint64_t index, struct watched *watched, 
         return false;
     uint64_t lengths_at = watched->last_read;
     bool found = zip_fread(member, &byte, 1) == 1;
-    *offset = watched->last_read;
+    located->extent.offset = watched->last_read;
+    located->header_size = watched->last_read - (lengths_at - LENGTHS_AT);
     zip_fclose(member);
     return found && td_bytes_read(watched->file, lengths_at - LENGTHS_AT, magic, sizeof magic - 1, &ignored) &&
            td_equal(magic, TD_ZIP_LOCAL_MAGIC);
@@ -124,7 +143,7 @@ static void read_directory(zip_t *archive, struct watched *watched, struct td_zi
         struct td_extent extent = { .packed_size = status.comp_size, .size = status.size, .crc = status.crc };
         td_zip_add(zip, td_strdup(status.name), extent, status.comp_method, status.encryption_method != ZIP_EM_NONE);
         struct td_zip_member *member = &TD_LAST(zip->members);
-        if (!member->fault && extent.packed_size && !locate(archive, i, watched, &member->extent.offset))
+        if (!member->fault && extent.packed_size && !locate(archive, i, watched, member))
             member->fault = TD_ZIP_MISPLACED;
     }
 }
@@ -158,10 +177,27 @@ bool td_zip_store(const struct td_zip_member *member, struct td_array *array)
         return td_array_mark(array, TD_ARRAY_BROKEN, "it does not lie where the ZIP directory says");
     case TD_ZIP_FOREIGN_METHOD:
         return td_array_mark(array, TD_ARRAY_BROKEN, "it is encrypted, or compressed by another method than deflate");
+    case TD_ZIP_LOST:
+        return td_array_mark(array, TD_ARRAY_REFUSED,
+                             "it lies after a storage of an unknown dtype, and cannot be found");
     default:
         array->storage = member->extent;
         return true;
     }
+}
+
+struct td_bytes *td_zip_open(struct td_bytes *file, const struct td_zip_member *member, struct td_error *err)
+{
+    struct td_array probe = { 0 };
+    if (td_zip_store(member, &probe))
+        return td_extent_open(file, member->extent, err);
+    return td_fail_null(err, "%s: %.200s: %s", file->path, member->name, probe.remark);
+}
+
+const char *td_zip_below_top(const struct td_zip_member *member)
+{
+    const char *slash = strchr(member->name, '/');
+    return slash ? slash + 1 : member->name;
 }
 
 void td_zip_free(struct td_zip *zip)
