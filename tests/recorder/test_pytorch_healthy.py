@@ -1,0 +1,154 @@
+"""Healthy programs make NaNs and infinities too. They are not stopped, and recording changes none of their bits."""
+
+import torch
+from torch import nn
+from torch.nn.attention.flex_attention import flex_attention
+from training import Apply, OnDevicePath, TorchCase, around, batches, train
+
+
+class Healthy(TorchCase):
+    def check(self, program, warning=None):
+        """The program returns a module or a tensor."""
+        results = []
+        for context in torch.enable_grad(), self.recording(keep_going=False):
+            torch.manual_seed(0)
+            with context:
+                result = program()
+            results.append(result.state_dict() if isinstance(result, nn.Module) else result)
+        torch.testing.assert_close(*results, rtol=0, atol=0, equal_nan=True)
+        self.assert_clean()
+        if warning:
+            self.assertIn(warning, self.problems())
+        else:
+            self.assertEqual(self.answer(self.trace, "problems")["problems"], [])
+
+    def check_function(self, function, **options):
+        def program():
+            model = around(function)
+            train(model, batches(blank_in=1), torch.optim.AdamW(model.parameters()))
+            return model
+
+        self.check(program, **options)
+
+    def test_masks(self):
+        self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))
+
+    def test_the_nans_that_pytorchs_own_gradients_discard(self):
+        self.check_function(lambda x: nn.functional.normalize(x) + x.norm(dim=-1, keepdim=True) + x.std(-1, True, True))
+
+    def test_a_sigmoid_spelled_out_is_only_warned_of(self):
+        self.check_function(lambda x: x + 1 / (1 + (x.detach() + 200).exp()), warning="exp overflowed")
+
+    def test_an_overflow_that_a_select_passes_over(self):
+        def guarded(x):
+            large = x.detach().abs() * 1e30 * 1e30
+            return torch.where(large.isfinite(), 1 / (1 + large), x)
+
+        self.check_function(guarded)
+
+    def test_a_missing_value_in_a_result_is_only_warned_of(self):
+        self.check(lambda: Apply(lambda x: x.masked_fill(x > 1, float("nan")))(batches()), warning="constant")
+
+    def test_finite_garbage_is_warned_of(self):
+        self.check_function(lambda x: x + torch.empty(4).isnan() * 0, warning="nothing wrote")
+
+    def test_empty_memory_that_is_filled_in_pieces(self):
+        torch.use_deterministic_algorithms(True)
+        self.addCleanup(torch.use_deterministic_algorithms, False)
+
+        def pieces(x):
+            by_columns, by_mask, first = torch.empty_like(x), torch.empty_like(x), torch.arange(6) < 2
+            by_columns[:, :1], by_columns[:, 1:] = x[:, 3:], x[:, :3]
+            by_mask[first] = x[first]
+            by_mask[~first] = x[~first]
+            return by_columns + by_mask + torch.addmm(torch.empty(6, 4), x, torch.eye(4), beta=0)
+
+        self.check_function(pieces)
+
+    def test_a_scaler_skips_steps_with_each_form_of_optimizer(self):
+        def program(**form):
+            model, scaler = around(torch.tanh), torch.amp.GradScaler("cpu", init_scale=2.0**19)
+            optimizer = torch.optim.AdamW(model.parameters(), **form)
+            for x in batches(6):
+                with torch.autocast("cpu", torch.float16):
+                    loss = (model(x).float() - 1).square().mean()
+                optimizer.zero_grad()
+                scaler.scale(loss).backward()
+                scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(model.parameters(), 1)
+                scaler.step(optimizer)
+                scaler.update()
+            self.assertLess(scaler.get_scale(), 2**19)
+            return model
+
+        for form in {}, {"foreach": True}, {"fused": True}:
+            with self.subTest(**form):
+                self.check(lambda form=form: program(**form))
+                self.assertEqual(len(self.answer(self.trace, "trend 0.weight")["points"]), 6)
+
+    def test_an_observers_reset(self):
+        def program():
+            model = around(torch.tanh)
+            model.register_buffer("lowest", torch.zeros(()))
+            train(model, batches(1))
+            model.lowest.fill_(float("inf"))
+            train(model, batches(1))
+            return model
+
+        self.check(program)
+
+    def test_many_kinds_of_layer(self):
+        class Zoo(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.image = nn.Sequential(nn.LazyConv2d(4, 3), nn.BatchNorm2d(4), nn.MaxPool2d(2), nn.Dropout())
+                self.lstm, self.norm = nn.LSTM(4, 4), nn.utils.parametrizations.spectral_norm(nn.Linear(4, 4))
+                self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 1)
+
+            def forward(self, x):
+                x = self.image(x.contiguous(memory_format=torch.channels_last)).flatten(2).mT
+                x = self.encoder(self.norm(self.lstm(x)[0]), src_key_padding_mask=(torch.arange(9) > 6).expand(2, 9))
+                return torch.fft.rfft(x).abs()
+
+        def program():
+            model = Zoo()
+            model(torch.rand(2, 3, 8, 8))
+            train(model, torch.rand(2, 2, 3, 8, 8))
+            with torch.inference_mode():
+                return model.eval()(torch.rand(2, 3, 8, 8))
+
+        self.check(program)
+
+    def test_transforms_and_second_derivatives(self):
+        def program():
+            model, x = around(torch.tanh), batches()[0].requires_grad_()
+            (slope,) = torch.autograd.grad(model(x).sum(), x, create_graph=True)
+            slope.square().sum().backward()
+            each = torch.func.vmap(torch.func.grad(lambda row: model(row).sum()))(x.detach())
+            return each + torch.func.jvp(model, (x.detach(),), (slope.detach(),))[1]
+
+        self.check(program)
+
+    def test_a_model_made_on_the_meta_device(self):
+        def program():
+            with torch.device("meta"):
+                model = around(torch.tanh)
+                model(torch.ones(4))
+            for parameter in model.to_empty(device="cpu").parameters():
+                nn.init.normal_(parameter)
+            train(model, batches())
+            return model
+
+        self.check(program)
+
+    def test_higher_order_ops(self):
+        def program():
+            x = torch.rand(1, 1, 4, 16)
+            attended = flex_attention(x, x, x, lambda score, b, h, q, k: torch.where(q >= k, score, float("-inf")))
+            return torch.cond(attended.sum() > 0, torch.sin, torch.cos, (attended,))
+
+        self.check(program)
+
+
+class HealthyOnDevicePath(OnDevicePath, Healthy):
+    pass
