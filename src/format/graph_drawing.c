@@ -109,6 +109,9 @@ static bool add_far_fan(struct drawing *d, size_t parent, struct td_error *err)
     td_vertices fan = { 0 };
     bool ok = true;
     td_neighbours(d->view->around, box.vertex, box.side, &fan);
+    if (fan.count == 1 && !box.vertex.node &&
+        td_datum(d->dump, fan.items->id)->series == td_datum(d->dump, box.vertex.id)->series)
+        fan.count = 0; /* a weight that nothing wrote, step after step */
     for (size_t i = 0; ok && i < TD_MIN(fan.count, MOST_MEASURED); i++)
         ok = fan.items[i].id == TD_NO_ID || td_measure_datums(d->dump, &fan.items[i].id, 1, TD_DEPTH_HEALTH, err);
     add_fan(d, parent, box.side, &fan, td_worst_vertex(d->dump, &fan), TD_MIN(FAR_FAN, d->free_slots[box.side] + 1));
@@ -116,25 +119,38 @@ static bool add_far_fan(struct drawing *d, size_t parent, struct td_error *err)
     return ok;
 }
 
+/* The op, or where a call site's name tells that: its rank or step if that is another, and else its dtype. */
+static char *kind_of(const struct drawing *d, const struct box *box)
+{
+    if (box->vertex.control || !td_dump_format(d->dump)->has_journal || box->vertex.node)
+        return td_strdup(box->vertex.control ? "control" : td_vertex_op(d->view->timeline, box->vertex));
+    const struct td_datum *datum = td_datum(d->dump, box->vertex.id), *centre = td_datum(d->dump, d->view->centre.id);
+    if (datum->series->place->rank != centre->series->place->rank)
+        return td_sprintf("rank %" PRIu32, datum->series->place->rank);
+    if (datum->run != centre->run)
+        return td_sprintf("step %" PRIu32, datum->run);
+    const struct td_dtype *dtype = td_datum_known_stats(d->dump, box->vertex.id).dtype;
+    return td_strdup(dtype ? dtype->name : "");
+}
+
 static void add_details(const struct drawing *d, const struct box *box, size_t width, struct td_line *line)
 {
     struct td_line health = { 0 }, shape = { 0 };
-    const char *op = box->vertex.control ? "control" : td_vertex_op(d->view->timeline, box->vertex);
+    char *op = kind_of(d, box);
     if (box->vertex.id != TD_NO_ID) {
         struct td_stats stats = td_datum_known_stats(d->dump, box->vertex.id);
-        if (!box->vertex.node && stats.dtype && td_dump_format(d->dump)->has_journal)
-            op = stats.dtype->name; /* a call site's name tells its op already */
         td_line_health(&health, d->dump, box->vertex.id);
         td_line_shape(&shape, &stats, SIZE_MAX);
     }
     size_t room = width - TD_MIN(width, health.text.length ? health.text.length + 2 : 0);
     td_line_fit(line, TD_DIM, op, room, NULL);
-    if (shape.text.length && strlen(op) + 1 + shape.text.length <= room)
-        td_line_printf(line, TD_DIM, "%s%s", *op ? " " : "", shape.text.data);
+    if (shape.text.length && strlen(op) + 1 + (strchr(op, ' ') != NULL) + shape.text.length <= room)
+        td_line_printf(line, TD_DIM, "%s%s", strchr(op, ' ') ? ", " : *op ? " " : "", shape.text.data);
     td_line_put(line, TD_DIM, health.text.length && line->text.length ? ", " : "");
     td_line_append(line, &health);
     td_line_free(&health);
     td_line_free(&shape);
+    free(op);
 }
 
 static size_t natural_width(const struct drawing *d, const struct box *box)

@@ -24,7 +24,22 @@ bool td_runs_have_own_steps(struct td_dump *dump, uint32_t rank)
     return before != TD_NO_STEP;
 }
 
-/* Outputs, unless there is little more of them than a loss. */
+static uint32_t first_fault(const struct td_job_map *map, enum td_quantity quantity)
+{
+    struct td_peak peak = map->quantities[quantity];
+    return peak.flags & (TD_PEAK_NAN | TD_PEAK_POS_INF) ? peak.at : UINT32_MAX;
+}
+
+/* What went bad before any output did. Gradients alone do not count, as a scaler lets them overflow. */
+static enum td_quantity spoiled_first(const struct td_job_map *map)
+{
+    enum td_quantity kept = first_fault(map, TD_STATE) < first_fault(map, TD_WEIGHTS) ? TD_STATE : TD_WEIGHTS;
+    if (first_fault(map, kept) >= first_fault(map, TD_OUTPUTS))
+        return TD_QUANTITIES;
+    return first_fault(map, TD_GRADIENTS) == first_fault(map, kept) ? TD_GRADIENTS : kept;
+}
+
+/* Without a fault elsewhere it is the outputs, unless there is little more of them than a loss. */
 static void choose_quantity(struct td_job_map *map)
 {
     static const enum td_quantity preferred[] = { TD_OUTPUTS, TD_WEIGHTS, TD_GRADIENTS, TD_STATE };
@@ -35,6 +50,8 @@ static void choose_quantity(struct td_job_map *map)
         for (uint32_t column = 0; column < map->request.range.columns; column++)
             map->quantities[row->quantity] = td_peak_merge(map->quantities[row->quantity], row->peaks[column]);
     }
+    if (map->request.quantity == TD_QUANTITIES)
+        map->request.quantity = spoiled_first(map);
     for (size_t least = 2; least && map->request.quantity == TD_QUANTITIES; least--)
         for (size_t i = TD_COUNT(preferred); i--;)
             map->request.quantity = counts[preferred[i]] >= least ? preferred[i] : map->request.quantity;

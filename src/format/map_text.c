@@ -25,7 +25,7 @@ struct map_text {
 
 static size_t widest_name(const struct td_layout *layout)
 {
-    return TD_MAX(LEAST_NAME, TD_MIN(layout->width / 4, 36));
+    return TD_MAX(LEAST_NAME, TD_MIN(layout->width / 10 + LEAST_NAME, 36));
 }
 
 static size_t note_width(const struct td_layout *layout)

@@ -4,6 +4,7 @@ import math
 
 from harness import DEMO, Case
 from writer import Run, pack, write_safetensors
+from writer_trace import Process
 
 NAN = math.nan
 
@@ -27,6 +28,26 @@ class Map(Case):
     def test_a_tensor_that_a_step_lacks_is_null(self):
         dump = self.steps(lambda step: {"a": [1]} | ({"b": [2]} if step else {}), range(2))
         self.assertEqual(rows(self.answer(dump, "map")), {"a": [1, 1], "b": [None, 2]})
+
+    def test_it_opens_on_the_quantity_that_went_bad_first(self):
+        def opens_on(**bad_from):
+            process = Process(self.fresh())
+            for step in range(4):
+                for name, role in (
+                    ("a/output", "output"),
+                    ("b/output", "output"),
+                    ("a.w.grad", "gradient"),
+                    ("a.w", "parameter"),
+                ):
+                    process.watch(name, [NAN if step >= bad_from.get(role, 9) else 1], role=role)
+                process.end_step()
+            process.end()
+            return self.answer(process.folder.parent, "map")["of"]
+
+        self.assertEqual(opens_on(gradient=1), "outputs")
+        self.assertEqual(opens_on(output=1, gradient=1, parameter=1), "outputs")
+        self.assertEqual(opens_on(output=3, gradient=1, parameter=1), "gradients")
+        self.assertEqual(opens_on(output=3, parameter=1), "weights")
 
     def test_bad_requests_are_refused(self):
         self.assert_refused(DEMO, "map --steps 5", "FIRST:END")
@@ -55,6 +76,26 @@ class Drawing(Case):
         self.assertIn("▶ user150\n", text)
         self.assertIn(f"+ {200 - shown} more\n", text)
         self.assertRegex(self.text(dump, "walk root --draw --choose 1"), r"▶ user0\n(.*\n)+.* 1 bad\n")
+
+    def test_a_trace_is_walked_call_by_call_and_from_step_to_step(self):
+        process = Process(self.fresh())
+        weight = process.watch("fc.weight", [1], process.op("optimizer/add_", [1]))
+        process.end_step()
+        first = process.op("fc/mm", [1], weight)
+        process.op("fc/mm", [2], process.op("fc/relu", [1], first))
+        process.watch("fc/output", [1], first, role="output")
+        process.end_step()
+        process.end()
+
+        def neighbours(command):
+            answer = self.answer(process.folder.parent, command)
+            sides = (answer["inputs"], answer["recipients"])
+            return [[(each["tensor"]["name"], each["tensor"]["run"]) for each in side] for side in sides]
+
+        self.assertEqual(neighbours("walk fc/mm -n 0 --run 1"), [[("fc.weight", 0)], [("fc/relu:0", 1)]])
+        self.assertEqual(neighbours("walk fc/mm -n 1 --run 1"), [[("fc/relu:0", 1)], []])
+        self.assertEqual(neighbours("walk fc.weight"), [[("optimizer/add_:0", 0)], [("fc/mm:0", 1)]])
+        self.assertIn("step 1, 1, ok", self.text(process.folder.parent, "walk fc.weight --draw"))
 
 
 class Patterns(Case):

@@ -23,18 +23,33 @@ static int link_order(const void *left, const void *right)
     return a->input != b->input ? TD_ORDER(a->input, b->input) : TD_ORDER(a->recipient, b->recipient);
 }
 
-struct td_neighbourhood *td_neighbourhood_new(const struct td_run *run, bool by_nodes, struct td_error *err)
+/* The note of a module's output is no use of a value, so it is left out. */
+static void add_links(struct td_neighbourhood *around, const struct td_run *run)
 {
-    struct td_neighbourhood *around =
-        TD_NEW(struct td_neighbourhood, .timeline = td_timeline_ref(run->timeline), .run = run->number);
+    struct td_dump *dump = run->timeline->dump;
     td_inputs inputs = { 0 };
-    for (uint32_t i = 0; !by_nodes && i < run->count && !td_job_cancelled(); i++) {
-        if (!td_datum_inputs(run->timeline->dump, run->ids[i], &inputs))
+    for (uint32_t i = 0; i < run->count && !td_job_cancelled(); i++) {
+        if (td_datum(dump, run->ids[i])->series->role == TD_ROLE_OUTPUT || !td_datum_inputs(dump, run->ids[i], &inputs))
             continue;
         for (size_t k = 0; k < inputs.count; k++)
             TD_PUSH(around->links, (struct link){ inputs.items[k].id, run->ids[i] });
     }
     free(inputs.items);
+}
+
+struct td_neighbourhood *td_neighbourhood_new(const struct td_run *run, bool by_nodes, struct td_error *err)
+{
+    struct td_neighbourhood *around =
+        TD_NEW(struct td_neighbourhood, .timeline = td_timeline_ref(run->timeline), .run = run->number);
+    struct td_dump *dump = run->timeline->dump;
+    struct td_run next;
+    if (!by_nodes)
+        add_links(around, run);
+    if (!by_nodes && run->number + 1 < td_rank_run_count(dump, run->timeline->rank) &&
+        td_dump_run(dump, run->timeline->rank, run->number + 1, &next, err)) { /* which reads this one's weights */
+        add_links(around, &next);
+        td_timeline_unref(next.timeline);
+    }
     if (around->links.count)
         qsort(around->links.items, around->links.count, sizeof(struct link), link_order);
     if (td_job_poll(err))

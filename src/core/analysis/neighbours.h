@@ -14,7 +14,8 @@ typedef TD_LIST(struct td_vertex) td_vertices;
 /* The edges around the ops of one run. Immutable. */
 struct td_neighbourhood;
 
-/* For vertices without a node this reads every edge of the run, as datums know only their inputs. NULL if cancelled. */
+/* For vertices without a node this reads every edge of the run and of the next, as datums know only their inputs. NULL
+ * if cancelled. */
 struct td_neighbourhood *td_neighbourhood_new(const struct td_run *run, bool by_nodes, struct td_error *err);
 struct td_neighbourhood *td_neighbourhood_ref(struct td_neighbourhood *around);
 void td_neighbourhood_unref(struct td_neighbourhood *around);

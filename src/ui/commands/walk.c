@@ -50,18 +50,19 @@ static void bind_arrows(struct td_answer *answer, const struct walk *walk)
     free(here);
 }
 
-/* A node of a graph, or else a tensor that has edges of its own. */
+/* A node of a graph, or else a tensor that has edges of its own. In a trace only those tell one call from the next. */
 static bool find_named(struct td_call *call, const char *name)
 {
     struct td_answer *answer = call->answer;
-    if (td_call_node(call, name))
+    const struct td_format *format = td_dump_format(call->dump);
+    if (!format->has_journal && td_call_node(call, name))
         return true;
-    if (call->choices.count || !td_dump_format(call->dump)->ops)
+    if (call->choices.count || !format->ops)
         return false;
     struct td_error ignored;
     const struct td_timeline *timeline = answer->run.timeline;
     const struct td_series *series =
-        td_find_series(timeline, name, &call->choices, timeline->graphs.count ? &ignored : call->err);
+        td_find_series(timeline, name, &call->choices, format->has_journal ? call->err : &ignored);
     if (!series)
         return false;
     struct td_span_ids dumps = td_timeline_dumps_in_run(timeline, series, answer->run.number);
@@ -76,8 +77,9 @@ static bool find_centre(struct td_call *call)
         if (!find_named(call, call->args[NODE].text))
             return false;
     } else {
-        answer->node = call->context->selected_node;
         answer->subject = call->context->selected;
+        if (answer->subject == TD_NO_ID || !td_dump_format(call->dump)->has_journal)
+            answer->node = call->context->selected_node;
         if (!answer->node && (answer->subject == TD_NO_ID || !td_dump_format(call->dump)->ops))
             return td_fail(call->err, "walk needs a node, as in \"%s\"", answer->command->example);
         if (answer->subject == TD_NO_ID)
