@@ -18,7 +18,11 @@ add_project_arguments(
 
 subdir('src')
 
-demo_path = get_option('prefix') / get_option('datadir') / 'tensordbg' / 'demo'
+# A wheel's data lands in the root of the environment.
+datadir = get_option('python_package') ? get_option('datadir') / 'share' : get_option('datadir')
+mandir = get_option('python_package') ? datadir / 'man' : get_option('mandir')
+
+demo_path = get_option('prefix') / datadir / 'tensordbg' / 'demo'
 tensordbg = executable('tensordbg', 'src/ui/main.c', embedded_recorder,
   c_args: '-DTD_DEMO_PATH="@0@"'.format(demo_path),
   dependencies: ui,
@@ -26,7 +30,7 @@ tensordbg = executable('tensordbg', 'src/ui/main.c', embedded_recorder,
   install: true,
 )
 
-install_subdir('data/demo', install_dir: get_option('datadir') / 'tensordbg')
+install_subdir('data/demo', install_dir: datadir / 'tensordbg')
 # --demo looks beside the binary first.
 run_command('ln', '-sfn', meson.current_source_dir() / 'data' / 'demo', meson.current_build_dir() / 'demo', check: true)
 

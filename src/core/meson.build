@@ -7,6 +7,7 @@ subdir('dump')
 subdir('readers')
 subdir('analysis')
 subdir('launch')
+subdir('live')
 
 core_dependencies = [
   dependency('threads'),

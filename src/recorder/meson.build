@@ -17,6 +17,12 @@ recorder_package = files(
   'tensordbg/jax/recorder.py',
   'tensordbg/jax/replay.py',
   'tensordbg/jax/values.py',
+  'tensordbg/live/__init__.py',
+  'tensordbg/live/channel.py',
+  'tensordbg/live/link.py',
+  'tensordbg/live/memory.py',
+  'tensordbg/live/news.py',
+  'tensordbg/live/pytorch.py',
   'tensordbg/native.py',
   'tensordbg/options.py',
   'tensordbg/parcel.py',
@@ -48,13 +54,23 @@ recorder_package = files(
   'tensordbg/trace.py',
 )
 
+package_dir = ''
+if get_option('python_package')
+  python = import('python').find_installation(pure: false)
+  package_dir = python.get_install_dir(subdir: 'tensordbg')
+  install_subdir('tensordbg', install_dir: python.get_install_dir(), exclude_directories: [
+    '__pycache__', 'jax/__pycache__', 'live/__pycache__', 'pytorch/__pycache__',
+  ])
+endif
+
 # Any Python loads it, so it is built without sanitizers, and from the kernels' sources rather than their library.
 recorder_sources = files('native/lanes.c', 'native/summary.c')
 recorder_library = shared_module('summary', recorder_sources, kernel_sources, '../core/tensor/dtype.c',
   include_directories: includes,
   c_args: ['-fno-trapping-math', '-ffunction-sections'],
-  link_args: '-Wl,--gc-sections',
-  dependencies: cc.find_library('m', required: false),
+  link_args: ['-Wl,--gc-sections', get_option('portable') ? ['-nostdlib', '-lgcc'] : '-lm'],
+  install: get_option('python_package'),
+  install_dir: package_dir,
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=3', 'b_sanitize=none'],
 )

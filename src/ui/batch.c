@@ -2,7 +2,9 @@
 
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/live/session.h"
 #include "ui/engine/history.h"
+#include "ui/prompt.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,9 +24,11 @@ struct batch {
     uint64_t problems_seen; /* the highest serial */
 };
 
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t caught, at_prompt;
+static struct td_session *_Atomic debugged;
 
-/* Work stops at its next check and removes what it was writing. A second signal ends the program at once. */
+/* Work stops at its next check and removes what it was writing. A second signal ends the program at once.
+ * But Ctrl-C only holds a job that runs, and only clears a line that is being typed. */
 static void on_signal(int number)
 {
     if (caught) {
@@ -32,6 +36,8 @@ static void on_signal(int number)
         signal(number, SIG_DFL);
         raise(number);
     }
+    if (number == SIGINT && (at_prompt || (debugged && td_session_interrupt(debugged))))
+        return;
     caught = number;
     td_job_cancel_all();
 }
@@ -127,7 +133,8 @@ static int run_line(struct batch *batch, const char *line)
     struct td_context *context = &batch->context;
     if (batch->pages.count)
         context->page = batch->pages.items[batch->current];
-    bool ok = !td_dump_may_change(context->dump) || td_dump_refresh(context->dump, &err);
+    bool ok = (!context->session || td_session_wait(context->session, &err)) &&
+              (!td_dump_may_change(context->dump) || td_dump_refresh(context->dump, &err));
     struct td_page page = td_page_of(ok ? td_execute(context, line, &err) : NULL, &context->layout);
     ok = page.answer && take_answer(batch, &page, &err);
     int status = ok ? page.answer->status : 2;
@@ -153,14 +160,23 @@ static bool read_line(struct td_buffer *line)
     return !caught && (c != EOF || line->length);
 }
 
+static bool read_typed_line(struct td_prompt *prompt, struct td_buffer *line)
+{
+    at_prompt = true;
+    bool more = td_prompt_read(prompt, line);
+    at_prompt = false;
+    return more && !caught;
+}
+
 /* A person at a terminal gets a prompt and a history, and may go on after an error. */
 static int run_standard_input(struct batch *batch)
 {
     bool typed = isatty(STDIN_FILENO);
+    struct td_prompt *prompt = typed ? td_prompt_open(&batch->context) : NULL;
     struct td_buffer line = { 0 };
     struct td_error err;
     int worst = 0;
-    while (!batch->quit && worst < 2 && (!typed || fputs("tensordbg> ", stderr) >= 0) && read_line(&line)) {
+    while (!batch->quit && worst < 2 && (typed ? read_typed_line(prompt, &line) : read_line(&line))) {
         if (strlen(line.data) != line.length) {
             td_report("", "standard input is not UTF-8 text");
             worst = 2;
@@ -172,6 +188,8 @@ static int run_standard_input(struct batch *batch)
         int status = command ? run_line(batch, command) : 0;
         worst = typed && !batch->output.failure ? 0 : TD_MAX(worst, status);
     }
+    if (prompt)
+        td_prompt_close(prompt);
     td_buffer_free(&line);
     return worst;
 }
@@ -187,11 +205,13 @@ int td_batch_run(struct td_context context, const struct td_batch_options *optio
         if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
             sigaction(signals[i], &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+    debugged = context.session;
     int worst = options->commands.count ? 0 : run_standard_input(&batch);
     for (size_t i = 0; i < options->commands.count && !batch.quit && worst < 2; i++) {
         int status = run_line(&batch, options->commands.items[i]);
         worst = TD_MAX(worst, status);
     }
+    debugged = NULL;
     while (batch.pages.count)
         td_page_free(&TD_POP(batch.pages));
     free(batch.pages.items);

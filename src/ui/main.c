@@ -5,6 +5,7 @@
 #include "ui/batch.h"
 #include "ui/commands/help.h"
 #include "ui/curses/screen.h"
+#include "ui/debug.h"
 #include "ui/engine/options.h"
 #include "ui/record.h"
 
@@ -87,10 +88,16 @@ static int print_about(const struct td_command *program, int64_t width)
     return ok ? 0 : 2;
 }
 
-static int run_front_end(struct td_dump *dump, const struct td_arg *args)
+static bool wants_screen(const struct td_arg *args)
+{
+    return is_terminal(STDOUT_FILENO) && isatty(STDIN_FILENO) && !args[TD_OPT_COMMAND].text &&
+           !args[TD_OPT_JSON].text && !args[TD_OPT_UI_TYPE].integer;
+}
+
+static int run_front_end(struct td_dump *dump, struct td_session *session, const struct td_arg *args)
 {
     struct td_error warning;
-    struct td_context context = { .dump = dump, .settings = td_settings_load(&warning) };
+    struct td_context context = { .dump = dump, .session = session, .settings = td_settings_load(&warning) };
     context.layout = layout_for(STDOUT_FILENO, args[TD_OPT_WIDTH].integer);
     context.json = args[TD_OPT_JSON].text;
     context.selected = TD_NO_ID;
@@ -99,8 +106,7 @@ static int run_front_end(struct td_dump *dump, const struct td_arg *args)
     bool colour = when == COLOUR_ALWAYS || (when == COLOUR_AUTO && colour_is_wanted());
     bool terminal = is_terminal(STDOUT_FILENO);
     int status = TD_NO_SCREEN;
-    if (terminal && isatty(STDIN_FILENO) && !args[TD_OPT_COMMAND].text && !context.json &&
-        !args[TD_OPT_UI_TYPE].integer)
+    if (wants_screen(args))
         status = td_screen_run(context, colour, args[TD_OPT_WIDTH].integer ? context.layout.width : 0, warning.message);
     if (status == TD_NO_SCREEN) {
         if (*warning.message)
@@ -128,7 +134,7 @@ static int open_and_run(const struct td_arg *args)
     free(path);
     if (!dump)
         td_report("", err.message);
-    int status = dump ? run_front_end(dump, args) : 2;
+    int status = dump ? run_front_end(dump, NULL, args) : 2;
     td_dump_unref(dump);
     return status;
 }
@@ -153,6 +159,9 @@ static int launch_or_describe(const struct td_launch *launch)
 {
     if (td_answer_arg(launch->options, "--help")->text)
         return print_about(launch->options->command, 0);
+    td_set_threads((int)TD_MIN(launch->front_end_args[TD_OPT_THREADS].integer, TD_MAX_THREADS));
+    if (launch->recorder.live)
+        return td_debug_run(launch, wants_screen(launch->front_end_args), run_front_end);
     return td_record_run(launch, layout_for(STDERR_FILENO, 0), is_terminal(STDERR_FILENO) && colour_is_wanted());
 }
 

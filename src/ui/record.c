@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SHELL_SIGNAL_BASE = 128 };
-
 TD_PRINTF(1) static void say(const char *format, ...)
 {
     struct td_buffer text = { 0 };
@@ -53,7 +51,7 @@ int td_record_outcome(const struct td_launch *launch, const struct td_recording 
 {
     const char *program = *launch->command;
     int ending = recording->ending.killed ? 0 : recording->ending.wait_status, leftovers = recording->ending.leftovers;
-    int status = WIFSIGNALED(ending) ? SHELL_SIGNAL_BASE + WTERMSIG(ending) : WEXITSTATUS(ending);
+    int status = td_exit_status(&recording->ending);
     if (WIFSIGNALED(ending))
         say("%s was ended by signal %d (%s)", program, WTERMSIG(ending), strsignal(WTERMSIG(ending)));
     else if (status)
@@ -66,6 +64,14 @@ int td_record_outcome(const struct td_launch *launch, const struct td_recording 
         return status;
     explain_empty_trace(launch, recording, progress.blank);
     return status ? status : 2;
+}
+
+void td_record_name_trace(const struct td_recording *recording)
+{
+    struct td_buffer trace = { 0 };
+    td_quote(&trace, recording->folder.name);
+    say("open the trace with: tensordbg %s", trace.data);
+    td_buffer_free(&trace);
 }
 
 static void print_why(const char *trace, struct td_layout layout, bool colour)
@@ -84,16 +90,15 @@ static void print_why(const char *trace, struct td_layout layout, bool colour)
 static int report(const struct td_launch *launch, const struct td_recording *recording,
                   struct td_trace_progress progress, struct td_layout layout, bool colour)
 {
-    struct td_buffer trace = { 0 };
     int status = td_record_outcome(launch, recording, progress);
     if (!progress.processes)
         return status;
     if (recording->ending.killed)
         say("stopped %s at the first harm; --keep-going lets it run on", *launch->command);
     print_why(recording->folder.name, layout, colour);
-    td_quote(&trace, recording->folder.name);
-    say("open the trace with: tensordbg %s", trace.data);
-    td_buffer_free(&trace);
+    td_record_name_trace(recording);
+    if (status && !progress.harm && progress.processes > 1)
+        say("there \"ranks\" shows where each rank was, and any collective that they waited in");
     return status;
 }
 
@@ -120,7 +125,9 @@ int td_record_run(const struct td_launch *launch, struct td_layout layout, bool 
     }
     td_recording_unprepare(&process);
     td_trace_folder_release(&recording.folder);
-    if (recording.signal && status == SHELL_SIGNAL_BASE + recording.signal) { /* so that a shell's loop stops too */
+    int ending = recording.ending.wait_status;
+    if (!progress.harm && WIFSIGNALED(ending) &&
+        WTERMSIG(ending) == recording.signal) { /* so that a shell's loop stops too */
         signal(recording.signal, SIG_DFL);
         raise(recording.signal);
     }

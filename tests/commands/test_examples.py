@@ -12,6 +12,7 @@ PATHS = {
 }
 BEFORE = dict.fromkeys(["/", "@", "match", "copy"], ["pt norm/unit:0", "/nan"])
 BEFORE |= {"prev": ["lt", "runs"], "next": ["lt", "runs", "prev"], "press": ["lt", "runs", "prev"]}
+NEED_A_JOB = "continue step next_module break delete where output detach".split()
 
 
 class Examples(Case):
@@ -25,7 +26,10 @@ class Examples(Case):
                 if name == "copy":
                     self.assertIn("needs the full screen", self.call(path, *before, example, status=2)[1])
                     continue
-                status = int(name in ("check", "diff"))
+                if name in NEED_A_JOB:
+                    self.assert_refused(path, example, "needs a running job")
+                    continue
+                status = int(name in ("audit", "check", "diff"))
                 answers = self.answers(path, *before, example, status=status)
                 self.assertEqual(len(answers), len(before) + (name != "quit"))
                 self.assertEqual(self.call(path, *before, example, status=status)[1], "")

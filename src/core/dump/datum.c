@@ -84,6 +84,33 @@ const char *td_datum_stored_as(struct td_dump *dump, td_id id)
     return TD_OPTIONAL(dump, stored_as) ? dump->reader->stored_as(dump->reader_state, td_datum(dump, id)) : NULL;
 }
 
+void td_dump_set_live(struct td_dump *dump, td_live_finder *find, void *context)
+{
+    dump->find_live = find;
+    dump->live_context = context;
+}
+
+bool td_dump_is_live(const struct td_dump *dump)
+{
+    return dump->find_live;
+}
+
+/* Fails only if the work is stopped. */
+static bool load_live(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err)
+{
+    if (!dump->find_live || (record->tensor && record->tensor->count == record->stats.size))
+        return true;
+    struct td_tensor *live = dump->find_live(dump->live_context, dump, id, record, err);
+    if (!live && !td_error_is_stop(err)) {
+        record->absent = td_dump_intern(dump, err->message);
+        return true;
+    }
+    td_tensor_unref(record->tensor);
+    record->tensor = live;
+    record->note = NULL;
+    return live;
+}
+
 bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, struct td_error *err)
 {
     *record = (struct td_record){ 0 };
@@ -93,6 +120,8 @@ bool td_datum_load(struct td_dump *dump, td_id id, struct td_record *record, str
         td_datum_failed(dump, id, err);
         return false;
     }
+    if (!load_live(dump, id, record, err))
+        return false;
     if (record->tensor)
         td_record_describe(record, record->tensor->dtype, &record->tensor->shape);
     return true;

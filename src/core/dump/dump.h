@@ -23,6 +23,14 @@ uint64_t td_dump_version(const struct td_dump *dump);
 /* Goes up whenever a refresh replaces a run, or adds one to a dump that is not followed. */
 uint64_t td_dump_reloads(const struct td_dump *dump);
 
+/* A running program's own copy of a datum's values, or an error that says why it has none. `record` is the dump's. */
+typedef struct td_tensor *td_live_finder(void *context, struct td_dump *dump, td_id id, const struct td_record *record,
+                                         struct td_error *err);
+/* Values that are not stored whole are then sought there, and a name alone means its latest dump in the run. Call it
+ * before the dump is shared. */
+void td_dump_set_live(struct td_dump *dump, td_live_finder *find, void *context);
+bool td_dump_is_live(const struct td_dump *dump);
+
 /* How a format differs from the others. */
 struct td_format {
     const char *name;

@@ -24,6 +24,8 @@ struct td_dump {
     td_refs refs;
     char *path;
     bool follow;
+    td_live_finder *find_live; /* or NULL */
+    void *live_context;
     atomic_bool in_stages;
     _Atomic uint64_t version, reloads;
 

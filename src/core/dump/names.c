@@ -238,8 +238,8 @@ bool td_pick_dump(const struct td_run *run, const struct td_series *series, int6
 {
     struct td_span_ids all = td_timeline_dumps(run->timeline, series);
     struct td_span_ids here = td_timeline_dumps_in_run(run->timeline, series, run->number);
-    if (number == TD_ANY_NUMBER && here.count == 1)
-        all = here;
+    if (number == TD_ANY_NUMBER && (here.count == 1 || (here.count && td_dump_is_live(run->timeline->dump))))
+        all = (struct td_span_ids){ here.ids + here.count - 1, 1 };
     if (number == TD_ANY_NUMBER && all.count > 1)
         return td_fail(err, "%s has %" PRIu32 " dumps: choose a number from 0 to %" PRIu32, series->name, all.count,
                        all.count - 1);

@@ -2,8 +2,8 @@
 
 #include "core/base/job.h"
 #include "core/io/output.h"
+#include "core/launch/folders.h"
 #include "core/launch/process_tree.h"
-#include "core/launch/recorder_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,7 @@ struct keeping {
     struct td_output copies[2];
     enum stage stage;
     double deadline;
-    struct td_ending ending;
+    struct td_exit ending;
 };
 
 static int redirect_output(struct keeping *self, posix_spawn_file_actions_t *actions)
@@ -181,8 +181,15 @@ static _Noreturn void keep(struct keeping *self, int ending_fd)
     if (!failure)
         watch(self);
     if (self->options->scratch)
-        td_recorder_remove(self->options->scratch);
+        td_remove_tree(self->options->scratch);
     _exit(write(ending_fd, &self->ending, sizeof self->ending) < 0);
+}
+
+int td_exit_status(const struct td_exit *ending)
+{
+    enum { SIGNAL_BASE = 128 };
+    int status = ending->killed ? 0 : ending->wait_status;
+    return WIFSIGNALED(status) ? SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static bool has_terminal(void)
@@ -223,7 +230,7 @@ void td_keeper_ask(const struct td_keeper *keeper, int request)
             continue;
 }
 
-bool td_keeper_wait(const struct td_keeper *keeper, struct td_ending *ending, struct td_error *err)
+bool td_keeper_wait(const struct td_keeper *keeper, struct td_exit *ending, struct td_error *err)
 {
     ssize_t got;
     while ((got = read(keeper->ending, ending, sizeof *ending)) < 0 && errno == EINTR)

@@ -24,11 +24,14 @@ struct td_keeper {
     bool shares_signals; /* the command is in our process group, so it gets the terminal's signals by itself */
 };
 
-struct td_ending {
+struct td_exit {
     int wait_status;
     int leftovers; /* processes that outlived the command, and had to be ended */
     bool killed;   /* on request, so the status is not the command's own */
 };
+
+/* As a shell gives it. */
+int td_exit_status(const struct td_exit *ending);
 
 /* A request is one of these, or the number of a signal to pass on. */
 enum {
@@ -42,6 +45,6 @@ bool td_keeper_start(struct td_keeper *keeper, const struct td_keeper_options *o
 /* Returns once the keeper has acted, or has ended. One thread at a time. */
 void td_keeper_ask(const struct td_keeper *keeper, int request);
 /* Waits for the end. Call it once. */
-bool td_keeper_wait(const struct td_keeper *keeper, struct td_ending *ending, struct td_error *err);
+bool td_keeper_wait(const struct td_keeper *keeper, struct td_exit *ending, struct td_error *err);
 /* Kills what still runs, unless it was detached. */
 void td_keeper_close(const struct td_keeper *keeper);

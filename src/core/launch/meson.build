@@ -1,4 +1,5 @@
 core_sources += files(
+  'folders.c',
   'job_identity.c',
   'keeper.c',
   'process_tree.c',

@@ -2,15 +2,11 @@
 
 #include "core/base/text.h"
 #include "core/io/output.h"
-#include "core/launch/trace_folder.h"
+#include "core/launch/folders.h"
 
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-enum { OPEN_FOLDERS = 8 };
 
 static bool unpack_file(const char *folder, const struct td_embedded_file *file, struct td_error *err)
 {
@@ -35,7 +31,7 @@ static char *unpack_under(const char *parent, const char *prefix, struct td_erro
     if (ok)
         return folder;
     if (made)
-        td_recorder_remove(folder);
+        td_remove_tree(folder);
     free(folder);
     return NULL;
 }
@@ -50,15 +46,4 @@ char *td_recorder_unpack(const char *trace, bool shared, struct td_error *err)
     if (!folder)
         td_error_prefix(err, "cannot unpack the recorder");
     return folder;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    remove(path);
-    return 0;
-}
-
-void td_recorder_remove(const char *folder)
-{
-    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

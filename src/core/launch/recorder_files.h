@@ -12,4 +12,3 @@ extern const struct td_embedded_file td_recorder_files[]; /* made by scripts/emb
 /* Unpacks them into a new private folder, for PYTHONPATH, and returns its path. That is a temporary folder if one will
  * do. It is a hidden one in `trace` if not, or if `shared`: other machines must see it too. */
 char *td_recorder_unpack(const char *trace, bool shared, struct td_error *err);
-void td_recorder_remove(const char *folder);

@@ -30,7 +30,7 @@ static char *options_variable(const struct td_recorder_options *options, const c
     cJSON_AddBoolToObject(json, "watch", options->watch);
     cJSON_AddItemToObject(json, "steps", steps);
     cJSON_AddItemToObject(json, "keep", bound(options->keep));
-    cJSON_AddBoolToObject(json, "keep_going", options->keep_going);
+    cJSON_AddBoolToObject(json, "keep_going", options->keep_going || options->live);
     cJSON_AddItemToObject(json, "values", options->values ? cJSON_CreateString(options->values) : cJSON_CreateNull());
     if (options->live)
         cJSON_AddTrueToObject(json, "live");

@@ -17,7 +17,7 @@ struct td_recorder_options {
 struct td_recording {
     struct td_trace_folder folder;
     struct td_keeper keeper;
-    struct td_ending ending;
+    struct td_exit ending;
     const char *obstacle; /* why the command runs without the recorder, or NULL */
     int signal;           /* the last that was sent to us */
 };

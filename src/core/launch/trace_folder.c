@@ -4,6 +4,7 @@
 #include "core/io/bytes.h"
 #include "core/io/folder.h"
 #include "core/io/output.h"
+#include "core/launch/folders.h"
 #include "core/launch/job_identity.h"
 
 #include <cjson/cJSON.h>
@@ -15,16 +16,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
-
-void td_make_parents(const char *path)
-{
-    char *parent = td_strdup(path);
-    for (char *slash = parent; (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        mkdir(parent, 0777);
-    }
-    free(parent);
-}
 
 static bool is_full(int number)
 {
@@ -157,7 +148,7 @@ void td_trace_folder_release(struct td_trace_folder *folder)
 {
     struct td_trace_progress progress =
         folder->claimed ? td_trace_folder_progress(folder) : (struct td_trace_progress){ 0 };
-    bool keep = progress.processes || progress.blank;
+    bool keep = progress.processes || progress.blank || folder->in_use;
     if (!keep && folder->job_file)
         unlink(folder->job_file);
     close(folder->lock);

@@ -9,6 +9,7 @@ struct td_trace_folder {
     char *job_file;
     int lock; /* on the job file: it tells other launchers that this one still runs */
     bool claimed;
+    bool in_use; /* it is to stay, though nothing may have been recorded yet */
     bool made;   /* by this launcher */
     bool joined; /* another launcher of the job was there first */
     bool full;   /* it could not be claimed, for want of room */
@@ -29,6 +30,3 @@ struct td_trace_progress {
 struct td_trace_progress td_trace_folder_progress(const struct td_trace_folder *folder);
 /* Whether a process has met harm, and waits to be stopped. */
 bool td_trace_folder_wants_stop(const struct td_trace_folder *folder);
-
-/* Makes the folders that lead to `path`. A failure shows when the path is used. */
-void td_make_parents(const char *path);

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tensordbg.recorder import Recorder
 
 RECORDERS = {"torch": "tensordbg.pytorch.recorder", "jax": "tensordbg.jax.recorder"}
+LIVE_RECORDERS = RECORDERS | {"torch": "tensordbg.live.pytorch"}
 
 
 class Recording:
@@ -24,7 +25,8 @@ class Recording:
 
     current: Recording | None = None
 
-    def __init__(self, options: Options, owns_process: bool) -> None:
+    def __init__(self, options: Options, owns_process: bool, is_live: bool = False) -> None:
+        self._modules = LIVE_RECORDERS if is_live else RECORDERS
         self.options, self.owns_process = options, owns_process
         self.recorders: list[Recorder] = []
         self.cancels: list[Callable[[], None]] = []
@@ -35,7 +37,7 @@ class Recording:
 
     def _attach(self, framework: str) -> None:
         try:
-            self.recorders.append(importlib.import_module(RECORDERS[framework]).attach(self))
+            self.recorders.append(importlib.import_module(self._modules[framework]).attach(self))
         except Exception as error:
             if not self.owns_process:
                 raise
@@ -57,4 +59,6 @@ class Recording:
 def record_this_process() -> None:
     import json
 
-    Recording(Options(**json.loads(os.environ["TENSORDBG_RECORD"])), owns_process=True).start()
+    options = json.loads(os.environ["TENSORDBG_RECORD"])
+    is_live = options.pop("live", False)
+    Recording(Options(**options), owns_process=True, is_live=is_live).start()

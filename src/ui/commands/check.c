@@ -106,12 +106,12 @@ static bool run(struct td_call *call, void *result)
                              patterns->items[i]);
     struct td_pattern *exclude;
     bool ok = td_pattern_optional(any.data, TD_ANYWHERE, &exclude, call->err),
-         waits = td_dump_follows(call->dump) && !call->context->layout.screen;
+         waits = td_dump_follows(call->dump) && !call->context->layout.screen && !call->context->session;
     td_buffer_free(&any);
     struct td_question question = { .about = TD_NO_ID, .exclude = exclude };
     ok = ok && (!waits || watch(call, question)) && (td_dump_format(call->dump)->has_journal || measure_all(call));
     question.whole = question.quiet = true;
-    question.only_finished = td_dump_follows(call->dump);
+    question.only_finished = td_dump_follows(call->dump) && !call->context->session;
     ok = ok && td_diagnose(call->dump, &question, &check->diagnosis, call->err) &&
          (check->diagnosis.origin.id == TD_NO_ID ||
           td_gather_evidence(call->dump, &check->diagnosis, &check->evidence, call->err));

@@ -2,7 +2,7 @@
 #include "core/analysis/source_map.h"
 #include "core/base/text.h"
 #include "format/labels.h"
-#include "ui/engine/execute.h"
+#include "ui/commands/live/stop_page.h"
 
 #include <inttypes.h>
 
@@ -13,6 +13,7 @@ struct listing {
     const char *file;
     td_strings lines;
     td_made_list made;
+    struct td_session *session;
 };
 
 /* The whole path, or an end of it that only one file has. */
@@ -45,6 +46,7 @@ static bool find_file(struct td_call *call, const char *typed, struct listing *l
 static bool run(struct td_call *call, void *result)
 {
     struct listing *listing = result;
+    listing->session = call->context->session;
     return find_file(call, call->args[FILE_NAME].text, listing) &&
            td_dump_source_lines(call->dump, listing->file, &listing->lines, call->err) &&
            td_source_map(call->answer->run.timeline, listing->file, &listing->made, call->err);
@@ -96,6 +98,29 @@ static void add_ops(RichTextLines *text, const struct td_answer *answer, const s
     free(again);
 }
 
+struct source_line {
+    const struct listing *listing;
+    struct td_session *session; /* if its number sets a breakpoint */
+    size_t number;
+    unsigned style;
+};
+
+static void make_line(const void *context, uint64_t row, struct td_line *line)
+{
+    const struct source_line *self = context;
+    const td_strings *lines = &self->listing->lines;
+    if (self->session)
+        td_line_gutter(line, self->session, self->listing->file, self->number, self->style);
+    else
+        td_line_printf(line, self->style, "L%-5zu", self->number);
+    for (const char *at = self->number <= lines->count ? lines->items[self->number - 1] : ""; *at;) {
+        size_t length = strcspn(at, "\t");
+        td_line_add(line, TD_PLAIN, at, length);
+        td_line_put(line, TD_PLAIN, at[length] ? "    " : "");
+        at += length + (at[length] != '\0');
+    }
+}
+
 static RichTextLines *text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
 {
     const struct listing *listing = answer->result;
@@ -114,14 +139,12 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
         if (number < begin && !layout->screen)
             continue;
         out->first_row = number <= begin && begin > 1 ? out->rows : out->first_row;
-        struct td_line *line =
-            rich_text_printf(out, number == begin && begin > 1 ? TD_MARKED : TD_DIM, "L%-5zu", number);
-        for (const char *at = number <= listing->lines.count ? listing->lines.items[number - 1] : ""; *at;) {
-            size_t length = strcspn(at, "\t");
-            td_line_add(line, TD_PLAIN, at, length);
-            td_line_put(line, TD_PLAIN, at[length] ? "    " : "");
-            at += length + (at[length] != '\0');
-        }
+        struct source_line line = { listing, layout->screen ? listing->session : NULL, number,
+                                    number == begin && begin > 1 ? TD_MARKED : TD_DIM };
+        if (line.session) /* it is made when it is drawn, with the breakpoints as they are then */
+            rich_text_rows(out, 1, make_line, rich_text_keep(out, &line, sizeof line));
+        else
+            make_line(&line, 0, rich_text_line(out));
         if (next > first)
             add_ops(out, answer, made->items + first, next - first);
     }

@@ -1,13 +1,19 @@
-/* run: move to another run. */
+/* run: move to another run, or under `debug` have the job make it. */
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "format/labels.h"
+#include "ui/commands/live/stop_page.h"
 #include "ui/commands/shared/operands.h"
 #include "ui/commands/shared/relist.h"
 
 #include <inttypes.h>
 
 enum { NUMBER, TIMES, BACK, FILTER, EXCLUDE, NODE, OP };
+
+struct result {
+    struct td_tensor_list list; /* first, as the functions of a list take the whole result for one */
+    struct td_stop_page stop;   /* if it has driven a job */
+};
 
 /* The list_tensors command that picks what this call's options pick. */
 static char *listing_line(const struct td_arg *args)
@@ -34,9 +40,8 @@ static bool list_run(struct td_call *call, struct td_tensor_list *list, uint32_t
     return ok;
 }
 
-static bool run(struct td_call *call, void *result)
+static bool move(struct td_call *call, struct td_tensor_list *list)
 {
-    struct td_tensor_list *list = result;
     struct td_answer *answer = call->answer;
     const struct td_arg *args = call->args;
     int64_t current = answer->run.number, last = TD_MAX(td_rank_run_count(call->dump, call->context->rank), 1) - 1,
@@ -70,12 +75,79 @@ static bool run(struct td_call *call, void *result)
     return ok;
 }
 
+static bool read_goal(struct td_call *call, struct td_goal *goal)
+{
+    const struct td_arg *args = call->args;
+    struct td_trigger *trigger = &goal->trigger;
+    *goal = (struct td_goal){ args[FILTER].text ? TD_STOP_FILTER : TD_STOP_RUN,
+                              args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1 };
+    bool ok = (goal->steps || td_fail(call->err, "a job runs at least one step")) &&
+              (!args[FILTER].text || td_call_filter(call, args[FILTER].text, &trigger->filter)) &&
+              td_pattern_optional(args[EXCLUDE].text, TD_AT_START, &trigger->excluded_node, call->err) &&
+              td_pattern_optional(args[NODE].text, TD_AT_START, &trigger->node, call->err) &&
+              td_pattern_optional(args[OP].text, TD_AT_START, &trigger->op, call->err);
+    if (!ok)
+        td_trigger_free(trigger);
+    return ok;
+}
+
+static bool drive(struct td_call *call, struct result *result)
+{
+    struct td_goal goal;
+    struct td_context context = *call->context;
+    if (!read_goal(call, &goal) || !td_drive_job(call, goal, &result->stop))
+        return false;
+    if (!result->stop.session)
+        return true;
+    char *line = listing_line(call->args);
+    context.rank = result->stop.rank;
+    context.run = result->stop.run;
+    bool ok = td_relist(call, context, line, &result->list);
+    free(line);
+    call->answer->show = TD_SHOW_LIST;
+    call->answer->status = goal.reason == TD_STOP_FILTER && result->stop.status.stop.reason == TD_STOP_END;
+    return ok;
+}
+
+static bool run(struct td_call *call, void *result)
+{
+    struct td_session *session = call->context->session;
+    bool drives = session && !call->args[NUMBER].text && !call->args[BACK].text &&
+                  td_session_status(session).state < TD_JOB_DETACHED;
+    return drives ? drive(call, result) : move(call, result);
+}
+
+static RichTextLines *text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
+{
+    const struct td_stop_page *stop = &((const struct result *)answer->result)->stop;
+    RichTextLines *list = td_tensor_list_text(answer, layout, err);
+    if (!list || !stop->session)
+        return list;
+    RichTextLines *out = rich_text_new();
+    td_stop_heading(rich_text_line(out), answer->dump, stop);
+    rich_text_embed(out, list);
+    return out;
+}
+
+static bool json(const struct td_answer *answer, struct td_json *out, struct td_error *err)
+{
+    const struct td_stop_page *stop = &((const struct result *)answer->result)->stop;
+    return (!stop->session || td_stop_json(out, answer->dump, stop, err)) && td_tensor_list_json(answer, out, err);
+}
+
+static void release(void *result)
+{
+    td_tensor_list_release(result);
+    td_stop_page_release(&((struct result *)result)->stop);
+}
+
 const struct td_command td_cmd_run = {
     .name = "run",
     .aliases = "r",
     .summary = "Go to the next run, or another, and list it",
     .details = "A run is one training step. With -f it goes on to the first run in which a tensor passes the filter, "
-               "and lists those tensors; at the start, run 0 is searched too.",
+               "and lists those tensors; at the start, run 0 is searched too. Under \"tensordbg debug\" it "
+               "has the job run that far, unless it is given NUMBER or --back.",
     .example = "run -f has_nan",
     .params = {
         [NUMBER] = { "NUMBER", NULL, TD_ARG_COUNT, NULL, "The run to go to, from 0", .optional = true },
@@ -88,5 +160,8 @@ const struct td_command td_cmd_run = {
     },
     .needs_run = true,
     .run = run,
-    TD_TENSOR_LIST_RESULT,
+    .result_size = sizeof(struct result),
+    .text = text,
+    .json = json,
+    .release = release,
 };

@@ -7,7 +7,8 @@ extern const struct td_command td_cmd_why, td_cmd_audit, td_cmd_map, td_cmd_chec
     td_cmd_grid, td_cmd_heatmap, td_cmd_histogram, td_cmd_filter, td_cmd_node_info, td_cmd_list_inputs,
     td_cmd_list_outputs, td_cmd_walk, td_cmd_list_source, td_cmd_print_source, td_cmd_list_profile, td_cmd_run,
     td_cmd_runs, td_cmd_rank, td_cmd_ranks, td_cmd_run_info, td_cmd_print_feed, td_cmd_help, td_cmd_keys, td_cmd_prev,
-    td_cmd_next, td_cmd_copy, td_cmd_press, td_cmd_config, td_cmd_mouse, td_cmd_version, td_cmd_quit;
+    td_cmd_next, td_cmd_copy, td_cmd_press, td_cmd_config, td_cmd_mouse, td_cmd_version, td_cmd_quit, td_cmd_continue,
+    td_cmd_step, td_cmd_next_module, td_cmd_break, td_cmd_delete, td_cmd_where, td_cmd_output, td_cmd_detach;
 
 const struct td_command_group td_command_groups[] = {
     { "Finding the fault",
@@ -20,6 +21,9 @@ const struct td_command_group td_command_groups[] = {
         &td_cmd_print_source, &td_cmd_list_profile } },
     { "Runs and ranks",
       { &td_cmd_run, &td_cmd_runs, &td_cmd_rank, &td_cmd_ranks, &td_cmd_run_info, &td_cmd_print_feed } },
+    { "A running job",
+      { &td_cmd_continue, &td_cmd_step, &td_cmd_next_module, &td_cmd_break, &td_cmd_delete, &td_cmd_where,
+        &td_cmd_output, &td_cmd_detach } },
     { "The debugger",
       { &td_cmd_help, &td_cmd_keys, &td_cmd_prev, &td_cmd_next, &td_cmd_copy, &td_cmd_press, &td_cmd_config,
         &td_cmd_mouse, &td_cmd_version, &td_cmd_quit } },

@@ -30,6 +30,7 @@ static void draw_panes(struct td_screen *s)
                                                   td_screen_is_split(s), s->searched == &s->list ? s->matches : NULL });
     td_pane_draw(&s->output, (struct td_pane_look){ s->focus == &s->output,
                                                     .matches = s->searched == &s->output ? s->matches : NULL });
+    td_screen_mark_breakpoints(s);
     if ((!list || list->rows == 1) && s->list.box.height > 1) {
         struct td_box box = { s->list.box.x + TD_LIST_MARGIN, s->list.box.y + 1, s->list.box.width - TD_LIST_MARGIN - 1,
                               1 };

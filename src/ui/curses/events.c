@@ -1,5 +1,6 @@
 /* Keys, which become actions or commands. */
 #include "core/base/text.h"
+#include "core/live/session.h"
 #include "format/listing.h"
 #include "format/map_text.h"
 #include "ui/curses/state.h"
@@ -84,6 +85,8 @@ static void interrupt(struct td_screen *s, bool again)
         td_screen_cancel(s, TD_MEASURE_ROWS);
         busy = s->background_stopped = true;
     }
+    if (s->context.session && td_session_interrupt(s->context.session))
+        return;
     s->quit = !busy && again;
     s->interrupted = !busy;
     td_screen_say(s, TD_PLAIN, busy ? "Cancelled" : "Press Ctrl-C again to quit");
@@ -210,7 +213,8 @@ void td_screen_act(struct td_screen *s, enum td_action action)
 
 static void handle_key(struct td_screen *s, const char *key, bool interrupted)
 {
-    const struct td_binding *binding = td_binding_for(key, td_pane_view(s->focus), s->bar.text.length);
+    const struct td_binding *binding =
+        td_binding_for(key, td_pane_view(s->focus), s->bar.text.length, s->context.session);
     if (td_equal(key, "Ctrl-Z"))
         td_terminal_suspend();
     else if (binding && binding->action == TD_DO_INTERRUPT)

@@ -5,6 +5,7 @@ screen_sources = files(
   'events.c',
   'geometry.c',
   'input.c',
+  'job.c',
   'menu.c',
   'mouse.c',
   'page_history.c',

@@ -14,7 +14,7 @@ static bool replaces_page(const struct td_page *page, const char *link)
     return same;
 }
 
-/* A first click on a row selects it, and a second opens it. */
+/* A first click on a row selects it, and a second opens it. Under `debug`, one in its margin is a breakpoint. */
 static void click_in_pane(struct td_screen *s, struct td_pane *pane, const struct td_event *event)
 {
     if (event->x == pane->box.x + pane->box.width - 1) {
@@ -32,6 +32,10 @@ static void click_in_pane(struct td_screen *s, struct td_pane *pane, const struc
     if (pane != &s->list || link || !page->text || page->cursor.row != row)
         return;
     td_screen_select_row(s);
+    if (s->context.session && event->x < pane->box.x + TD_LIST_MARGIN && td_listing_id(page->text, row) != TD_NO_ID) {
+        td_screen_queue(s, "break --toggle", false);
+        return;
+    }
     s->preview_due |= !s->previewing;
     if (again || td_listing_id(page->text, row) == TD_NO_ID)
         td_screen_act(s, TD_DO_OPEN);

@@ -41,14 +41,10 @@ void td_picker_complete(struct td_picker *picker, struct td_command_bar *bar, co
     td_complete(context, line, &picker->completion);
     free(line);
     const td_strings *all = &picker->completion.candidates;
-    size_t shared = all->count ? strlen(all->items[0]) : 0;
-    for (size_t i = 0; i < all->count; i++) {
-        while (strncmp(all->items[0], all->items[i], shared) != 0 || (all->items[0][shared] & 0xc0) == 0x80)
-            shared--;
+    for (size_t i = 0; i < all->count; i++)
         TD_PUSH(picker->entries, all->items[i]);
-    }
     if (all->count) {
-        char *prefix = td_strndup(all->items[0], shared);
+        char *prefix = td_completion_shared(&picker->completion);
         put_candidate(picker, bar, prefix, all->count == 1);
         free(prefix);
     }
@@ -139,7 +135,7 @@ bool td_picker_handle(struct td_picker *picker, const struct td_event *event, st
 {
     int64_t by = movement(picker, event), count = (int64_t)picker->shown.count;
     bool is_key = event->kind == TD_KEY, completing = picker->kind == TD_PICK_COMPLETION;
-    const struct td_binding *binding = is_key ? td_binding_for(event->key, TD_VIEW_TEXT, true) : NULL;
+    const struct td_binding *binding = is_key ? td_binding_for(event->key, TD_VIEW_TEXT, true, false) : NULL;
     if (by) {
         picker->chosen = by == 1 && picker->chosen == count - 1 ? 0 : TD_MAX(0, TD_MIN(picker->chosen + by, count - 1));
     } else if (event->kind == TD_CLICK && td_box_holds(picker->box, event->x, event->y) && event->y > picker->box.y) {

@@ -1,6 +1,7 @@
 /* The screen's loop: take input, see to the tasks, draw, and sleep until there is more. */
 #include "ui/curses/screen.h"
 
+#include "core/live/session.h"
 #include "ui/curses/state.h"
 #include "ui/curses/terminal.h"
 #include "ui/engine/history.h"
@@ -111,6 +112,8 @@ int td_screen_run(struct td_context context, bool colour, size_t width, const ch
         td_screen_say(&s, TD_WARNING, "%s", *warning ? warning : err.message);
     td_draw_start(colour, context.layout.unicode);
     td_dump_index_in_stages(context.dump);
+    if (context.session)
+        td_session_set_wake_fd(context.session, td_terminal_wake_fd());
     bool connected = loop(&s);
     td_terminal_stop();
     release(&s);

@@ -57,6 +57,7 @@ struct td_screen {
     bool answer_offered; /* it has moved to the fault, or is about to */
     bool has_verdict, diagnosed_whole, background_stopped;
     uint64_t diagnosed_version;
+    uint64_t stops_shown; /* of the job under `debug` */
 
     char *message;
     unsigned message_style;
@@ -110,6 +111,10 @@ void td_screen_lay_out_again(struct td_screen *s, struct td_layout layout, struc
 /* task_results.c */
 void td_screen_take_result(struct td_screen *s, struct td_task *task);
 TD_PRINTF(3) void td_screen_say(struct td_screen *s, unsigned style, const char *format, ...);
+
+/* job.c */
+void td_screen_follow_job(struct td_screen *s);
+void td_screen_mark_breakpoints(const struct td_screen *s);
 
 /* mouse.c */
 void td_screen_handle_mouse(struct td_screen *s, const struct td_event *event);

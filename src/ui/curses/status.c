@@ -50,7 +50,8 @@ static void add_position(const struct td_screen *s, struct td_line *line)
                        (double)(pane->at.top + td_pane_room(pane)) / (double)page->text->rows * 100);
 }
 
-/* Help and the way out come first, then the keys of the view, then the other general ones. */
+/* Help and the way out come first, with the keys that drive a job; then those of the view, then the other general ones.
+ */
 static int hint_rank(const struct td_binding *row)
 {
     return row->views ? 1 : row->when == TD_ALWAYS ? 0 : 2;
@@ -65,7 +66,7 @@ static void add_hints(const struct td_screen *s, struct td_line *line)
         for (const struct td_binding *row = td_bindings; row->keys && count < TD_COUNT(chosen); row++) {
             size_t width = row->hint ? strcspn(row->keys, " ") + strlen(row->hint) + 3 : 0;
             if (row->hint && hint_rank(row) == rank && (row->when == TD_BAR_TYPING) == typing && used + width <= room &&
-                td_binding_applies(row, td_pane_view(s->focus))) {
+                td_binding_applies(row, td_pane_view(s->focus), s->context.session)) {
                 chosen[count++] = row;
                 used += width;
             }

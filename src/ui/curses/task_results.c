@@ -91,8 +91,13 @@ static void show_answer(struct td_screen *s, struct td_task *task)
         s->context.run = answer->moves_run ? answer->run.number : s->context.run;
     } else if (answer->show == TD_SHOW_PAGE) {
         td_screen_open_page(s, take_page(task), task->in_place);
+        if (answer->moves_run) {
+            s->context.rank = answer->run.timeline->rank;
+            s->context.run = answer->run.number;
+            s->relist_due = true;
+        }
         s->page_version = task->dump_version;
-        if (!s->touched && td_screen_is_split(s))
+        if ((!s->touched || answer->moves_run) && td_screen_is_split(s))
             s->focus = &s->list;
     } else if (answer->show == TD_SHOW_LIST) {
         td_screen_cancel(s, TD_RELIST);

@@ -229,6 +229,7 @@ void td_screen_run_tasks(struct td_screen *s)
     collect(s);
     td_screen_arrange(s);
     fit_panes(s);
+    td_screen_follow_job(s);
     start_preview(s);
     start_next_command(s);
     start_relisting(s);

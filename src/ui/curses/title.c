@@ -1,8 +1,10 @@
 /* The title: the dump, the run, and the verdict. */
 #include "core/base/text.h"
+#include "core/live/session.h"
 #include "format/listing.h"
 #include "format/verdict.h"
 #include "ui/curses/state.h"
+#include "ui/engine/job_state.h"
 
 #include <inttypes.h>
 
@@ -80,13 +82,20 @@ static bool make_room(struct td_line *part, int *room)
     return fits;
 }
 
-/* The verdict matters most, so the other parts make way for it one by one. */
+/* The verdict matters most, or under `debug` the job's state, so the other parts make way for it one by one. */
 void td_screen_title(const struct td_screen *s, struct td_line *line)
 {
-    enum { NAME, PATH, RUN, COUNT, VERDICT, PARTS };
+    enum { NAME, PATH, RUN, COUNT, JOB, VERDICT, PARTS };
     struct td_line parts[PARTS] = { 0 };
     add_verdict(s, &parts[VERDICT]);
     int room = s->width - 1 - (int)td_line_width(&parts[VERDICT]);
+    if (s->context.session) {
+        struct td_job_status status = td_session_status(s->context.session);
+        td_line_job_state(&parts[JOB], &status);
+        if (!td_dump_series_count(s->context.dump) || (int)td_line_width(&parts[JOB]) + GAP > room)
+            td_line_clear(&parts[VERDICT]);
+        room = s->width - 1 - GAP - (int)(td_line_width(&parts[JOB]) + td_line_width(&parts[VERDICT]));
+    }
     add_run(s, false, &parts[RUN]);
     if (!make_room(&parts[RUN], &room)) {
         add_run(s, true, &parts[RUN]);

@@ -73,13 +73,14 @@ struct td_binding {
     const char *command; /* run in place of an action */
     const char *help;
     const char *hint; /* its word on the hint line, if it earns a place there */
+    bool for_job;     /* it applies only under `debug` */
 };
 
 extern const struct td_binding td_bindings[]; /* ends with NULL keys; the first row that applies wins */
 
-const struct td_binding *td_binding_for(const char *key, enum td_view view, bool typing);
+const struct td_binding *td_binding_for(const char *key, enum td_view view, bool typing, bool has_job);
 /* Whether the row is what one of its keys does in that view. */
-bool td_binding_applies(const struct td_binding *binding, enum td_view view);
+bool td_binding_applies(const struct td_binding *binding, enum td_view view, bool has_job);
 const char *td_view_name(enum td_view view);
 
 /* The names that `press` takes, separated by spaces, in the order of enum td_action from TD_DO_UP. */

@@ -187,6 +187,16 @@ void td_complete(const struct td_context *context, const char *line, struct td_c
     out->candidates.count = kept;
 }
 
+char *td_completion_shared(const struct td_completion *completion)
+{
+    const td_strings *all = &completion->candidates;
+    size_t shared = strlen(all->items[0]);
+    for (size_t i = 0; i < all->count; i++)
+        while (strncmp(all->items[0], all->items[i], shared) != 0 || (all->items[0][shared] & 0xc0) == 0x80)
+            shared--;
+    return td_strndup(all->items[0], shared);
+}
+
 void td_completion_text(const char *line, const struct td_completion *completion, const char *candidate, bool whole,
                         struct td_buffer *out)
 {

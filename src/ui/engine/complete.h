@@ -10,6 +10,8 @@ struct td_completion {
 
 /* Never waits for indexing. */
 void td_complete(const struct td_context *context, const char *line, struct td_completion *out);
+/* The longest start that all candidates have, of which there must be one. The caller frees it. */
+char *td_completion_shared(const struct td_completion *completion);
 /* What replaces the word: the candidate, quoted as the parser needs it. */
 void td_completion_text(const char *line, const struct td_completion *completion, const char *candidate, bool whole,
                         struct td_buffer *out);

@@ -6,6 +6,7 @@
 /* What a command sees of the front end. It stays valid while the command runs. */
 struct td_context {
     struct td_dump *dump;
+    struct td_session *session; /* of the job under `debug`, or NULL */
     struct td_settings *settings;
     uint32_t rank, run;
     struct td_layout layout;

@@ -6,10 +6,23 @@
 
 #include <unistd.h>
 
-enum { OUTPUT, KEEP_GOING, WATCH, STEPS, KEEP, VALUES, HELP, COMMAND };
+enum { OUTPUT, KEEP_GOING, WATCH, STEPS, KEEP, VALUES };
 enum { DEFAULT_KEEP = 8 };
 
-const struct td_command td_record_program = {
+/* clang-format off */
+#define RECORDER_PARAMS(keep_going_help) \
+    [OUTPUT] = { "--output", "-o", TD_ARG_PATH, "DIR", "A new or empty folder for the trace; by default a new one here" }, \
+    [KEEP_GOING] = { "--keep-going", NULL, TD_ARG_FLAG, NULL, keep_going_help }, \
+    [WATCH] = { "--watch", NULL, TD_ARG_FLAG, NULL, "Record no ops: only loss, parameters, gradients and buffers" }, \
+    [STEPS] = { "--steps", NULL, TD_ARG_TEXT, "FIRST:END", "Record ops from step FIRST to before END; watch the others" }, \
+    [KEEP] = { "--keep", NULL, TD_ARG_TEXT, "N", "Keep the ops of the last N steps (8), or of all" }, \
+    [VALUES] = { "--values", NULL, TD_ARG_TEXT, "REGEX", "Also store the values of the tensors whose names match" }
+#define LAST_PARAMS \
+    { "--help", "-h", TD_ARG_FLAG, NULL, "Print this help" }, \
+    { "COMMAND...", NULL, TD_ARG_COMMAND_LINE, NULL, "The program and its arguments, after --" }
+/* clang-format on */
+
+static const struct td_command record_program = {
     .name = "tensordbg record",
     .summary = "Run a PyTorch or JAX program unchanged, write a trace, and say what went wrong",
     .details = "At the first harm it ends the step, stops COMMAND and prints the answer of why on standard error. The "
@@ -17,18 +30,30 @@ const struct td_command td_record_program = {
                "The launchers of one job on several machines may name the same folder.",
     .example = "tensordbg record -- python train.py",
     .params = {
-        [OUTPUT] = { "--output", "-o", TD_ARG_PATH, "DIR", "A new or empty folder for the trace; by default a new one here" },
-        [KEEP_GOING] = { "--keep-going", NULL, TD_ARG_FLAG, NULL, "Do not stop COMMAND at the first harm" },
-        [WATCH] = { "--watch", NULL, TD_ARG_FLAG, NULL, "Record no ops: only loss, parameters, gradients and buffers" },
-        [STEPS] = { "--steps", NULL, TD_ARG_TEXT, "FIRST:END", "Record ops from step FIRST to before END; watch the others" },
-        [KEEP] = { "--keep", NULL, TD_ARG_TEXT, "N", "Keep the ops of the last N steps (8), or of all" },
-        [VALUES] = { "--values", NULL, TD_ARG_TEXT, "REGEX", "Also store the values of the tensors whose names match" },
-        [HELP] = { "--help", "-h", TD_ARG_FLAG, NULL, "Print this help" },
-        [COMMAND] = { "COMMAND...", NULL, TD_ARG_COMMAND_LINE, NULL, "The program and its arguments, after --" },
+        RECORDER_PARAMS("Do not stop COMMAND at the first harm"),
+        LAST_PARAMS,
     },
 };
 
-const struct td_command *const td_launchers[] = { &td_record_program, NULL };
+static const struct td_command debug_program = {
+    .name = "tensordbg debug",
+    .summary = "Record a PyTorch program under the full screen, with breakpoints, stepping and live tensors",
+    .details = "COMMAND is held before its first step, and again at harm. Quitting ends it, and \"detach\" lets it run "
+               "on. Without the screen, its output goes to standard error. The exit status is as for record.",
+    .example = "tensordbg debug -- python train.py",
+    .params = {
+        RECORDER_PARAMS("Do not hold COMMAND at harm"),
+        { "--command", "-c", TD_ARG_COMMAND, "CMD", "Run CMD and print its answer; may be repeated" },
+        { "--json", NULL, TD_ARG_FLAG, NULL, "Print each answer as one line of JSON" },
+        { "--width", NULL, TD_ARG_COUNT, "N", "Lay text out for N columns" },
+        { "--color", NULL, TD_ARG_CHOICE, "auto always never", "When to use colour" },
+        { "--threads", NULL, TD_ARG_COUNT, "N", "Work on at most N threads" },
+        { "--ui_type", NULL, TD_ARG_CHOICE, "curses readline", "The full screen, or a prompt" },
+        LAST_PARAMS,
+    },
+};
+
+const struct td_command *const td_launchers[] = { &record_program, &debug_program, NULL };
 
 static bool parse_step(const char *text, size_t length, int64_t *step)
 {
@@ -61,9 +86,14 @@ static bool read_options(struct td_launch *launch, struct td_error *err)
     launch->output = args[OUTPUT].text;
     *options = (struct td_recorder_options){ .watch = args[WATCH].text,
                                              .keep_going = args[KEEP_GOING].text,
+                                             .live = launch->options->command == &debug_program,
                                              .end_step = TD_UNBOUNDED,
                                              .keep = td_equal(keep, "all") ? TD_UNBOUNDED : DEFAULT_KEEP,
                                              .values = args[VALUES].text };
+    for (size_t i = 0; td_program.params[i].name; i++) {
+        const struct td_arg *same = td_answer_arg(launch->options, td_program.params[i].name);
+        launch->front_end_args[i] = same ? *same : (struct td_arg){ 0 };
+    }
     if (td_equal(launch->output, ""))
         return td_fail(err, "--output needs the name of a folder");
     if (keep && !td_equal(keep, "all") && !(parse_step(keep, strlen(keep), &options->keep) && options->keep))
@@ -120,9 +150,9 @@ bool td_parse_launch(char *const *words, struct td_launch *launch, struct td_err
     launch->command = words + end + (words[end] != NULL);
     launch->options = td_parse_words(launcher, own.items, err);
     free(own.items);
-    if (launch->options && launch->options->args[HELP].text)
+    if (launch->options && td_answer_arg(launch->options, "--help")->text)
         return true;
-    if (!*launch->command || (launch->options && launch->options->args[COMMAND].text))
+    if (!*launch->command || (launch->options && td_answer_arg(launch->options, "COMMAND...")->text))
         return td_fail(err, "%s needs -- and then a command, as in \"%s\"", words[position], launcher->example);
     return launch->options && read_options(launch, err);
 }

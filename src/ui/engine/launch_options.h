@@ -1,10 +1,9 @@
-/* The command lines that run a program: tensordbg record [OPTION]... -- COMMAND... */
+/* The command lines that run a program: tensordbg record [OPTION]... -- COMMAND..., and the same with debug. */
 #pragma once
 
 #include "core/launch/recording.h"
 #include "ui/engine/command.h"
 
-extern const struct td_command td_record_program;
 extern const struct td_command *const td_launchers[]; /* ends with NULL */
 /* "record", of "tensordbg record". */
 const char *td_launcher_word(const struct td_command *launcher);
@@ -14,6 +13,7 @@ struct td_launch {
     char *const *command;      /* empty only with --help */
     const char *output;
     struct td_recorder_options recorder;
+    struct td_arg front_end_args[TD_MOST_PARAMS]; /* borrowed from `options`, by enum td_option */
 };
 
 /* `words` are the program's arguments. Release launch->options whether or not this fails. */

@@ -5,6 +5,7 @@ ui_sources += files(
   'execute.c',
   'fuzzy.c',
   'history.c',
+  'job_state.c',
   'launch_options.c',
   'options.c',
   'page.c',

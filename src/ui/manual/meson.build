@@ -2,9 +2,8 @@ write_manual = executable('write-manual', 'completions.c', 'main.c', 'man_page.c
   dependencies: ui,
 )
 
-datadir = get_option('datadir')
 foreach kind, place : {
-  'man': ['tensordbg.1', get_option('mandir') / 'man1'],
+  'man': ['tensordbg.1', mandir / 'man1'],
   'bash': ['tensordbg.bash', datadir / 'bash-completion' / 'completions'],
   'zsh': ['_tensordbg', datadir / 'zsh' / 'site-functions'],
   'fish': ['tensordbg.fish', datadir / 'fish' / 'vendor_completions.d'],

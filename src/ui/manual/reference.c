@@ -100,9 +100,14 @@ void td_describe_keys(const struct td_markup *markup, void (*heading)(const char
         heading(states[i].title);
         markup->begin_entries("Key", "Action");
         for (const struct td_binding *row = td_bindings; row->keys; row++)
-            if (!row->views && row->when == states[i].when)
+            if (!row->views && !row->for_job && row->when == states[i].when)
                 markup->entry(row->keys, row->help);
     }
+    heading("Under tensordbg debug");
+    markup->begin_entries("Key", "Action");
+    for (const struct td_binding *row = td_bindings; row->keys; row++)
+        if (row->for_job)
+            markup->entry(row->keys, row->help);
     for (int view = 0; view < TD_VIEWS; view++)
         describe_keys_of_view(markup, heading, view);
 }

@@ -1,0 +1,8 @@
+core_sources += files(
+  'breakpoints.c',
+  'control.c',
+  'listener.c',
+  'messages.c',
+  'session.c',
+  'values.c',
+)

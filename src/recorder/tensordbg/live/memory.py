@@ -1,0 +1,99 @@
+"""Finds a recorded tensor among those that PyTorch still holds, and reads parts of it. It keeps none alive.
+
+A tensor is asked for by its dtype, shape and hash. Memory is measured again before it is served, so what was
+overwritten since, by an op or behind the recorder's back, is never passed off as the recorded values.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import json
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, UntypedStorage
+
+from tensordbg import format as fmt
+from tensordbg.datum import Datum
+from tensordbg.native import Layout
+from tensordbg.pytorch.tensors import layout_of, view_of
+from tensordbg.pytorch.writers import Parts
+
+GONE = "it is gone: the job has freed or overwritten it"
+_AS_OUTPUT = "_tensordbg_output"  # on a storage: the layout and offset in which a module returned it
+
+
+class View(NamedTuple):
+    storage: weakref.ref[UntypedStorage]
+    layout: Layout
+    offset: int
+
+    def open(self) -> UntypedStorage | None:
+        storage = self.storage()
+        end = self.offset * self.layout.item_size + self.layout.span
+        return storage if storage is not None and end <= storage.nbytes() else None
+
+
+def _hash_in(summary: bytes) -> int | None:
+    return fmt.SUMMARY_HEAD.unpack_from(summary)[-1] if summary and summary[fmt.MEASURED_AT] else None
+
+
+def note_output(tensor: Tensor) -> None:
+    setattr(tensor.untyped_storage(), _AS_OUTPUT, (layout_of(tensor), tensor.storage_offset()))
+
+
+class Memory:
+    """For one hold. `key` is the attribute in which a storage has its writers."""
+
+    def __init__(self, key: str, measure: Callable[[Tensor, Layout], bytes]) -> None:
+        self._key, self._measure = key, measure
+        self._storages: list[weakref.ref[UntypedStorage]] | None = None
+        self._measured: dict[tuple[object, ...], View] = {}
+
+    def measure(self, tensor: Tensor, is_output: bool = False) -> bytes:
+        layout = layout_of(tensor)
+        summary = self._measure(tensor, layout)
+        view = View(weakref.ref(tensor.untyped_storage()), layout, tensor.storage_offset())
+        self._measured.setdefault((layout.dtype, layout.dims, _hash_in(summary), is_output), view)
+        return summary
+
+    def _candidates(self, wanted: int, is_output: bool) -> Iterator[View]:
+        """A search of the heap costs a hold a little, and the running job nothing."""
+        if self._storages is None:
+            self._storages = [weakref.ref(each) for each in gc.get_objects() if type(each) is UntypedStorage]
+        for storage in self._storages:
+            tag = getattr(storage(), self._key, None)
+            for writer in tag.writers.values() if isinstance(tag, Parts) else (tag,):
+                if isinstance(writer, Datum) and _hash_in(writer.summary) == wanted:
+                    place = getattr(storage(), _AS_OUTPUT, None) if is_output else (writer.layout, writer.offset)
+                    yield from (View(storage, *place),) if place else ()
+
+    def _find(self, dtype: str, dims: tuple[int, ...], wanted: int, is_output: bool) -> View:
+        key = dtype, dims, wanted, is_output
+        for view in () if key in self._measured else self._candidates(wanted, is_output):
+            storage = view.open() if (view.layout.dtype, view.layout.dims) == (dtype, dims) else None
+            if storage is not None and key not in self._measured:
+                self.measure(view_of(storage, view.layout, view.offset), is_output)
+        if key not in self._measured:
+            raise LookupError(GONE)
+        return self._measured[key]
+
+    def serve(self, request: dict[str, Any]) -> bytes | memoryview:
+        """Without a range, the strides. With one, those bytes of the memory that they span."""
+        view = self._find(request["dtype"], tuple(request["shape"]), int(request["hash"], 16), request["output"])
+        storage, layout = view.open(), view.layout
+        if storage is None or request.get("strides", list(layout.strides)) != list(layout.strides):
+            raise LookupError(GONE)
+        if "length" not in request:
+            return json.dumps(layout.strides).encode()
+        first, length = request["offset"], request["length"]
+        if not 0 <= first <= first + length <= layout.span:
+            raise LookupError("the range lies outside the tensor")
+        first += view.offset * layout.item_size
+        part = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage, first, (length,)).cpu()
+        array = (ctypes.c_char * length).from_address(part.data_ptr())
+        array.owner = part  # type: ignore[attr-defined]
+        return memoryview(array)

@@ -1,0 +1,7 @@
+ui_sources += files(
+  'break.c',
+  'output.c',
+  'resume.c',
+  'stop_page.c',
+  'stop_text.c',
+)
