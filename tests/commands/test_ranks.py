@@ -93,7 +93,9 @@ class Ranks(Case):
             if rank != 1:
                 process.enter(loss, line=12)
         processes[1].op("save/clone", [1.0], line=14)
-        (found,) = self.answer(self.trace, "ranks")["unmatched"]
+        answer = self.answer(self.trace, "ranks")
+        self.assertEqual([row["last_op"]["source"]["line"] for row in answer["ranks"]], [12, 14, 12])
+        (found,) = answer["unmatched"]
         self.assertEqual((found["sequence"], found["absent"], found["unknown"]), (2, [1], []))
         self.assertEqual([(each["ranks"], each["source"]["line"]) for each in found["entered"]], [([0, 2], 12)])
         self.assertRegex(self.text(self.trace, "ranks"), r"rank 1 did not enter it.*save/clone.*train.py:14\n.*line_14")

@@ -23,7 +23,8 @@ struct td_rank_status {
     const char *host;
     const char *error; /* that it failed with, or NULL */
     uint32_t pid;
-    struct td_call_site last_op; /* of its last step that has ops */
+    struct td_call_site last_op; /* that it ran or entered, of those that are kept */
+    uint32_t last_op_run;
 };
 bool td_dump_rank_status(struct td_dump *dump, uint32_t rank, struct td_rank_status *out, struct td_error *err);
 
@@ -32,6 +33,7 @@ struct td_collective {
     const char *group;     /* equal groups are equal pointers */
     const td_ids *members; /* their ranks; NULL if unknown */
     uint32_t sequence, rank, run;
+    int64_t time; /* as that of its rank's datums */
     struct td_call_site site;
     const char *dtype;
     const struct td_shape

@@ -96,6 +96,7 @@ static void add_row(struct td_json *out, struct td_dump *dump, uint32_t rank, co
     td_json_uint_if(out, "bad_run", row->health >= TD_RANK_BAD, row->bad_run);
     if (row->status.last_op.name) {
         td_json_open(out, "last_op", '{');
+        td_json_uint(out, "run", row->status.last_op_run);
         add_site_keys(out, dump, &row->status.last_op);
         td_json_close(out, '}');
     } else {

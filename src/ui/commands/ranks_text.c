@@ -53,7 +53,7 @@ static void add_entrants(RichTextLines *text, struct td_dump *dump, const struct
 
 static bool got_as_far(const struct td_rank_row *a, const struct td_rank_row *b)
 {
-    return a->runs == b->runs && a->status.state == b->status.state && a->status.last_op.name == b->status.last_op.name;
+    return a->status.last_op_run == b->status.last_op_run && a->status.last_op.name == b->status.last_op.name;
 }
 
 /* Ranks that got equally far share a line. */
@@ -74,7 +74,7 @@ static void add_absent(RichTextLines *text, const struct td_answer *answer, cons
         struct td_line *line = add_ranks(text, &alike);
         td_line_put(line, TD_WARNING, "did not enter it");
         td_line_printf(line, TD_PLAIN, ", and got as far as %s in step %" PRIu32,
-                       td_or(row->status.last_op.name, "no op"), row->runs - 1);
+                       td_or(row->status.last_op.name, "no op"), row->status.last_op_run);
         add_source(text, line, answer->dump, row->status.last_op.stack);
         free(alike.items);
     }

@@ -172,10 +172,10 @@ cJSON *td_trace_json_at(struct td_bytes *file, uint64_t start, struct td_error *
     return json;
 }
 
-static bool whole_number(const cJSON *item, double limit, uint64_t *number)
+bool td_trace_wide_number(const cJSON *item, uint64_t *number)
 {
     double value = cJSON_GetNumberValue(item);
-    bool fits = value >= 0 && value <= limit && value == floor(value);
+    bool fits = value >= 0 && value <= 0x1p53 && value == floor(value);
     *number = fits ? (uint64_t)value : 0;
     return fits;
 }
@@ -183,8 +183,8 @@ static bool whole_number(const cJSON *item, double limit, uint64_t *number)
 bool td_trace_number(const cJSON *item, uint32_t *number)
 {
     uint64_t wide;
-    bool fits = whole_number(item, UINT32_MAX, &wide);
-    *number = wide;
+    bool fits = td_trace_wide_number(item, &wide) && wide <= UINT32_MAX;
+    *number = fits ? wide : 0;
     return fits;
 }
 
@@ -202,7 +202,7 @@ bool td_trace_shape(const cJSON *array, struct td_shape *shape)
     const cJSON *item;
     shape->rank = 0;
     cJSON_ArrayForEach(item, array) if (shape->rank == TD_MAX_RANK ||
-                                        !whole_number(item, 0x1p53, &shape->dims[shape->rank++])) return false;
+                                        !td_trace_wide_number(item, &shape->dims[shape->rank++])) return false;
     return cJSON_IsArray(array);
 }
 

@@ -59,7 +59,9 @@ static inline const char *trace_text(const cJSON *object, const char *key)
     return cJSON_GetStringValue(trace_member(object, key));
 }
 
-/* False unless `item` is a whole number that 32 bits hold. */
+/* False, and 0, unless `item` is a whole number that is not negative and that a double holds exactly. */
+bool td_trace_wide_number(const cJSON *item, uint64_t *number);
+/* The same for one that 32 bits hold. */
 bool td_trace_number(const cJSON *item, uint32_t *number);
 /* The same for the first `count` items of an array. */
 bool td_trace_numbers(const cJSON *array, uint32_t *numbers, size_t count);

@@ -19,6 +19,7 @@ struct trace_collective {
     const char *group, *dtype;
     const struct td_shape *shape;
     uint32_t number, sequence, site, run, parts;
+    uint64_t time;
     TD_LIST(struct sent) sent;
 };
 
@@ -76,6 +77,7 @@ static bool read_block(void *context, const struct trace_block *block, struct td
               td_trace_number(trace_member(json, "sequence"), &found.sequence) &&
               td_trace_number(trace_member(json, "site"), &found.site) &&
               parse_sent(trace_member(json, "sent"), &found);
+    td_trace_wide_number(trace_member(json, "time"), &found.time);
     cJSON_Delete(json);
     if (ok)
         keep_collective(segment->process, td_memdup(&found, sizeof found));
@@ -232,6 +234,7 @@ bool td_trace_collectives(void *self, uint32_t rank, uint32_t first_run, td_coll
                                                   each->sequence,
                                                   rank,
                                                   each->run,
+                                                  (int64_t)each->time,
                                                   { site->name, site->op, site->stack },
                                                   each->dtype,
                                                   each->shape });

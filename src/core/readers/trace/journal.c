@@ -104,11 +104,32 @@ bool td_trace_harm_datums(void *self, const struct td_harm *harm, struct td_harm
     return td_job_poll(err);
 }
 
+struct last_op {
+    struct td_rank_status *status;
+    int64_t time;
+};
+
 static void note_op(void *context, const struct trace_visit *visit)
 {
-    if (visit->site->role == TD_ROLE_OP)
-        *(struct td_call_site *)context =
-            (struct td_call_site){ visit->site->name, visit->site->op, visit->site->stack };
+    struct last_op *last = context;
+    if (visit->site->role != TD_ROLE_OP)
+        return;
+    last->status->last_op = (struct td_call_site){ visit->site->name, visit->site->op, visit->site->stack };
+    last->status->last_op_run = visit->segment->run;
+    last->time = visit->entry.time;
+}
+
+/* A collective that has not returned has left no datum. */
+static bool note_last_collective(struct trace *trace, uint32_t rank, const struct last_op *last, struct td_error *err)
+{
+    td_collectives entered = { 0 };
+    bool ok = td_trace_collectives(trace, rank, last->status->last_op_run, &entered, err);
+    if (entered.count && TD_LAST(entered).time >= last->time) {
+        last->status->last_op = TD_LAST(entered).site;
+        last->status->last_op_run = TD_LAST(entered).run;
+    }
+    free(entered.items);
+    return ok;
 }
 
 bool td_trace_rank_status(void *self, uint32_t rank, struct td_rank_status *out, struct td_error *err)
@@ -121,13 +142,14 @@ bool td_trace_rank_status(void *self, uint32_t rank, struct td_rank_status *out,
     *out = (struct td_rank_status){ process->state, process->host, process->error, process->pid };
     uint32_t number = process->segments.count;
     pthread_mutex_unlock(&trace->lock);
+    struct last_op last = { out };
     while (!out->last_op.name && number--) {
         struct trace_segment *segment = td_trace_segment(process, number);
         if (segment && !segment->is_watch &&
-            !td_trace_walk_segment(segment, &(struct trace_segment_walk){ note_op, &out->last_op }, err))
+            !td_trace_walk_segment(segment, &(struct trace_segment_walk){ note_op, &last }, err))
             return false;
     }
-    return true;
+    return note_last_collective(trace, rank, &last, err);
 }
 
 static bool verify_segment(void *context, size_t index, struct td_error *err)
