@@ -71,6 +71,11 @@ class Traces(Case):
         self.assertEqual([frame["line"] for frame in node["traceback"]], [5, 40])
         self.assertEqual([edge["node"] for edge in tree["recipients"]][:3], ["head/mul", "head/log", "optimizer/add_"])
 
+    def test_an_input_from_an_earlier_step_leads_there(self):
+        trace = self.trace(bad_step=2).folder.parent
+        node = self.answer(trace, "ni -d 'head.weight (step 1)' --run 2")
+        self.assertEqual([(dump["name"], dump["run"]) for dump in node["dumps"]], [("head.weight", 1)])
+
     def test_the_source_comes_from_the_trace(self):
         self.assertRegex(self.text(self.trace().folder.parent, "ps train.py"), r"line_6 = 6.*\n?.*head/log")
 

@@ -104,9 +104,10 @@ uint64_t td_timeline_microseconds(const struct td_timeline *timeline, td_id id);
 double td_timeline_milliseconds(const struct td_timeline *timeline, td_id id);
 
 const struct td_graph *td_timeline_graph(const struct td_timeline *timeline, const struct td_place *place);
-/* For a format with `has_journal`, which has no static graph: one of the run's call sites, made when first asked for.
- */
+/* For a format with `has_journal`: the graph of the run's call sites, made when it is first asked for. */
 const struct td_graph *td_timeline_call_graph(const struct td_timeline *timeline, struct td_error *err);
+/* There an input from another step is a node of its own, named "NAME (step N)". */
+#define TD_OTHER_STEP " (step "
 /* These return NULL, or 0, where the dump does not say. */
 const struct td_node *td_timeline_node(const struct td_timeline *timeline, const struct td_series *series);
 const char *td_timeline_op(const struct td_timeline *timeline, const struct td_series *series);

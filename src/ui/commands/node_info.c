@@ -62,8 +62,9 @@ static bool run(struct td_call *call, void *result)
 {
     struct node_info *info = result;
     const struct td_answer *answer = call->answer;
+    bool is_node = td_call_node(call, call->args[NODE].text);
     const struct td_timeline *timeline = answer->run.timeline;
-    if (td_call_node(call, call->args[NODE].text))
+    if (is_node)
         describe_node(timeline, answer->node, info);
     else if (!describe_datum(call, info))
         return false;

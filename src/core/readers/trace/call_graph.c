@@ -36,7 +36,7 @@ static void add_edge(struct building *building, struct td_node *node, const stru
     if (!site)
         return;
     struct td_buffer name = { 0 };
-    td_buffer_printf(&name, source_run == run ? "%s" : "%s (step %" PRIu32 ")", site->name, source_run);
+    td_buffer_printf(&name, source_run == run ? "%s" : "%s" TD_OTHER_STEP "%" PRIu32 ")", site->name, source_run);
     key[1] = node_of(building->graph, name.data, site)->index;
     if (input->slot)
         td_buffer_printf(&name, ":%d", input->slot);

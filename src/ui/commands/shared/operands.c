@@ -54,15 +54,41 @@ bool td_call_numbers(struct td_call *call, const char *name)
                                           td_fail(call->err, "%s holds no numbers", answer->label));
 }
 
+/* A trace's node may name another step, which then becomes the answer's. Returns the rest of the name, to be freed. */
+static char *go_to_named_step(struct td_call *call, const char *name)
+{
+    const char *mark =
+        td_dump_format(call->dump)->has_journal && td_ends(name, ")") ? strstr(name, TD_OTHER_STEP) : NULL;
+    const char *digits = mark ? mark + strlen(TD_OTHER_STEP) : NULL;
+    uint64_t step;
+    struct td_run run;
+    if (!mark || !td_parse_unsigned(digits, strlen(digits) - 1, &step))
+        return td_strdup(name);
+    if (!td_dump_run(call->dump, call->answer->run.timeline->rank, TD_MIN(step, UINT32_MAX), &run, call->err))
+        return NULL;
+    td_timeline_unref(call->answer->run.timeline);
+    call->answer->run = run;
+    return td_strndup(name, mark - name);
+}
+
+static bool is_output_of(const struct td_answer *answer, const struct td_datum *datum)
+{
+    if (!td_dump_format(answer->dump)->has_journal)
+        return td_timeline_node(answer->run.timeline, datum->series) == answer->node;
+    return datum->run == answer->run.number && datum->series->place == answer->node->graph->place &&
+           td_equal(datum->series->node, answer->node->name);
+}
+
 bool td_call_node(struct td_call *call, const char *name)
 {
     struct td_answer *answer = call->answer;
-    answer->node = td_find_node(answer->run.timeline, name, &call->choices, call->err);
+    char *bare = go_to_named_step(call, name);
+    answer->node = bare ? td_find_node(answer->run.timeline, bare, &call->choices, call->err) : NULL;
+    free(bare);
     if (!answer->node)
         return false;
     td_id selected = call->context->selected;
-    bool stays = selected != TD_NO_ID &&
-                 td_timeline_node(answer->run.timeline, td_datum(call->dump, selected)->series) == answer->node;
+    bool stays = selected != TD_NO_ID && is_output_of(answer, td_datum(call->dump, selected));
     answer->subject = stays ? selected : td_timeline_first_dump(answer->run.timeline, answer->node, answer->run.number);
     return true;
 }
