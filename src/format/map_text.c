@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { HEAD_ROWS = 2, LEVELS = 8, WIDEST_CELL = 6, MOST_COLUMNS = 160, RANGE_WIDTH = 19, ZOOM = 4 };
+enum { HEAD_ROWS = 2, LEVELS = 7, WIDEST_CELL = 6, MOST_COLUMNS = 160, RANGE_WIDTH = 19, ZOOM = 4 };
 enum { LEAST_NAME = 12, SHORT_NOTES = 22, LONG_NOTES = 36 };
 
 #define NAME_CELL (TD_NOWHERE - 1)
@@ -127,8 +127,10 @@ static struct scale scale_of(const struct td_peak *peaks, size_t count)
 
 static const char *cell_mark(const struct map_text *self, struct td_peak peak, struct scale scale, unsigned *style)
 {
-    static const char *const blocks[LEVELS] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-    static const char *const plain[LEVELS] = { "_", ".", ":", "-", "=", "+", "*", "#" };
+    static const char *const blocks[LEVELS] = {
+        "▁", "▂", "▃", "▄", "▅", "▆", "▇"
+    }; /* no full block, so that rows stay apart */
+    static const char *const plain[LEVELS] = { "_", ".", ":", "-", "=", "+", "#" };
     *style = alarm_letter(peak.flags) ? alarm_style(peak.flags) : TD_DIM;
     if (alarm_letter(peak.flags))
         return alarm_letter(peak.flags);
@@ -136,7 +138,7 @@ static const char *cell_mark(const struct map_text *self, struct td_peak peak, s
         return !peak.flags ? " " : peak.flags & TD_PEAK_UNKNOWN ? "?" : isnan(peak.magnitude) ? "o" : "0";
     double span = fmax(log(scale.high) - log(scale.low), log(LEAST_SPAN));
     int level = TD_MIN((int)((log(peak.magnitude) - log(scale.low)) / span * LEVELS), LEVELS - 1);
-    *style = peak.flags & TD_PEAK_NEAR_OVERFLOW ? TD_WARNING : TD_ACCENT;
+    *style = peak.flags & TD_PEAK_NEAR_OVERFLOW ? TD_WARNING : level ? TD_ACCENT : TD_DIM;
     return (self->layout.unicode ? blocks : plain)[level];
 }
 

@@ -1,12 +1,13 @@
 """The map of a job, and the drawing of the graph, as plain text and JSON."""
 
 import math
+import random
 
 from harness import DEMO, Case
 from writer import Run, pack, write_safetensors
 from writer_trace import Process
 
-NAN = math.nan
+NAN, INF = math.nan, math.inf
 
 
 def rows(answer):
@@ -24,6 +25,51 @@ class Map(Case):
             }
             write_safetensors(folder / f"step_{number}.safetensors", tensors)
         return folder
+
+    def test_every_cell_is_the_largest_magnitude_under_it(self):
+        chance = random.Random(1)
+        names = [f"layers.{layer}.{part}" for layer in range(3) for part in ("attn", "mlp.up", "mlp.down")]
+        data = {step: {name: [chance.randint(-999, 999), 0.5] for name in names} for step in range(0, 1500, 10)}
+        answer = self.answer(self.steps(data.get, data), "map")
+        columns = [range(column["first"], column["last"] + 1, 10) for column in answer["columns"]]
+        self.assertEqual([step for column in columns for step in column], list(data))
+        self.assertLess(len(columns), len(data))
+        self.assertIn("layers.1.mlp", rows(answer))
+        for row, values in rows(answer).items():
+            under = [name for name in names if name.startswith(row)]
+            expected = [
+                max(abs(value) for step in column for name in under for value in data[step][name]) for column in columns
+            ]
+            self.assertEqual(values, expected, row)
+
+    def test_one_bad_value_shows_among_many_steps(self):
+        def tensors(step):
+            return {"a.x": [NAN if step == 77 else 1], "a.y": [1], "b": [INF if step == 30 else 1e30]}
+
+        dump = self.steps(tensors, range(200))
+        text = self.text(dump, "map")
+        self.assertRegex(text, r"\n- a +▁+N▁+ +1\n    x +▁+N▁+ .*NaN from step 77\n")
+        self.assertRegex(text, r"\n  b +▁+I▁+ .*inf from step 30\n")
+        self.assertRegex(text, r"\n    y +▁+ +1\n")
+        zoomed = self.answer(dump, "map a --steps 76:79")
+        self.assertEqual(rows(zoomed), {"a": [1, "nan", 1], "a.x": [1, "nan", 1], "a.y": [1, 1, 1]})
+
+    def test_growth_rises_noise_stays_flat_and_the_float16_limit_is_noted(self):
+        dump = self.steps(lambda step: {"grows": [2.0**step], "noise": [1 + step % 2 / 8]}, range(16), "float16")
+        text = self.text(dump, "map", flags=("--width", "150"))
+        self.assertRegex(text, r"\ngrows [▁ ]+[▂ ]+[▃ ]+[▄ ]+[▅ ]+[▆ ]+[▇ ]+.*near float16's limit from step 15\n")
+        self.assertRegex(text, r"\nnoise [▁ ]+1 \.\. 1\.1\n")
+        self.env["LC_ALL"] = "C"
+        self.assertTrue(self.text(dump, "map").isascii())
+
+    def test_the_quantities_are_told_apart_and_a_hidden_nan_is_marked(self):
+        def tensors(step):
+            return {"fc.weight": [1], "fc.bias": [2], "fc.weight.grad": [NAN], "fc.weight.exp_avg": [4]}
+
+        dump = self.steps(tensors, (500, 1000))
+        self.assertRegex(self.text(dump, "map"), r"gradients\(N\) \[weights\] state.*\n +step 500 +1000\n")
+        self.assertEqual(rows(self.answer(dump, "map --of state")), {"fc.weight.exp_avg": [4, 4]})
+        self.assertEqual(rows(self.answer(dump, "map --depth 1")), {"fc": [2, 2]})
 
     def test_a_tensor_that_a_step_lacks_is_null(self):
         dump = self.steps(lambda step: {"a": [1]} | ({"b": [2]} if step else {}), range(2))

@@ -96,7 +96,7 @@ class Map(TerminalTest):
         term.see("on rank 0")
         term.press("S-F4")
         term.see(r"in step 1 .*\n +rank 0 +1 +2")
-        term.click(r"mlp +▁+ ▁+ (█)")
+        term.click(r"mlp +▁+ ▁+ (▇)")
         term.see(r"step 1 \(2 steps\), rank 2")
 
 
