@@ -145,6 +145,13 @@ class Damage(Case):
             new.writestr("model.weights.h5", old.read("model.weights.h5"))
         self.assert_refused(path, "lt", "unzip")
 
+    def test_hdf5_inside_an_archive_says_to_extract_it(self):
+        path = self.folder / "both.npz"
+        shutil.copyfile(MODELS / "expected" / "split.npz", path)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.write(MODELS / "chunked.h5", "weights.h5")
+        self.assert_unclean(path, "extract it")
+
     def test_deep_nesting_is_refused_by_its_limit(self):
         graph = b""
         for _ in range(200):

@@ -199,7 +199,7 @@ static void boxes_that_do_not_tile_the_shape_are_refused(void **state)
         struct td_tensor *tensor = td_tensor_from_boxes(TD_DTYPE(TD_INT64), &(struct td_shape){ 1, { 10 } },
                                                         cases[i].boxes, 2, opener_of(&store), &err);
         assert_true(!tensor == !!cases[i].complaint);
-        if (!tensor)
+        if (cases[i].complaint)
             assert_contains(err.message, cases[i].complaint);
         td_tensor_unref(tensor);
         assert_int_equal(store.released, 1);

@@ -82,7 +82,7 @@ void td_text_string(struct td_text_cursor *text, size_t limit, struct td_buffer 
             if (out->length > limit)
                 td_buffer_truncate(out, limit + 1);
         }
-        if (current(text) == quote)
+        if ((char)current(text) == quote)
             text->at++;
         else
             td_text_expected(text, "the end of the string");

@@ -5,6 +5,8 @@
 #include "core/readers/arrays/formats/hdf5/datasets.h"
 #include "core/readers/arrays/formats/zip.h"
 
+#include <sys/stat.h>
+
 static const char SIGNATURE[8] = "\x89HDF\r\n\x1a\n";
 static const char KERAS_WEIGHTS[] = "model.weights.h5";
 
@@ -32,6 +34,9 @@ static bool list_image(struct td_bytes *file, struct td_hdf5_image image, struct
                        struct td_error *err)
 {
     struct td_hdf5_child child;
+    struct stat status;
+    if (stat(file->path, &status) != 0 || ((uint64_t)status.st_size != file->size && !contents->growing))
+        return td_fail(err, "%s: HDF5 is not read from inside another file; extract it", file->path);
     if (!td_hdf5_child_start(&child, file->path, image, 0, td_hdf5_report_datasets, &image, err))
         return false;
     bool ok = true;
@@ -81,12 +86,11 @@ bool td_keras_list(struct td_bytes *file, struct td_file_contents *contents, str
     size_t found = 0;
     bool ok = td_zip_read(file, &zip, contents, err);
     for (size_t i = 0; ok && i < zip.members.count; i++) {
-        const struct td_zip_member *member = &zip.members.items[i];
-        if (td_equal(td_base_name(member->name), KERAS_WEIGHTS) && !found++)
-            ok = list_member(file, member, contents, err);
-        else if (td_word_in(strrchr(member->name, '.'), ".h5 .npz"))
-            td_contents_note(&contents->damage, "its member %.200s is not read; unzip it, and open that", member->name);
+        struct td_zip_member *member = &zip.members.items[i];
+        member->is_used = td_equal(td_base_name(member->name), KERAS_WEIGHTS) && !found++;
+        ok = !member->is_used || list_member(file, member, contents, err);
     }
+    ok = ok && td_zip_list_rest(file, &zip, false, contents, err);
     td_zip_free(&zip);
     return ok && (found || td_fail_as(err, TD_CUT, "%s: cut short: it has no %s", file->path, KERAS_WEIGHTS));
 }

@@ -77,7 +77,7 @@ static void describe_external(struct td_wire message, struct td_file_contents *c
         td_array_mark(array, TD_ARRAY_BROKEN, "its external data has no location");
     else if (!(array->part = td_contents_add_part(contents, message.window->bytes, location, &err)))
         td_array_mark(array, TD_ARRAY_BROKEN, "its external data: %s", err.message);
-    if (!array->part)
+    if (!contents || !array->part)
         return;
     uint64_t size = contents->parts.items[array->part - 1].size, offset = find_number(message, "offset", 0, array);
     uint64_t length = find_number(message, "length", UINT64_MAX, array);

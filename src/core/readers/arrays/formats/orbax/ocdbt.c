@@ -204,7 +204,7 @@ static void read_children(struct database *database, struct record *record, cons
     take_suffixes(record, count, &keys);
     struct td_wire ids = take_column(record, count), offsets = take_column(record, count);
     struct td_wire lengths = take_column(record, count);
-    for (struct reference child; count-- && next_string(record, &keys) && next_file(record, &ids, &child);) {
+    for (struct reference child = { 0 }; count-- && next_string(record, &keys) && next_file(record, &ids, &child);) {
         uint64_t shared = td_wire_varint(&prefix_lengths);
         char *prefix = td_sprintf("%s%.*s", parent->key_prefix, (int)TD_MIN(shared, TD_MAX_NAME), keys.current.data);
         child.key_prefix = prefix;
