@@ -42,8 +42,11 @@ class RecorderCase(Case):
         """Returns the output and the errors."""
         return self.finish(self.start_recording(*words, flags=flags), status)
 
-    def tensors(self, flags="--all"):
-        return self.answer(self.trace, f"lt -l {flags}")["tensors"]
+    def tensors(self, flags=None):
+        """By default, those of every run."""
+        every = [flags] if flags else [f"--run {i}" for i in range(len(self.answer(self.trace, "runs")["runs"]))]
+        answers = self.answers(self.trace, *(f"lt -l {each}" for each in every))
+        return [tensor for answer in answers for tensor in answer["tensors"]]
 
     def problems(self):
         return "".join(self.call(self.trace, "problems"))
@@ -53,7 +56,7 @@ class RecorderCase(Case):
         self.assertGreater(check["tensors"], 0)
         self.assertEqual((check["damaged"], check["unknown"]), (0, 0))
 
-    def assert_blames(self, cause="", **expected):
+    def assert_blames(self, cause="^", **expected):
         """Returns the answer of why."""
         why = self.answer(self.trace, "check", "why", status=1)
         origin = why["origin"]

@@ -50,7 +50,7 @@ class Faults(RecorderCase):
         }
         for name, form in forms.items():
             with self.subTest(name):
-                self.hunt(functools.partial(jax.jit, form), cause="0/0")
+                self.hunt(lambda form=form: jax.jit(form), cause="0/0")
 
     def test_a_loops_turn_is_the_dump_number(self):
         self.hunt(lambda: jax.jit(lambda x: jax.lax.scan(lambda s, v: (s, ratio(v)), 0, x, reverse=True)[1]), number=2)
@@ -86,6 +86,11 @@ class Faults(RecorderCase):
 
     def test_a_program_with_only_eager_code(self):
         self.hunt(lambda: lambda x: float(ratio(jnp.asarray(x)).sum()), run=0)
+
+    def test_a_function_that_was_compiled_before_recording_began(self):
+        function = jax.jit(ratio)
+        function(GOOD)
+        self.hunt(lambda: function, cause="0/0")
 
     def test_compiled_ahead_of_time(self):
         self.hunt(lambda: jax.jit(ratio).lower(GOOD).compile())

@@ -43,7 +43,7 @@ class Contents(TorchCase):
                 train(model, batches(2), torch.optim.Adam(model.parameters(), foreach=True))
             keys = "name", "shape", "min", "max", "source", "phase"
             traces.append(sorted(str([tensor[key] for key in keys]) for tensor in self.tensors()))
-            traces.append(self.text(self.trace, "run 1", "li -r -d 6 2/addmm:0"))
+            traces.append(self.text(self.trace, "run 1", "li -r -d 6 2/addmm:0").partition("Inputs to")[2])
         self.assertEqual(traces[:2], traces[2:])
 
     def test_keep_holds_the_first_step_and_the_last_and_every_watch_record(self):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import re
 import sys
 import threading
 from collections import Counter
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax._src import core, distributed, pjit
 from jax._src.array import ArrayImpl
 
@@ -25,7 +27,7 @@ from tensordbg.jax.places import TAP_SCOPE
 from tensordbg.jax.values import Values
 from tensordbg.provenance import Operand
 from tensordbg.recorder import Recorder, WatchSegment
-from tensordbg.sites import HIDDEN, SiteKey, file_kinds, stack_at
+from tensordbg.sites import HIDDEN, USER, SiteKey, file_kinds, stack_at
 from tensordbg.startup import Recording
 
 
@@ -91,6 +93,9 @@ class JaxRecorder(Recorder):
             inner = inspect.unwrap(inner.func)
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
         key = name, getattr(inner, "__code__", None), type(getattr(function, "__self__", None))
+        return self._function_named(name, key)
+
+    def _function_named(self, name: str, key: object) -> Function:
         if key not in self._functions:
             earlier = self._function_names[name]
             self._function_names[name] += 1
@@ -192,14 +197,34 @@ class JaxRecorder(Recorder):
     def _wrap_shortcut(self, make: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *args, **kwargs: make(*args, **kwargs) if self.thread.may_cache else None
 
+    def _call_unwrapped(self, dispatch: Callable[..., Any], args: tuple[Any, ...], params: dict[str, Any]) -> Any:
+        """For a function of the program that was compiled before recording began, or by another name than jit."""
+        jaxpr, answers = params["jaxpr"], []
+        key = params["name"], jaxpr.jaxpr.debug_info.func_src_info
+        function = self._function_named(params["name"], key)
+        params = params | {"donated_invars": (False,) * len(args)}
+
+        def run(*arrays: Any) -> Any:
+            answers.append(dispatch(*arrays, **params))
+            return answers[0][0]
+
+        names = [".".join(re.findall(r"\w+", name)) for name in jaxpr.jaxpr.debug_info.safe_arg_names(len(args))]
+        self.call_compiled(function, run, args, {}, lambda: (jaxpr, list(zip(names, map(jnp.asarray, args)))))
+        return answers[0]
+
     def _wrap_dispatch(self, dispatch: Callable[..., Any]) -> Callable[..., Any]:
         def dispatch_and_record(*args: Any, **params: Any) -> Any:
+            jaxpr = params["jaxpr"]
+            if self._is_programs_own() and sys._getframe(1).f_code.co_name == "_run_python_pjit":
+                file = (jaxpr.jaxpr.debug_info.func_src_info or "").partition(" at ")[2].rpartition(":")[0]
+                if file and file_kinds[file] == USER:
+                    return self._call_unwrapped(dispatch, args, params)
             answer = dispatch(*args, **params)
             if not self.thread.is_hidden and self.options.records_ops(self.trace.step) and not self.trace.failed:
                 with self.guard(params["name"]), self._hidden(), core.eval_context():
                     given = [arg for arg, donated in zip(args, params["donated_invars"]) if not donated]
                     if len(given) == len(args):
-                        record_eager(self, params["name"], params["jaxpr"], args, answer[0])
+                        record_eager(self, params["name"], jaxpr, args, answer[0])
             return answer
 
         return dispatch_and_record

@@ -70,8 +70,10 @@ class Call:
         operand = Operand(tensor, writers)
         operand.overwritten = overwritten
         # NumPy may share a storage that cannot be resized, and write there unseen.
-        is_shared = overwritten and not tensor.untyped_storage().resizable()
-        if self.recorder.defers(tensor) or any(not writer.summary for writer in writers):
+        is_shared = overwritten and tensor.is_cpu and not tensor.untyped_storage().resizable()
+        if is_shared:
+            self.recorder.settle()
+        if not is_shared and (self.recorder.defers(tensor) or any(not writer.summary for writer in writers)):
             self._defer().read(operand, self.site(tensor) if self.reads_garbage else None)
         elif is_shared or not all(writer.plain for writer in writers):
             self.verify(operand)

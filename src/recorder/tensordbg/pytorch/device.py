@@ -117,7 +117,7 @@ class DeviceQueue:
         squares = torch.where(finite, clean.double() - mean, 0).square().sum()
         low, high = torch.where(finite, x, math.inf).min(), torch.where(finite, x, -math.inf).max()
 
-        bits = chunk.contiguous().view(_BITS[min(chunk.element_size(), 4)]).long()
+        bits = chunk.clone(memory_format=torch.contiguous_format).view(_BITS[min(chunk.element_size(), 4)]).long()
         checksum = (bits * torch.arange(1, 2 * len(bits), 2, device=x.device).mul_(0x9E3779B1)).sum()
 
         blocks = torch.nn.functional.pad(clean.float().nan_to_num(0, 0, 0), (0, -len(x) % BLOCK)).view(-1, BLOCK)

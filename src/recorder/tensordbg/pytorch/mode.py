@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tensordbg.pytorch.calls import OpCall, record_opaque
 from tensordbg.pytorch.ops import Kind, Op
 from tensordbg.pytorch.quick import QuickPath
-from tensordbg.pytorch.tensors import PLAIN_TYPES, unobserved
+from tensordbg.pytorch.tensors import has_own_dispatch, unobserved
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 _NO_KWARGS: dict[str, Any] = {}
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
-
-
-def _unwraps_itself(kind: type) -> bool:
-    """A DTensor's ops come back as those of its local tensors. A fake tensor has no values to come back with."""
-    return kind not in PLAIN_TYPES and kind.__name__ not in ("FakeTensor", "FunctionalTensor")
 
 
 class RecordingMode(TorchDispatchMode):
@@ -46,10 +41,9 @@ class RecordingMode(TorchDispatchMode):
                 return func(*args, **kwargs)
             if not isinstance(func, torch._ops.OpOverload):
                 return self._record_opaque(func, args, kwargs)
-            if any(map(_unwraps_itself, types)):
-                return NotImplemented
-            if any(kind not in PLAIN_TYPES for kind in types):
-                return func(*args, **kwargs)
+            if subclasses := {kind.__name__ for kind in types if has_own_dispatch(kind)}:
+                # A DTensor's ops come back as those of its local tensors. A fake tensor has no values.
+                return func(*args, **kwargs) if subclasses <= {"FakeTensor", "FunctionalTensor"} else NotImplemented
             op = op or _ops.setdefault(id(func), Op(func))
         if op.needs_no_record:
             return op.call(*args, **kwargs)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import gc
+import inspect
 import sys
 import weakref
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from torch import Tensor
@@ -63,11 +65,22 @@ def _holds(outer: Module, inner: Module) -> bool:
     return any(module is inner for module in outer.modules())
 
 
+@functools.lru_cache(maxsize=4096)
+def _is_method_of_a_module(code: CodeType) -> bool:
+    """Reading a frame's locals makes Python keep them until it returns, so no other frame's are read."""
+    classes = [Module]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    bases = {base for cls in classes for base in cls.__mro__}
+    methods = [vars(base)[code.co_name] for base in bases if inspect.isfunction(vars(base).get(code.co_name))]
+    return any(getattr(inspect.unwrap(method), "__code__", None) == code for method in methods)
+
+
 def _owner_on_the_stack(module: Module) -> Module:
     """A method such as generate() calls the parts of its model, which is itself never called."""
     frame: FrameType | None = sys._getframe()
     while frame:
-        if frame.f_code.co_varnames[:1] == ("self",):
+        if frame.f_code.co_varnames[:1] == ("self",) and _is_method_of_a_module(frame.f_code):
             caller = frame.f_locals.get("self")
             if isinstance(caller, Module) and "_modules" in vars(caller) and _holds(caller, module):
                 module = caller

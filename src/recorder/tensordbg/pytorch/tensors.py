@@ -46,6 +46,10 @@ class unobserved:
             guard.__exit__(None, None, None)
 
 
+def has_own_dispatch(kind: type[Tensor]) -> bool:
+    return kind.__torch_dispatch__ is not Tensor.__torch_dispatch__
+
+
 def is_ordinary(tensor: Tensor) -> bool:
     """Whether it has values of its own in one storage. The others raise, or have no address."""
     try:
@@ -63,7 +67,7 @@ def stored_parts(tensor: Tensor) -> list[Tensor]:
     """The plain strided tensors that hold a tensor's values in this process. None do for a meta or fake one."""
     if is_ordinary(tensor):
         return [tensor]
-    if type(tensor) not in PLAIN_TYPES and type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
+    if has_own_dispatch(type(tensor)):
         names = tensor.__tensor_flatten__()[0] if hasattr(tensor, "__tensor_flatten__") else ()
         inner = [getattr(tensor, name) for name in names]
         return [part for each in inner if isinstance(each, Tensor) for part in stored_parts(each)]
