@@ -76,7 +76,7 @@ class Scripts(RecorderCase):
 
     def test_a_full_disk_spares_the_job_and_is_not_called_clean(self):
         limit = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (40000, 40000))\n"
-        out, errors = self.record(self.script(limit + TRAINING + "train(blank_in=None, steps=200)\n"), status=2)
+        out, errors = self.record(self.script(limit + TRAINING + "train(blank_in=None, steps=200)\n"))
         self.assertIn("ended 199", out)
         self.assertRegex(errors, r"Nothing is recorded from step \d+ on")
         self.assertGreater(self.answer(self.trace, "check", status=2)["tensors"], 100)

@@ -108,11 +108,10 @@ class Contents(TorchCase):
     def test_steps_by_hand(self):
         with self.recording():
             model = around(torch.tanh)
-            for pair in batches(6).split(2):
-                for x in pair:
-                    model(x)
+            for group in batches(5).split([1, 2, 2]):
+                train(model, group)
                 tensordbg.step()
-        self.assertEqual([t["run"] for t in self.tensors() if t["name"] == "1/tanh:0"], [0, 0, 1, 1, 2, 2])
+        self.assertEqual([t["run"] for t in self.tensors() if t["name"] == "1/tanh:0"], [0, 1, 1, 2, 2])
 
     def test_two_models_keep_their_parameters_apart(self):
         with self.recording():

@@ -187,8 +187,9 @@ class TorchRecorder(Recorder):
         self.trace.note("warning", f"{reader.key.op} at {reader.source} reads memory that nothing wrote.", allocation)
 
     def step_by_hand(self) -> None:
-        self.steps_by_hand = True
-        if not self.in_worker and (self.trace.on_disk or self.trace.segment):
+        was_counting, self.steps_by_hand = not self.steps_by_hand, True
+        already_ended = was_counting and self.trace.step and not (self.steps.had_call or self.steps.had_backward)
+        if not already_ended and not self.in_worker and (self.trace.on_disk or self.trace.segment):
             self.steps.end()
 
     def tap(self, name: str, tensor: Any) -> Any:
