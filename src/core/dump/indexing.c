@@ -184,7 +184,8 @@ static void publish(struct td_scan *scan, bool whole, bool finished)
 
 bool td_scan_pause(struct td_scan *scan, struct td_error *err)
 {
-    if (scan->dump->in_stages && pthread_mutex_trylock(&scan->publishing) == 0) {
+    bool is_first = !scan->slot.latest || !scan->slot.latest->whole; /* a later look may find nothing new */
+    if (is_first && scan->dump->in_stages && pthread_mutex_trylock(&scan->publishing) == 0) {
         /* Each stage takes three times as long as all before it, so the snapshots cost a constant share. */
         if (td_now() >= scan->next_stage) {
             publish(scan, false, false);
