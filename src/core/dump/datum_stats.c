@@ -3,6 +3,7 @@
 
 #include "core/base/job.h"
 #include "core/dump/dump_private.h"
+#include "core/tensor/kernels/kernels.h"
 
 static enum td_health health_of(const struct td_stats *stats)
 {
@@ -127,6 +128,35 @@ struct td_stats td_datum_known_stats(struct td_dump *dump, td_id id)
     return stats;
 }
 
+/* For a large tensor that starts with other values than zeros, health is all that the cautions need, at a fraction of
+ * the cost. A bad one will be shown with its range, so a stream, which is slow to read twice, is measured in full. */
+static bool health_tells_cautions(const struct td_tensor *tensor, struct td_error *err)
+{
+    enum { LARGE = 1 << 16, SAMPLE = 256 };
+    char elements[SAMPLE * TD_LARGEST_ELEMENT];
+    struct td_tally sample = { 0 };
+    if (tensor->count < LARGE || tensor->source->sequential || !td_is_inexact(tensor->dtype) ||
+        tensor->dtype == TD_DTYPE(TD_FLOAT16))
+        return false;
+    struct td_tensor *stored = td_tensor_as_stored(tensor);
+    if (td_tensor_read(stored, 0, SAMPLE, elements, err))
+        td_tally_elements(&sample, tensor->dtype, elements, SAMPLE, 0);
+    td_tensor_unref(stored);
+    return sample.finite == SAMPLE && sample.zero < SAMPLE;
+}
+
+/* `*depth` becomes the one that was reached. */
+static bool measure_values(struct td_record *record, enum td_depth *depth, struct td_error *err)
+{
+    if (*depth == TD_DEPTH_CAUTIONS && health_tells_cautions(record->tensor, err)) {
+        bool ok = td_tensor_stats(record->tensor, TD_DEPTH_HEALTH, &record->stats, err);
+        if (!ok || !record->stats.bad)
+            return ok;
+    }
+    *depth = *depth == TD_DEPTH_HEALTH ? TD_DEPTH_HEALTH : TD_DEPTH_FULL;
+    return td_tensor_stats(record->tensor, *depth, &record->stats, err);
+}
+
 static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct td_error *err)
 {
     struct td_record record;
@@ -136,7 +166,7 @@ static bool measure(struct td_dump *dump, td_id id, enum td_depth depth, struct 
         return false;
     if (record.refused && health_of(&record.stats) == TD_UNKNOWN)
         td_datum(dump, id)->health = TD_UNREAD;
-    bool ok = !record.tensor || td_tensor_stats(record.tensor, depth, &record.stats, err);
+    bool ok = !record.tensor || measure_values(&record, &depth, err);
     if (ok)
         remember(dump, id, &record.stats, record.tensor ? depth : TD_DEPTH_FULL);
     else

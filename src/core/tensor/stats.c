@@ -76,6 +76,29 @@ bool td_tensor_stats(const struct td_tensor *tensor, enum td_depth depth, struct
     return true;
 }
 
+double td_statistic(const struct td_stats *stats, size_t which)
+{
+    const struct {
+        double value;
+        enum td_known needs;
+    } statistics[] = {
+        { stats->min, TD_KNOW_MOMENTS },
+        { stats->max, TD_KNOW_MOMENTS },
+        { td_stats_magnitude(stats), TD_KNOW_MOMENTS },
+        { stats->mean, TD_KNOW_MOMENTS },
+        { stats->std, TD_KNOW_MOMENTS },
+        { (double)stats->nan, TD_KNOW_NAN },
+        { (double)(stats->neg_inf + stats->pos_inf), TD_KNOW_INF },
+        { (double)stats->neg_inf, TD_KNOW_INF },
+        { (double)stats->pos_inf, TD_KNOW_INF },
+        { (double)stats->zero, TD_KNOW_SIGNS },
+        { (double)stats->negative, TD_KNOW_SIGNS },
+    };
+    bool is_healthy = td_stats_know(stats, TD_KNOW_HEALTH) && !stats->bad; /* then its counts of bad values are 0 */
+    unsigned known = stats->known | (is_healthy ? TD_KNOW_COUNTS : 0);
+    return known & statistics[which].needs ? statistics[which].value : NAN;
+}
+
 bool td_stats_have_range(const struct td_stats *stats)
 {
     return td_stats_know(stats, TD_KNOW_MOMENTS) && !isnan(stats->min);

@@ -27,6 +27,7 @@ struct td_stats {
 
 enum td_depth {
     TD_DEPTH_HEALTH = 1, /* the counts of NaN and infinities, which cost little more than the reading */
+    TD_DEPTH_CAUTIONS,   /* also whether it is all zeros, or near the limit of float16 */
     TD_DEPTH_FULL,
 };
 
@@ -42,6 +43,10 @@ static inline bool td_stats_know(const struct td_stats *stats, unsigned known)
     return (stats->known & known) == known;
 }
 
+/* The statistics that can be named, as in "lt -s max". A magnitude is the largest absolute value. */
+#define TD_STATISTICS "min max magnitude mean std nan inf neg_inf pos_inf zero negative"
+/* By its place among those. NaN if it is not known. */
+double td_statistic(const struct td_stats *stats, size_t which);
 /* Whether min, max, mean and std are numbers. */
 bool td_stats_have_range(const struct td_stats *stats);
 /* The largest finite magnitude, or NaN. */

@@ -2,6 +2,7 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/follow.h"
 #include "format/evidence_text.h"
 #include "format/harm_text.h"
 #include "format/labels.h"
@@ -13,7 +14,7 @@
 #include <inttypes.h>
 
 enum { STRICT, EXCLUDE };
-enum { POLL_MS = 200, CAUTIONS_SHOWN = 8 };
+enum { CAUTIONS_SHOWN = 8 };
 
 static const double QUIET_SECONDS = 1.5;
 
@@ -50,18 +51,19 @@ static bool watch(struct td_call *call, struct td_question question)
             if (!ok || found || (ended && question.quiet))
                 return ok;
         }
-        if (!td_job_sleep(POLL_MS, call->err) || !td_dump_refresh(call->dump, call->err))
+        if (!td_dump_follow(call->dump, call->err))
             return false;
     }
 }
 
-/* Measures in full first, so that the diagnosis reads nothing a second time, and knows all cautions. */
+/* Measures first, so that the diagnosis reads nothing a second time, and knows all cautions. */
 static bool measure_all(struct td_call *call)
 {
     bool ok = true;
     for (uint32_t i = 0; ok && i < td_dump_timeline_count(call->dump); i++) {
         struct td_timeline *timeline = td_dump_timeline(call->dump, i, call->err);
-        ok = timeline && td_measure_datums(call->dump, timeline->by_time, timeline->count, TD_DEPTH_FULL, call->err);
+        ok =
+            timeline && td_measure_datums(call->dump, timeline->by_time, timeline->count, TD_DEPTH_CAUTIONS, call->err);
         td_timeline_unref(timeline);
     }
     return ok;
