@@ -9,8 +9,9 @@
 #include "format/numbers.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-enum { NAME, PLACE, OP, DTYPE, SHAPE, HEALTH, RANGE, SIZE, TIME, COLUMNS };
+enum { NAME, PLACE, OP, DTYPE, SHAPE, HEALTH, STATISTIC, RANGE, SIZE, TIME, COLUMNS };
 enum { LEAST_NAME_WIDTH = 18, NARROW = 46, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
 
 static const struct {
@@ -25,6 +26,7 @@ static const struct {
     [DTYPE] = { "Dtype", NOT_SORTABLE, 9 },
     [SHAPE] = { "Shape", TD_BY_ELEMENTS, 7 },
     [HEALTH] = { "Health", TD_BY_HEALTH, 9, true },
+    [STATISTIC] = { NULL, TD_BY_STATISTIC, 11, true }, /* the one that the list is sorted by */
     [RANGE] = { "Range", NOT_SORTABLE, 23 },
     [SIZE] = { "Bytes", TD_BY_DUMP_SIZE, 8, true },
     [TIME] = { "t (ms)", TD_BY_TIME, 9, true },
@@ -56,6 +58,33 @@ const char *td_listing_op(const struct td_listing *listing, td_id id)
     return td_or(listing->graph ? listing->graph->nodes.items[id]->op
                                 : td_timeline_op(listing->timeline, td_datum(listing->timeline->dump, id)->series),
                  "");
+}
+
+static struct td_word nth_word(const char *words, size_t n)
+{
+    struct td_word word = { 0 };
+    for (; n; n--)
+        words += strcspn(words, " ") + 1;
+    word.length = strcspn(words, " ");
+    memcpy(word.text, words, word.length);
+    return word;
+}
+
+struct td_word td_listing_statistic_name(const struct td_listing *listing)
+{
+    return nth_word(TD_SORT_KEYS, listing->sort);
+}
+
+double td_listing_statistic(const struct td_listing *listing, td_id id)
+{
+    struct td_stats stats = td_datum_known_stats(listing->timeline->dump, id);
+    return td_statistic(&stats, listing->sort - TD_BY_STATISTIC);
+}
+
+void td_line_statistic(struct td_line *line, const struct td_listing *listing, td_id id)
+{
+    double value = td_listing_statistic(listing, id);
+    td_line_put(line, TD_PLAIN, isnan(value) ? "-" : td_figure(value).text);
 }
 
 static void name_of(const struct td_listing *listing, td_id id, struct td_buffer *out)
@@ -104,6 +133,8 @@ static void add_cell(const struct listing_text *self, td_id id, int column, stru
         td_line_shape(line, &stats, self->widths[SHAPE]);
     else if (column == HEALTH)
         td_line_health(line, timeline->dump, id);
+    else if (column == STATISTIC)
+        td_line_statistic(line, &self->listing, id);
     else if (column == RANGE)
         td_line_range(line, &stats);
     else if (column == SIZE)
@@ -114,24 +145,22 @@ static void add_cell(const struct listing_text *self, td_id id, int column, stru
 
 char *td_listing_command(const struct td_listing *listing, enum td_sort_key sort, bool reverse, enum td_fold fold)
 {
-    const char *key = TD_SORT_KEYS, *folding = TD_FOLDS;
-    for (unsigned i = 0; i < sort; i++)
-        key += strcspn(key, " ") + 1;
-    for (unsigned i = 0; i < fold; i++)
-        folding += strcspn(folding, " ") + 1;
-    return td_sprintf("%s -s %.*s%s --fold %.*s", listing->base_line, (int)strcspn(key, " "), key, reverse ? " -r" : "",
-                      (int)strcspn(folding, " "), folding);
+    return td_sprintf("%s -s %s%s --fold %s", listing->base_line, nth_word(TD_SORT_KEYS, sort).text,
+                      reverse ? " -r" : "", nth_word(TD_FOLDS, fold).text);
 }
 
 /* Clicks on a head sort by it, then the other way, and then by time again. */
 static void add_head(const struct td_listing *listing, int column, struct td_line *line)
 {
-    int key = columns[column].sort;
+    int key = column == STATISTIC ? (int)listing->sort : columns[column].sort;
     bool current = key == (int)listing->sort, undo = current && listing->reverse;
     char *command = key == NOT_SORTABLE
                         ? NULL
                         : td_listing_command(listing, undo ? TD_BY_TIME : key, current && !undo, listing->fold);
-    char *head = td_sprintf("%s%s", column == NAME && listing->graph ? "Node" : columns[column].head,
+    char *head = td_sprintf("%s%s",
+                            column == STATISTIC                ? td_listing_statistic_name(listing).text
+                            : column == NAME && listing->graph ? "Node"
+                                                               : columns[column].head,
                             !current ? ""
                             : undo   ? " v"
                                      : " ^");
@@ -254,6 +283,10 @@ static void choose_columns(struct listing_text *self)
     const struct td_format *format = td_dump_format(listing->timeline->dump);
     size_t names = self->needs->widths[NAME], ops = self->needs->widths[OP], places = self->needs->widths[PLACE],
            room = TD_MAX(self->width, 1);
+    bool by_statistic =
+        listing->sort >= TD_BY_STATISTIC && !listing->graph && room > columns[STATISTIC].width + LEAST_NAME_WIDTH / 2;
+    self->widths[STATISTIC] = by_statistic ? columns[STATISTIC].width : 0;
+    room -= self->widths[STATISTIC] + by_statistic;
     for (size_t i = 0; i < TD_COUNT(by_worth); i++) {
         int column = (listing->long_form ? long_form : format->has_journal ? of_trace : by_worth)[i];
         size_t extra = (TD_MAX(self->width, NARROW) - NARROW) / 5; /* for the columns that can use more */

@@ -2,10 +2,19 @@
 #pragma once
 
 #include "core/dump/timeline.h"
+#include "format/numbers.h"
 #include "format/rich_text.h"
 
-enum td_sort_key { TD_BY_TIME, TD_BY_DUMP_SIZE, TD_BY_OP, TD_BY_TENSOR_NAME, TD_BY_ELEMENTS, TD_BY_HEALTH };
-#define TD_SORT_KEYS "timestamp dump_size op_type tensor_name elements health"
+enum td_sort_key {
+    TD_BY_TIME,
+    TD_BY_DUMP_SIZE,
+    TD_BY_OP,
+    TD_BY_TENSOR_NAME,
+    TD_BY_ELEMENTS,
+    TD_BY_HEALTH,
+    TD_BY_STATISTIC, /* plus its place in TD_STATISTICS */
+};
+#define TD_SORT_KEYS "timestamp dump_size op_type tensor_name elements health " TD_STATISTICS
 
 enum td_fold { TD_FOLD_NONE, TD_FOLD_SCOPE, TD_FOLD_TURN, TD_FOLD_AUTO /* by scope while in order of time or name */ };
 #define TD_FOLDS "none scope turn auto"
@@ -24,6 +33,11 @@ struct td_listing {
 
 /* Empty if it is not known. */
 const char *td_listing_op(const struct td_listing *listing, td_id id);
+
+/* Of a list that is sorted by a statistic: its name, and its value for one datum, which is NaN if unknown. */
+struct td_word td_listing_statistic_name(const struct td_listing *listing);
+double td_listing_statistic(const struct td_listing *listing, td_id id);
+void td_line_statistic(struct td_line *line, const struct td_listing *listing, td_id id);
 
 /* Whether some tensor is listed more than once in a run, as in a loop. */
 bool td_listing_has_turns(const struct td_listing *listing);

@@ -5,8 +5,9 @@ import random
 import struct
 import unittest
 
-from harness import Case
-from writer import pack, write_safetensors
+from harness import Case, names
+from writer import pack, write_files, write_safetensors
+from writer_pickle import tensor, torch_file
 
 ROWS, COLUMNS, LAYERS = 24, 40, 4
 FAULTY = "layers.2.dense.weight"
@@ -134,12 +135,48 @@ class Audit(Case):
         self.assert_refused(path, "audit --cast flaot16", 'did you mean "float16"')
         self.assert_refused(path, "audit --cast int8", "float dtype")
 
+    def test_tied_weights_count_once_and_optimizer_state_apart(self):
+        values = [float(i) for i in range(20)]
+        shared = tensor(values)
+        state = {"state": {0: {"exp_avg": tensor([0] * 20), "exp_avg_sq": tensor([math.inf] * 20)}}, "param_groups": []}
+        saved = {"model": {"embed.weight": shared, "head.weight": shared}, "optimizer": state}
+        path = write_files(self.fresh(), {"last.pt": torch_file(saved)}) / "last.pt"
+        answer = self.answer(path, "audit", status=1)
+        self.assertEqual((answer["parameters"], answer["bytes"], answer["tied"]), (20, 80, 1))
+        self.assertEqual(answer["state"], {"values": 40, "bytes": 160, "tensors": 2})
+        self.assertEqual([finding["kind"] for finding in answer["findings"]], ["inf"])
+        self.assertIn("model.head.weight is tied to model.embed.weight", self.text(path, "audit", status=1))
+
+    def test_check_still_cautions_about_large_tensors(self):
+        count = 1 << 16
+        tensors = {"zeros": [0] * count, "late": [0] * (count - 1) + [1], "fine": [1] * count}
+        out = self.text(write_safetensors(self.fresh() / "t.safetensors", tensors), "check")
+        self.assertEqual([name for name in tensors if f" {name}" in out.replace("all zeros", "")], ["zeros"])
+
     def test_what_cannot_be_read_is_never_called_clean(self):
         path = self.save(healthy())
         path.write_bytes(path.read_bytes()[:-2000])
         out, errors = self.call(path, "audit", status=2)
         self.assertIn("No findings in what was read", out)
         self.assertIn("incomplete", errors)
+
+    def test_lt_sorts_by_any_statistic_and_puts_the_unknown_last(self):
+        tensors = {"a": [-9, 0, 0, math.inf], "none": [math.nan] * 2, "b": [1, 2, 3, 0], "c": [5, 5, math.nan, -1]}
+        path = write_safetensors(self.fresh() / "t.safetensors", tensors)
+        orders = {
+            "min": "a c b none",
+            "max": "a b c none",
+            "max -r": "c b a none",
+            "mean": "a b c none",
+            "std": "b c a none",
+            "magnitude": "b c a none",
+            "nan -r": "none c a b",
+            "inf -r": "a b c none",
+            "zero -r": "a b none c",
+        }
+        for key, order in orders.items():
+            self.assertEqual(names(self.answer(path, f"lt -s {key}")["tensors"]), order.split(), key)
+        self.assertRegex(self.text(path, "lt -s mean"), r"(?s)mean.* -3  a\n")
 
 
 if __name__ == "__main__":

@@ -124,6 +124,14 @@ static void sums_and_ranges_take_each_value_once(void **state)
         }
         assert_true(sum == td_portable_kernels.sum(values, centres, count));
         assert_close(sum, plain);
+        struct td_range_counts outside = { 0 }, expected = { 0 };
+        double least = count ? fabs(values[0]) / 2 : 0, most = count ? fabs(special[0]) : 0;
+        td_kernels()->count_outside(special, count, least, most, &outside);
+        for (size_t i = 0; i < count; i++) {
+            expected.below += special[i] != 0 && fabs(special[i]) <= least;
+            expected.above += isfinite(special[i]) && fabs(special[i]) > most;
+        }
+        assert_memory_equal(&outside, &expected, sizeof outside);
         double *blocks[] = { values, others, special, sums, low, high };
         for (size_t i = 0; i < TD_COUNT(blocks); i++)
             free(blocks[i]);

@@ -6,6 +6,8 @@
 #include "ui/commands/shared/operands.h"
 #include "ui/commands/shared/tensor_list.h"
 
+#include <math.h>
+
 enum { FILTER, EXCLUDE, NODE, OP, SORT, REVERSE, LONG, WHERE, FOLD, GO_TO, ALL, RUN, RANK };
 
 /* An id is a datum's, or in a dump that is only a graph a node's index. */
@@ -92,12 +94,49 @@ static int compare(td_id a, td_id b, const void *context)
     return listing->reverse ? -order : order; /* ties keep their order either way, as in tfdbg */
 }
 
+struct keyed {
+    const double *keys;
+    bool reverse;
+};
+
+/* What is not known comes last either way. */
+static int compare_keys(uint32_t a, uint32_t b, const void *context)
+{
+    const struct keyed *by = context;
+    double x = by->keys[a], y = by->keys[b];
+    return isnan(x) || isnan(y) ? !!isnan(x) - !!isnan(y) : by->reverse ? TD_ORDER(y, x) : TD_ORDER(x, y);
+}
+
+/* Each statistic is fetched once, as it may lie on disk. */
+static bool sort_by_statistic(struct td_call *call, struct td_tensor_list *list)
+{
+    td_ids *ids = &list->ids;
+    if (!td_measure_datums(call->dump, ids->items, ids->count, TD_DEPTH_FULL, call->err))
+        return false;
+    double *keys = td_calloc(ids->count, sizeof *keys);
+    uint32_t *order = td_calloc(ids->count, sizeof *order);
+    td_job_label("sorting");
+    for (size_t i = 0; i < ids->count; i++) {
+        keys[i] = td_job_cancelled() ? 0 : td_listing_statistic(&list->listing, ids->items[i]);
+        order[i] = i;
+    }
+    td_sort(order, ids->count, compare_keys, &(struct keyed){ keys, list->listing.reverse }, true);
+    for (size_t i = 0; i < ids->count; i++)
+        order[i] = ids->items[order[i]];
+    free(ids->items);
+    free(keys);
+    *ids = (td_ids){ order, ids->count, ids->count };
+    return td_job_poll(call->err);
+}
+
 static bool sort(struct td_call *call, struct td_tensor_list *list)
 {
     enum td_sort_key key = list->listing.sort;
     td_ids *ids = &list->ids;
     if (key == TD_BY_TIME && !list->listing.reverse)
         return true;
+    if (!list->listing.graph && key >= TD_BY_STATISTIC)
+        return sort_by_statistic(call, list);
     if (!list->listing.graph && key == TD_BY_DUMP_SIZE &&
         !td_measure_datum_sizes(call->dump, ids->items, ids->count, call->err))
         return false;
@@ -165,7 +204,7 @@ static bool run(struct td_call *call, void *result)
     struct td_tensor_list *list = result;
     const struct td_arg *args = call->args;
     call->answer->show = TD_SHOW_LIST;
-    list->long_form = args[LONG].text;
+    list->long_form = args[LONG].text || args[SORT].integer >= TD_BY_STATISTIC;
     list->all_runs = args[ALL].text;
     list->listing = (struct td_listing){ .sort = args[SORT].integer,
                                          .reverse = args[REVERSE].text,
@@ -204,7 +243,7 @@ const struct td_command td_cmd_list_tensors = {
         [EXCLUDE] = { "--filter_exclude_node_names", "-fenn", TD_ARG_TEXT, "REGEX", "Leave out the nodes that match" },
         [NODE] = { "--node_name_filter", "-n", TD_ARG_TEXT, "REGEX", "Only the nodes that match" },
         [OP] = { "--op_type_filter", "-t", TD_ARG_TEXT, "REGEX", "Only the op types that match" },
-        [SORT] = { "--sort_by", "-s", TD_ARG_CHOICE, TD_SORT_KEYS, "The order" },
+        [SORT] = { "--sort_by", "-s", TD_ARG_CHOICE, TD_SORT_KEYS, "The order. A statistic implies --long" },
         [REVERSE] = { "--reverse", "-r", TD_ARG_FLAG, NULL, "Reverse the order" },
         [LONG] = { "--long", "-l", TD_ARG_FLAG, NULL, "Add dtype, shape, health and range" },
         [WHERE] = { "--where", NULL, TD_ARG_TEXT, "EXPR", "Only those for which the condition holds" },

@@ -1,8 +1,25 @@
 /* Reading each tensor of an audit once, on all threads. */
 #include "core/analysis/audit/audit_private.h"
 #include "core/base/job.h"
+#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/tensor/find.h"
+
+/* Where the format gives no role, the usual names of training state tell it from the model. */
+static bool is_weight(const struct td_series *series)
+{
+    static const char state_names[] =
+        "optimizer optimizers optim opt_state optimizer_state optimizer_states optimizer_state_dict optimizer_weights "
+        "OPTIMIZER_SLOT exp_avg exp_avg_sq momentum_buffer rng_state";
+    if (series->role != TD_ROLE_UNKNOWN)
+        return series->role == TD_ROLE_PARAMETER || series->role == TD_ROLE_BUFFER;
+    char *path = td_strdup(series->node), *rest = path;
+    bool is_state = td_starts(path, "state.") && td_is_digit(path[strlen("state.")]);
+    while (rest && !is_state)
+        is_state = td_word_in(strsep(&rest, "./"), state_names);
+    free(path);
+    return !is_state;
+}
 
 static void describe(struct td_audit *audit, struct td_audit_item *item, const struct td_dtype *dtype,
                      const struct td_shape *shape, uint64_t size)
@@ -83,10 +100,8 @@ bool td_audit(struct td_dump *dump, const td_id *ids, size_t count, const struct
 {
     *audit = (struct td_audit){ dump, cast, { td_calloc(count, sizeof(struct td_audit_item)), count, count } };
     for (size_t i = 0; i < count; i++) {
-        enum td_role role = td_datum(dump, ids[i])->series->role;
-        audit->items.items[i] = (struct td_audit_item){ ids[i], TD_NO_ID };
-        audit->items.items[i].is_weight =
-            role == TD_ROLE_UNKNOWN || role == TD_ROLE_PARAMETER || role == TD_ROLE_BUFFER;
+        audit->items.items[i] = (struct td_audit_item){ ids[i], td_datum_tied_to(dump, ids[i]) };
+        audit->items.items[i].is_weight = is_weight(td_datum(dump, ids[i])->series);
     }
     td_job_label("auditing");
     if (!td_parallel(count, read_item, audit, err))

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum { BYTES_WIDTH = 9 };
-enum { TIME, SIZE, OP, DTYPE, SHAPE, HEALTH, RANGE, NAME };
+enum { TIME, SIZE, OP, DTYPE, SHAPE, HEALTH, RANGE, STATISTIC, NAME };
 
 static struct td_word time_of(const struct td_answer *answer, td_id id)
 {
@@ -89,6 +89,8 @@ static void make_long_cell(const void *context, uint64_t row, size_t column, str
         td_line_health(line, answer->dump, id);
     else if (column == RANGE)
         td_line_range(line, &stats);
+    else if (column == STATISTIC)
+        td_line_statistic(line, &((const struct td_tensor_list *)answer->result)->listing, id);
     else
         add_name(answer, id, line);
 }
@@ -110,6 +112,7 @@ static void add_rows(RichTextLines *text, const struct td_answer *answer)
         rich_text_table(text,
                         &(struct td_table){ { { "Op type" }, { "Node name" } }, table.rows, make_node_cell, list });
     } else if (list->long_form) {
+        struct td_word key = td_listing_statistic_name(&list->listing);
         const char *heads[] = { format->has_clock ? "t (ms)" : NULL,
                                 "Size (B)",
                                 format->has_graph ? "Op type" : NULL,
@@ -117,6 +120,8 @@ static void add_rows(RichTextLines *text, const struct td_answer *answer)
                                 "Shape",
                                 "Health",
                                 "Range",
+                                list->listing.sort >= TD_BY_STATISTIC ? rich_text_keep(text, key.text, key.length + 1)
+                                                                      : NULL,
                                 "Tensor name" };
         for (size_t i = 0; i < TD_COUNT(heads); i++)
             table.columns[i].head = heads[i];
