@@ -4,6 +4,7 @@ format_sources = files(
   'audit_findings.c',
   'audit_text.c',
   'cells.c',
+  'csv.c',
   'decimal.c',
   'folds.c',
   'graph_drawing.c',

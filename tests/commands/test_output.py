@@ -33,6 +33,33 @@ class Output(Case):
         self.assertRegex(data, rb"(?s)^\x93NUMPY.*'<f4'.*'shape': \(3,\)")
         self.assertEqual(data[-13:], b"\n" + struct.pack("<3f", 9, 7, 5))
 
+    def test_a_name_that_ends_in_csv_gets_csv(self):
+        cube = write_npy(self.folder / "cube.npy", [0.1, -2, float("nan"), float("-inf"), 1e-20, 6], [3, 1, 2])
+        self.text(cube, "pt cube -w out/all.csv", "pt cube[:,0,1] -w out/column.CSV", "eval `cube`[0] > 0 -w out/b.csv")
+        self.assertEqual((self.out / "all.csv").read_text(), "0.1,-2.0\nnan,-inf\n1e-20,6.0\n")
+        self.assertEqual((self.out / "column.CSV").read_text(), "-2.0\n-inf\n6.0\n")
+        self.assertEqual((self.out / "b.csv").read_text(), "1,0\n")
+        self.text(self.dump, "pt x -w out/long.csv")
+        self.assertEqual([float(line) for line in (self.out / "long.csv").read_text().split()], list(range(3000)))
+
+    def test_text_in_csv_stays_text(self):
+        words = ["007", 'a,"b"\n', "=1+1", "é"]
+        header = b"{'descr': '<U8', 'fortran_order': False, 'shape': (2, 2)}"
+        values = "".join(word.ljust(8, "\0") for word in words).encode("utf-32-le")
+        (self.folder / "words.npy").write_bytes(b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + values)
+        self.text("words.npy", "pt words -w out/words.csv")
+        self.assertEqual((self.out / "words.csv").read_bytes().decode(), '"007","a,""b""\n"\n"\'=1+1","é"\n')
+
+    def test_two_quick_signals_leave_no_file(self):
+        huge = write_npy(self.folder / "huge.npy", [], [1 << 30])
+        for second in (signal.SIGINT, signal.SIGTERM):
+            process = self.start(huge, "pt huge -w out/new")
+            self.wait_for(lambda: os.listdir(self.out))
+            while process.poll() is None:
+                process.send_signal(signal.SIGINT)
+                process.send_signal(second)
+            self.assertEqual(os.listdir(self.out), [])
+
     def test_a_full_disk_leaves_the_old_file(self) -> None:
         (self.out / "kept").write_text("old")
         for command in ("pt -a x > out/kept", "pt x -w out/kept", "pt x -w out/new"):

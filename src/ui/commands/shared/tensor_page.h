@@ -18,7 +18,7 @@
     }
 #define TD_WRITE_PARAM \
     { \
-        "--write_path", "-w", TD_ARG_PATH, "FILE", "Save the values as a .npy file" \
+        "--write_path", "-w", TD_ARG_PATH, "FILE", "Save the values as .npy, or as CSV if FILE ends in .csv" \
     }
 
 #define TD_TENSOR_PAGE_PARAMS \
