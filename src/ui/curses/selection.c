@@ -61,12 +61,13 @@ void td_screen_select_subject(struct td_screen *s, const struct td_answer *answe
     s->context.moved = s->relist_due = true;
 }
 
-/* In another run or rank, the same tensor at the same turn. */
+/* In another run or rank, or after its file was saved again, the same tensor at the same turn. */
 static void carry_selection(struct td_screen *s, const struct td_run *run)
 {
     const struct td_datum *old =
         s->context.selected == TD_NO_ID ? NULL : td_datum(s->context.dump, s->context.selected);
-    bool elsewhere = old && (old->run != run->number || old->series->place->rank != run->timeline->rank);
+    bool elsewhere = old && (old->run != run->number || old->series->place->rank != run->timeline->rank ||
+                             td_datum_is_replaced(s->context.dump, s->context.selected));
     const struct td_series *series =
         elsewhere ? td_series_in_rank(s->context.dump, old->series, run->timeline->rank) : NULL;
     struct td_span_ids dumps =
@@ -133,6 +134,13 @@ void td_screen_show_list(struct td_screen *s, struct td_page page, bool asked_fo
         td_screen_forget_matches(s, &s->list);
         s->list_from_page = answer->subject != TD_NO_ID && s->focus == &s->output && !s->previewing;
         s->focus = &s->list;
+        s->preview_due = true;
+    }
+    if (s->context.selected != TD_NO_ID && td_datum_is_replaced(answer->dump, s->context.selected) &&
+        answer->run.timeline->whole) {
+        carry_selection(s, &answer->run);
+        if (td_datum_is_replaced(answer->dump, s->context.selected))
+            select_first(s);
         s->preview_due = true;
     }
     if (answer->subject != TD_NO_ID) {

@@ -56,7 +56,7 @@ struct td_screen {
     bool touched;        /* a key was pressed, so the screen no longer moves by itself */
     bool answer_offered; /* it has moved to the fault, or is about to */
     bool has_verdict, diagnosed_whole, background_stopped;
-    uint64_t diagnosed_version;
+    uint64_t diagnosed_version, reloads;
     uint64_t stops_shown; /* of the job under `debug` */
 
     char *message;

@@ -13,6 +13,10 @@ static bool find_cursor(struct td_page *page, struct td_error *err)
 
 static bool run_command(struct td_task *task)
 {
+    struct td_dump *dump = task->context.dump;
+    bool may_be_stale = task->kind == TD_RUN_COMMAND && td_dump_may_change(dump) && !td_dump_follows(dump);
+    if (may_be_stale && !td_dump_refresh(dump, &task->err))
+        return false;
     struct td_answer *answer = td_execute(&task->context, task->line, &task->err);
     if (!answer)
         return false;

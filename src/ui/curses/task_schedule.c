@@ -181,6 +181,18 @@ static void start_measuring_rows(struct td_screen *s)
     td_screen_start(s, task);
 }
 
+/* The verdict goes at once, as it is about files that are gone. The list follows by itself. */
+static void notice_reload(struct td_screen *s)
+{
+    uint64_t reloads = td_dump_reloads(s->context.dump);
+    if (s->reloads == reloads)
+        return;
+    s->reloads = reloads;
+    td_screen_cancel(s, TD_DIAGNOSE);
+    s->has_verdict = s->diagnosed_whole = s->background_stopped = false;
+    td_screen_say(s, TD_WARNING, "Files have changed on disk, and were read again");
+}
+
 /* First only as far as the fault, so that the title names it early; then the rest, for its damage. */
 static void start_diagnosis(struct td_screen *s)
 {
@@ -196,7 +208,7 @@ static void start_diagnosis(struct td_screen *s)
 
 static void start_following_and_saving(struct td_screen *s)
 {
-    if (td_dump_follows(s->context.dump) && !s->tasks[TD_FOLLOW])
+    if (td_dump_may_change(s->context.dump) && !s->tasks[TD_FOLLOW])
         td_screen_start(s, td_task_new(TD_FOLLOW, &s->context));
     if (s->unsaved.count && !s->tasks[TD_SAVE_HISTORY]) {
         struct td_task *task = td_task_new(TD_SAVE_HISTORY, &s->context);
@@ -227,6 +239,7 @@ void td_screen_run_tasks(struct td_screen *s)
 {
     td_screen_arrange(s);
     collect(s);
+    notice_reload(s);
     td_screen_arrange(s);
     fit_panes(s);
     td_screen_follow_job(s);
