@@ -212,6 +212,9 @@ void td_json_datum_keys(struct td_json *json, const struct td_timeline *timeline
     const struct td_series *series = datum->series;
     struct td_buffer path = { 0 };
     td_json_string(json, "name", series->name);
+    td_id tied = td_datum_tied_to(dump, id);
+    td_json_string(json, "alias", series->alias);
+    td_json_string(json, "tied_to", tied == TD_NO_ID ? NULL : td_datum(dump, tied)->series->name);
     td_json_string(json, "node", series->node);
     td_json_uint(json, "slot", series->slot);
     td_json_string(json, "op", td_timeline_op(timeline, series));

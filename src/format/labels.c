@@ -91,6 +91,9 @@ void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const ch
     if (td_dump_run_count(dump) > 1) {
         td_line_printf(line, TD_DIM, "%s%s %" PRIu32, before, td_dump_format(dump)->has_journal ? "step" : "run",
                        datum->run);
+        struct td_run_label label = td_dump_run_label(dump, datum->series->place->rank, datum->run);
+        if (label.name && label.step != TD_NO_STEP)
+            td_line_printf(line, TD_DIM, " (%s)", label.name);
         before = ", ";
     }
     if (has_several_dumps(dump, id))

@@ -37,6 +37,9 @@ void td_line_headline(struct td_line *line, struct td_dump *dump, td_id id)
     const struct td_datum *datum = td_datum(dump, id);
     td_line_origin(line, dump, id);
     if (!td_dump_format(dump)->has_journal) {
+        const char *alias = datum->series->alias;
+        if (alias && !td_ends(datum->series->name, alias))
+            td_line_printf(line, TD_PLAIN, " (%s)", alias);
         td_line_when(line, dump, id, ", ");
         return;
     }

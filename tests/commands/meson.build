@@ -4,7 +4,8 @@ command_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
-                'audit', 'model_files', 'model_damage',
+                'audit', 'model_files', 'model_damage', 'buried', 'pytorch_files', 'training_folders',
+                'traces', 'ranks',
                 'views', 'map', 'heatmap', 'layers', 'all_clear', 'blame', 'propagation', 'records', 'launch']
   test('commands ' + name, find_program('python3'),
     args: ['-m', 'unittest', 'test_' + name],

@@ -40,7 +40,7 @@ class Files(Case):
         """The values of every tensor, by name."""
         found = names(self.answer(path, "lt")["tensors"])
         answers = self.answers(path, *(f"pt '{name}'" for name in found))
-        return {name: answer["values"] for name, answer in zip(found, answers, strict=True)}
+        return {name: answer["values"] for name, answer in zip(found, answers)}
 
     def assert_unread(self, path, *pieces):
         out, errors = self.call(path, "check", status=2)

@@ -67,6 +67,15 @@ class Ranks(Case):
             sweep = write_files(self.fresh(), {f"{name}/x.npy": npy([i]) for i, name in enumerate(folders)})
             self.assertEqual(self.answer(sweep, "pt x --run 1")["values"], [1])
 
+    def test_run_takes_the_name_of_a_run(self):
+        files = {f"step_{s}.pt": torch_file({"w": tensor([s])}) for s in (7, 70)}
+        steps = write_files(self.fresh(), files)
+        bare = write_files(self.fresh(), {f"{s}/w.npy": npy([s]) for s in (1, 70)})
+        for folder, name in (steps, "step_70.pt"), (steps, "step_70"), (bare, "70"), (bare, "70/"), (bare, "1"):
+            self.assertEqual(self.answer(folder, f"run {name}", "pt w")["values"], [70])
+        self.assertEqual(self.answer(steps, "run_info --run 1")["step"], 70)
+        self.assert_refused(steps, "run step_71.pt", "did you mean")
+
     def test_pickles_beside_the_steps_leave_them_runs(self):
         files = {f"step_{s}.pt": torch_file({"w": tensor([s])}) for s in (1, 2)}
         files |= {f"rng_{s}.pkl": pickled({"state": array([s])}) for s in (1, 2)}
@@ -150,6 +159,27 @@ class Optimizers(Case):
         path = FIXTURES / "arrays/training.pt"
         self.assertEqual(self.answer(path, "pt optimizer.state.model.2.weight.step")["name"], "optimizer.state.2.step")
         self.assertRegex(self.text(path, "run_info"), r"(?s)param_groups.0.lr\W+0.003\n.*param_groups.0.eps\W+1e-06\n")
+
+    def test_a_bad_state_is_reported_with_its_parameter_and_its_step(self):
+        state = {"state": {0: {"exp_avg": tensor([NAN, 1])}}, "param_groups": [{"params": [0]}]}
+        folder = write_files(self.fresh(), {"checkpoint-500/optimizer.pt": torch_file(state)})
+        for step in 100, 500:
+            write_safetensors(folder / f"checkpoint-{step}/model.safetensors", {"head": [1, 2], "norm": [1]})
+        expected = "NaN in optimizer/state.0.exp_avg (optimizer/state.head.exp_avg), run 1 (checkpoint-500)"
+        self.assertIn(expected, self.text(folder, "check", status=1))
+
+    def test_tied_weights_are_marked(self):
+        shared = Storage(floats([1, 2]))
+        views = {
+            "embed": view(shared, [2]),
+            "half": view(shared, [1]),
+            "copy": tensor([1, 2]),
+            "head": view(shared, [2]),
+        }
+        path = write_files(self.fresh(), {"a.pt": torch_file(views)}) / "a.pt"
+        self.assertEqual([each["tied_to"] for each in self.answer(path, "lt")["tensors"]], [None, None, None, "embed"])
+        self.assertIn("head  (tied to embed)", self.text(path, "lt -l"))
+        self.assertIn("tied to: embed", self.text(path, "pt head"))
 
     def test_shapes_in_the_models_order_prove_the_match(self):
         self.assert_named(self.write_checkpoint([1, 2, 2, 3], [[0, 1, 2, 3]]), range(4))

@@ -75,8 +75,9 @@ class Pickler:
     """Without `storages`, a storage is embedded, as pickle.dump does it."""
 
     protocol: int = 2
-    storages: list | None = None
+    storages: object = None
     keys: dict = field(default_factory=dict)
+    memo: dict = field(default_factory=dict)
 
     def dumps(self, value):
         body = self.encode(value) + b"."
@@ -85,38 +86,45 @@ class Pickler:
     def all_of(self, values):
         return b"(" + b"".join(map(self.encode, values))
 
+    def once(self, opcodes):
+        """Text and globals are written once and then recalled, as Python does with the same object."""
+        if opcodes in self.memo:
+            return b"j" + struct.pack("<I", self.memo[opcodes])
+        self.memo[opcodes] = len(self.memo)
+        return opcodes + b"r" + struct.pack("<I", self.memo[opcodes])
+
     def encode(self, value):
-        match value:
-            case None:
-                return b"N"
-            case bool():
-                return b"\x88" if value else b"\x89"
-            case int():
-                return b"\x8a\x08" + struct.pack("<q", value)
-            case float():
-                return b"G" + struct.pack(">d", value)
-            case str():
-                text = value.encode()
-                return b"X" + struct.pack("<I", len(text)) + text
-            case bytes() if self.protocol == 2:
-                return self.encode(Call(Global("_codecs", "encode"), (value.decode("latin1"), "latin1")))
-            case bytes():
-                return b"B" + struct.pack("<I", len(value)) + value
-            case tuple():
-                return self.all_of(value) + b"t"
-            case list():
-                return b"]" + self.all_of(value) + b"e"
-            case dict():
-                return self.encode(Pairs(list(value.items())))
-            case Pairs():
-                return b"}" + self.all_of(part for pair in value.items for part in pair) + b"u"
-            case Global():
-                return f"c{value.module}\n{value.name}\n".encode()
-            case Call():
-                made = self.encode(value.function) + self.encode(value.arguments) + value.opcode
-                return made if value.state is None else made + self.encode(value.state) + b"b"
-            case Storage() if self.storages is None:
-                return self.encode(Call(Global("torch.storage", "_load_from_bytes"), (legacy_torch(value),)))
+        kind = type(value)
+        if value is None or kind is bool:
+            return {None: b"N", True: b"\x88", False: b"\x89"}[value]
+        if kind is int:
+            return bytes([ord("K"), value]) if 0 <= value < 256 else b"\x8a\x08" + struct.pack("<q", value)
+        if kind is float:
+            return b"G" + struct.pack(">d", value)
+        if kind is str:
+            text = value.encode()
+            return self.once(b"X" + struct.pack("<I", len(text)) + text)
+        if kind is bytes and self.protocol == 2:
+            return self.encode(Call(Global("_codecs", "encode"), (value.decode("latin1"), "latin1")))
+        if kind is bytes:
+            return b"B" + struct.pack("<I", len(value)) + value
+        if kind is tuple:
+            return self.all_of(value) + b"t"
+        if kind is list:
+            return b"]" + self.all_of(value) + b"e"
+        if kind in (dict, Pairs):
+            pairs = value.items() if kind is dict else value.items
+            return b"}" + self.all_of(part for pair in pairs for part in pair) + b"u"
+        if kind is Global:
+            return self.once(f"c{value.module}\n{value.name}\n".encode())
+        if kind is Call:
+            made = self.encode(value.function) + self.encode(value.arguments) + value.opcode
+            return made if value.state is None else made + self.encode(value.state) + b"b"
+        return self.encode_storage(value)
+
+    def encode_storage(self, value):
+        if self.storages is None:
+            return self.encode(Call(Global("torch.storage", "_load_from_bytes"), (legacy_torch(value),)))
         if id(value) not in self.keys:
             self.keys[id(value)] = str(len(self.storages))
             self.storages.append(value)

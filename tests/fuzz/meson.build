@@ -5,7 +5,7 @@ fuzz_support = static_library('fuzz_support', 'fuzz.c', dependencies: [support, 
 model_files = ['gguf', 'flax', 'onnx', 'hdf5', 'saved_model', 'text_graph']
 
 foreach name : model_files + ['checkpoint', 'orbax'] + ['wire', 'records', 'file_names', 'npy', 'safetensors', 'pickle',
-                                                        'trace', 'commands', 'expressions']
+                                                        'distributed', 'trace', 'commands', 'expressions']
   target = executable('fuzz_' + name, name in model_files ? 'model_file.c' : name + '.c',
     get_option('libfuzzer') ? [] : 'replay.c',
     link_with: fuzz_support,

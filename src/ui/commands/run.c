@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { NUMBER, TIMES, BACK, FILTER, EXCLUDE, NODE, OP };
+enum { TARGET, TIMES, BACK, FILTER, EXCLUDE, NODE, OP };
 
 struct result {
     struct td_tensor_list list; /* first, as the functions of a list take the whole result for one */
@@ -40,6 +40,28 @@ static bool list_run(struct td_call *call, struct td_tensor_list *list, uint32_t
     return ok;
 }
 
+/* A number that is a run's wins over a name. A name may lack its extension, or end in a slash as Tab leaves it. */
+static bool find_run(const struct td_call *call, const char *typed, int64_t last, int64_t *number)
+{
+    size_t length = strlen(typed) - td_ends(typed, "/");
+    uint64_t parsed;
+    bool is_number = td_parse_unsigned(typed, strlen(typed), &parsed) && parsed <= INT64_MAX;
+    struct td_suggestion suggestion = { .typed = typed };
+    *number = is_number ? (int64_t)parsed : -1;
+    for (int64_t i = 0; (*number < 0 || *number > last) && i <= last; i++) {
+        const char *name = td_dump_run_label(call->dump, call->context->rank, i).name;
+        if (name && strncmp(name, typed, length) == 0 && (!name[length] || name + length == strrchr(name, '.')))
+            *number = i;
+        else if (name)
+            td_suggestion_offer(&suggestion, name);
+    }
+    if (*number >= 0)
+        return true;
+    td_error_set(call->err, TD_FAILED, "\"%s\" is neither a whole number from 0 up nor the name of a run", typed);
+    td_suggestion_append(&suggestion, call->err);
+    return false;
+}
+
 static bool move(struct td_call *call, struct td_tensor_list *list)
 {
     struct td_answer *answer = call->answer;
@@ -49,9 +71,9 @@ static bool move(struct td_call *call, struct td_tensor_list *list)
     int64_t steps = args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1;
     bool query = args[FILTER].text;
     /* A search from the first run includes it: a live tfdbg would not have made that run yet. */
-    int64_t target = args[NUMBER].text                            ? args[NUMBER].integer
-                     : query && !current && !call->context->moved ? 0
-                                                                  : current + way * steps;
+    int64_t target = query && !current && !call->context->moved ? 0 : current + way * steps;
+    if (args[TARGET].text && !find_run(call, args[TARGET].text, last, &target))
+        return false;
     if (!query && (target < 0 || target > last))
         return td_fail(call->err, "there is no run %" PRId64 ": %s has %s%" PRId64, target, td_dump_path(call->dump),
                        last ? "runs 0 to " : "only run ", last);
@@ -112,7 +134,7 @@ static bool drive(struct td_call *call, struct result *result)
 static bool run(struct td_call *call, void *result)
 {
     struct td_session *session = call->context->session;
-    bool drives = session && !call->args[NUMBER].text && !call->args[BACK].text &&
+    bool drives = session && !call->args[TARGET].text && !call->args[BACK].text &&
                   td_session_status(session).state < TD_JOB_DETACHED;
     return drives ? drive(call, result) : move(call, result);
 }
@@ -150,7 +172,7 @@ const struct td_command td_cmd_run = {
                "has the job run that far, unless it is given NUMBER or --back.",
     .example = "run -f has_nan",
     .params = {
-        [NUMBER] = { "NUMBER", NULL, TD_ARG_COUNT, NULL, "The run to go to, from 0", .optional = true },
+        [TARGET] = { "RUN", NULL, TD_ARG_TEXT, NULL, "Its number, from 0, or its name, such as checkpoint-500", .optional = true },
         [TIMES] = { "--times", "-t", TD_ARG_COUNT, "N", "Go N runs on" },
         [BACK] = { "--back", "-b", TD_ARG_FLAG, NULL, "Go the other way" },
         [FILTER] = { "--till_filter_pass", "-f", TD_ARG_FILTER, "FILTER", "Go on until a tensor passes" },

@@ -145,7 +145,7 @@ void td_contents_free(struct td_file_contents *contents)
     td_map_free(&contents->part_numbers, NULL);
     td_strings_free(&contents->siblings);
     td_map_free(&contents->shards, NULL);
-    td_map_free(&contents->shard_of, NULL);
+    free(contents->shard_names.items);
     td_strings_free(&contents->facts);
     for (size_t i = 0; i < contents->optimized.count; i++) {
         free(contents->optimized.items[i].state);

@@ -19,6 +19,13 @@ static inline struct td_packed_array td_listed_packed(const struct td_listed_arr
     return (struct td_packed_array){ array->layout->key, array->offset, array->crc };
 }
 
+/* Which shard holds a tensor. An index may name millions, so only hashes of the names are kept. */
+struct td_shard_name {
+    uint64_t hash;
+    const void *shard;
+};
+typedef TD_LIST(struct td_shard_name) td_shard_names;
+
 /* A parameter in an optimizer's param_groups. */
 struct td_optimized {
     char *state; /* what the names of its state start with, such as "optimizer.state.3" */
@@ -47,9 +54,9 @@ struct td_file_contents {
     bool is_marker;
     struct td_graph *graph; /* without a place; a node that has an array's name is that array's */
     td_attribute_reader *attributes;
-    struct td_map shards;   /* only in an index: the number of tensors in each file that it names */
-    struct td_map shard_of; /* only in an index: by the name of a tensor, an entry of `shards` */
-    td_strings facts;       /* keys and values in turn */
+    struct td_map shards;       /* only in an index: the number of tensors in each file that it names */
+    td_shard_names shard_names; /* only in an index; each `shard` is an entry of `shards` */
+    td_strings facts;           /* keys and values in turn */
     TD_LIST(struct td_optimized) optimized;
     char *damage, *warning; /* the first of each that belongs to no one array, without the file's name */
     /* Lists a file inside this one, of any format; it succeeds with nothing if that is no file of tensors. */

@@ -225,7 +225,7 @@ static void free_scan(struct td_run_scan *scan)
     td_timeline_unref(scan->before);
     td_file_search_free(&scan->search);
     td_map_free(&scan->shards, free);
-    td_map_free(&scan->owners, NULL);
+    free(scan->owners.items);
     td_map_free(&scan->repetitions, NULL);
 }
 

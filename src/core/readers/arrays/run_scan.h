@@ -18,8 +18,9 @@ struct td_run_scan {
     struct td_timeline *before;   /* what earlier scans found, or NULL */
     struct td_file_search search; /* the run's files */
     struct td_map shards;         /* a struct td_shard by path */
-    struct td_map owners;         /* by an index's folder and a tensor's name, the struct td_shard that holds it */
-    struct td_map repetitions;    /* of the names that were taken already */
+    td_shard_names owners;        /* of all indexes; each `shard` is a struct td_shard */
+    bool owners_sorted;
+    struct td_map repetitions; /* of the names that were taken already */
     td_id first_id;
     uint32_t added;                         /* datums, whose ids follow the first */
     bool has_sorted_file;                   /* one that does not keep the order in which it was written */
@@ -40,6 +41,9 @@ const struct td_series *td_take_series(struct td_run_scan *scan, const char *pat
 
 /* Notes what the index at `path` says, and adds the shards that the search has not found. */
 void td_scan_shard_index(struct td_run_scan *scan, const char *path, const struct td_file_contents *index);
+/* The shard in which an index in that folder puts the tensor, or NULL. Of two indexes the first decides. */
+const struct td_shard *td_shard_with(struct td_run_scan *scan, const char *folder, size_t folder_length,
+                                     const char *name);
 void td_count_numbered_shards(struct td_run_scan *scan);
 
 /* optimizer_names.c */

@@ -1,4 +1,5 @@
 /* Holding a run's files against what its shard indexes, or the numbers in their names, promise. */
+#include "core/base/bisect.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/run_scan.h"
 #include "core/readers/arrays/shards.h"
@@ -11,14 +12,36 @@ static struct td_entry *entry_beside(struct td_map *map, const char *index, cons
     return entry;
 }
 
-static void note_owners(struct td_run_scan *scan, const char *path, const struct td_map *shard_of)
+static void note_owners(struct td_run_scan *scan, const char *path, const td_shard_names *names)
 {
-    for (size_t i = 0; i < shard_of->capacity; i++) {
-        const struct td_entry *shard = shard_of->slots[i] ? shard_of->slots[i]->pointer : NULL;
-        struct td_entry *owner = shard ? entry_beside(&scan->owners, path, shard_of->slots[i]->key) : NULL;
-        if (owner && !owner->pointer) /* of two indexes in one folder, the first decides */
-            owner->pointer = entry_beside(&scan->shards, path, shard->key)->pointer;
+    uint64_t folder = td_hash(path, td_base_name(path) - path, 1);
+    for (size_t i = 0; i < names->count; i++) {
+        const struct td_entry *file = names->items[i].shard;
+        TD_PUSH(scan->owners, (struct td_shard_name){ names->items[i].hash ^ folder,
+                                                      entry_beside(&scan->shards, path, file->key)->pointer });
     }
+    scan->owners_sorted = false;
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+    const struct td_shard_name *a = left, *b = right;
+    const struct td_shard *first = a->shard, *second = b->shard;
+    return a->hash == b->hash ? TD_ORDER(first->index, second->index) : TD_ORDER(a->hash, b->hash);
+}
+
+const struct td_shard *td_shard_with(struct td_run_scan *scan, const char *folder, size_t folder_length,
+                                     const char *name)
+{
+    const td_shard_names *owners = &scan->owners;
+    if (!owners->count)
+        return NULL;
+    if (!scan->owners_sorted)
+        qsort(owners->items, owners->count, sizeof *owners->items, compare_owners);
+    scan->owners_sorted = true;
+    uint64_t hash = td_hash(name, strlen(name), 0) ^ td_hash(folder, folder_length, 1);
+    size_t at = TD_BISECT(i, 0, owners->count, owners->items[i].hash < hash);
+    return at < owners->count && owners->items[at].hash == hash ? owners->items[at].shard : NULL;
 }
 
 /* The shards that the search has not found are added to it, so that each is reported as missing. */
@@ -46,7 +69,7 @@ static void add_shards(struct td_run_scan *scan, const char *path, const struct 
         td_warn_of_file(scan->self->dump, TD_OF_CONTENT, path,
                         "none of the shards that it names is here as a tensor file");
     else
-        note_owners(scan, path, &index->shard_of);
+        note_owners(scan, path, &index->shard_names);
     for (size_t i = 0; !is_leftover && i < missing.count; i++)
         TD_PUSH(*files, td_strdup(missing.items[i]));
     td_strings_free(&missing);

@@ -24,7 +24,7 @@ static bool add_weight(void *context, const char *key, struct td_json value, str
     if (ok) {
         struct td_entry *shard = td_map_at(shards, path, strlen(path));
         shard->number++;
-        td_map_put(&contents->shard_of, key, shard);
+        TD_PUSH(contents->shard_names, (struct td_shard_name){ td_hash(key, strlen(key), 0), shard });
     }
     free(path);
     cJSON_Delete(tree);

@@ -72,7 +72,7 @@ const struct td_series *td_take_series(struct td_run_scan *scan, const char *pat
     const struct td_shard *shard = td_map_get(&scan->shards, path);
     size_t folder_length = shard ? shard->folder_length : (size_t)(td_base_name(path) - path);
     char *in_index = td_sprintf("%.*s%s", (int)folder_length, path, own);
-    const struct td_shard *owner = stands_for_folder ? td_map_get(&scan->owners, in_index) : NULL;
+    const struct td_shard *owner = stands_for_folder ? td_shard_with(scan, path, folder_length, own) : NULL;
     bool is_stale = owner && owner != shard && (!shard || shard->index == owner->index);
     if (is_stale) {
         char *cause =

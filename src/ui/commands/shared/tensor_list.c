@@ -71,6 +71,14 @@ static void make_row(const void *context, uint64_t row, struct td_line *line)
     add_name(answer, id, line);
 }
 
+static void add_name_and_tie(const struct td_answer *answer, td_id id, struct td_line *line)
+{
+    td_id tied = td_datum_tied_to(answer->dump, id);
+    add_name(answer, id, line);
+    if (tied != TD_NO_ID)
+        td_line_printf(line, TD_DIM, "  (tied to %s)", td_datum(answer->dump, tied)->series->name);
+}
+
 static void make_long_cell(const void *context, uint64_t row, size_t column, struct td_line *line)
 {
     const struct td_answer *answer = context;
@@ -92,7 +100,7 @@ static void make_long_cell(const void *context, uint64_t row, size_t column, str
     else if (column == STATISTIC)
         td_line_statistic(line, &((const struct td_tensor_list *)answer->result)->listing, id);
     else
-        add_name(answer, id, line);
+        add_name_and_tie(answer, id, line);
 }
 
 static void make_node_cell(const void *context, uint64_t row, size_t column, struct td_line *line)

@@ -6,6 +6,7 @@
 #include "core/dump/names.h"
 #include "core/tensor/npy_write.h"
 #include "core/tensor/slice.h"
+#include "format/csv.h"
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/tensor_format.h"
@@ -62,9 +63,13 @@ static bool save(struct td_call *call, const char *path, struct td_tensor_page *
 {
     struct td_output output;
     const struct td_dtype *own = call->answer->tensor->dtype, *written = own;
+    bool is_csv = strcasecmp(td_or(strrchr(path, '.'), ""), ".csv") == 0;
     td_job_label("writing");
-    if (!td_create_outside(call->answer, path, &output, call->err) ||
-        !td_output_finish(&output, td_npy_write(call->answer->tensor, &output, &written, call->err), call->err))
+    if (!td_create_outside(call->answer, path, &output, call->err))
+        return false;
+    bool ok = is_csv ? td_csv_write(call->answer->tensor, &output, call->err)
+                     : td_npy_write(call->answer->tensor, &output, &written, call->err);
+    if (!td_output_finish(&output, ok, call->err))
         return false;
     values->written = td_sprintf(written == own ? "Saved to %s" : "Saved to %s as %s, since NumPy has no %s", path,
                                  written->name, own->name);
@@ -181,6 +186,18 @@ static void add_shortcuts(struct td_line *line, const struct td_tensor *tensor)
     }
 }
 
+/* An alias that is only the end of the name tells nothing new. */
+static void add_other_names(RichTextLines *text, struct td_dump *dump, td_id id)
+{
+    const struct td_series *series = td_datum(dump, id)->series;
+    const char *alias = series->alias;
+    td_id tied = td_datum_tied_to(dump, id);
+    if (alias && !td_ends(series->name, alias))
+        rich_text_printf(text, TD_PLAIN, "  also: %s", alias);
+    if (tied != TD_NO_ID)
+        td_line_datum(rich_text_printf(text, TD_PLAIN, "  tied to: "), dump, tied, TD_PLAIN);
+}
+
 RichTextLines *td_tensor_page_text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
 {
     const struct td_tensor_page *values = answer->result;
@@ -212,6 +229,8 @@ RichTextLines *td_tensor_page_text(const struct td_answer *answer, const struct 
                        values->within, tensor->count, (double)values->within / (double)TD_MAX(tensor->count, 1) * 100);
     add_description(text, &(struct td_stats){ tensor->dtype, tensor->shape.dims, .rank = tensor->shape.rank,
                                               .known = TD_KNOW_SHAPE });
+    if (answer->subject != TD_NO_ID)
+        add_other_names(text, answer->dump, answer->subject);
     if (values->record.note)
         rich_text_printf(text, TD_WARNING, "  note: %s", values->record.note);
     if (values->written)
