@@ -159,6 +159,7 @@ class Audit(Case):
         out, errors = self.call(path, "audit", status=2)
         self.assertIn("No findings in what was read", out)
         self.assertIn("incomplete", errors)
+        self.assert_refused(write_safetensors(self.fresh() / "empty.safetensors", {}), "audit", "no tensors")
 
     def test_lt_sorts_by_any_statistic_and_puts_the_unknown_last(self):
         tensors = {"a": [-9, 0, 0, math.inf], "none": [math.nan] * 2, "b": [1, 2, 3, 0], "c": [5, 5, math.nan, -1]}
@@ -172,11 +173,11 @@ class Audit(Case):
             "magnitude": "b c a none",
             "nan -r": "none c a b",
             "inf -r": "a b c none",
-            "zero -r": "a b none c",
+            "zero -r": "a b c none",
         }
         for key, order in orders.items():
             self.assertEqual(names(self.answer(path, f"lt -s {key}")["tensors"]), order.split(), key)
-        self.assertRegex(self.text(path, "lt -s mean"), r"(?s)mean.* -3  a\n")
+        self.assertRegex(self.text(path, "lt -s mean"), r"(?s)mean.* -3 +a\n")
 
 
 if __name__ == "__main__":

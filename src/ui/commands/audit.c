@@ -33,6 +33,8 @@ static bool run(struct td_call *call, void *result)
 {
     struct td_audit *audit = result;
     struct td_answer *answer = call->answer;
+    if (!answer->run.count)
+        return td_fail(call->err, "%s: there are no tensors to audit", td_dump_path(call->dump));
     const struct td_dtype *cast = call->args[CAST].text ? find_cast(call->args[CAST].text, call->err) : NULL;
     if ((call->args[CAST].text && !cast) ||
         !td_audit(call->dump, answer->run.ids, answer->run.count, cast, audit, call->err))

@@ -14,6 +14,7 @@ enum {
     MOST_BANDS = 256,
     COLUMN_SUMS_KEPT = 1 << 17, /* by all bands together, unless one needs more */
     FINGERPRINT_BYTES = 4096,
+    FEWEST_FOR_DEAD = 3,     /* elements in a channel; two zeros meet by chance */
     FEWEST_FOR_OUTLIERS = 8, /* channels, and elements in each */
     OUTLIER_RATIO = 10,
 };
@@ -143,7 +144,7 @@ static struct td_channels judge_channels(const double *sums, uint64_t sum_count,
                 squares[channel] += sums[i];
     size_t live = 0;
     for (uint64_t i = 0; i < count; i++) {
-        if (squares[i] == 0 && !out.dead++)
+        if (squares[i] == 0 && elements / count >= FEWEST_FOR_DEAD && !out.dead++)
             out.first_dead = i;
         if (squares[i] == 0 || !isfinite(squares[i]))
             continue;
