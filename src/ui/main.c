@@ -120,7 +120,8 @@ static int run_front_end(struct td_dump *dump, struct td_session *session, const
 
 static int open_and_run(const struct td_arg *args)
 {
-    const char *named = args[TD_OPT_PATH].text ? args[TD_OPT_PATH].text : args[TD_OPT_DUMP_DIR].text;
+    const td_strings *paths = &args[TD_OPT_PATH].all;
+    const char *named = paths->count ? paths->items[0] : args[TD_OPT_DUMP_DIR].text;
     if (!!args[TD_OPT_PATH].text + !!args[TD_OPT_DUMP_DIR].text + !!args[TD_OPT_DEMO].text != 1) {
         td_report("", "give one PATH to open, or --demo; see \"tensordbg --help\"");
         return 2;
@@ -132,9 +133,12 @@ static int open_and_run(const struct td_arg *args)
     bool described = (!dtype && !shape) || td_describe_raw_files(path, dtype, shape, &err);
     struct td_dump *dump = described ? td_dump_open(path, args[TD_OPT_FOLLOW].text, &err) : NULL;
     free(path);
-    if (!dump)
+    bool ok = dump;
+    for (size_t i = 1; ok && i < paths->count; i++)
+        ok = td_dump_join(dump, paths->items[i], &err);
+    if (!ok)
         td_report("", err.message);
-    int status = dump ? run_front_end(dump, NULL, args) : 2;
+    int status = ok ? run_front_end(dump, NULL, args) : 2;
     td_dump_unref(dump);
     return status;
 }

@@ -70,6 +70,10 @@ class Ranks(Case):
         end(self.job(4, folders=["b", "b", "a", "a"]))
         rows = self.answer(self.trace, "ranks")["ranks"]
         self.assertEqual([(row["host"], row["last_run"]) for row in rows], [("node0", 1)] * 2 + [("node1", 1)] * 2)
+        first = [str(self.trace / "a")]
+        self.assertEqual(self.answer(self.trace / "b", "check", "ranks", flags=first)["ranks"], rows)
+        self.assert_refused(self.trace / "b", f"lt > {self.trace}/b/list", "inside the dump", flags=first)
+        self.assert_refused(DEMO, "lt", "demo is no trace", flags=first)
 
     def test_traces_of_different_jobs_are_not_taken_for_ranks(self):
         for rank in (None, 0):

@@ -86,6 +86,7 @@ class Traces(Case):
         self.assertEqual(names(listed["tensors"]), ["head.weight"])
         self.assertIn("dropped", {fact["key"]: fact["value"] for fact in info["details"]}["ops"])
         self.assertEqual((check["tensors"], check["damaged"]), (11, 0))
+        self.assert_refused(process.folder.parent, "pt head/log:0 --run 1", "step 1, whose ops were dropped")
 
     def test_a_trend_spans_all_steps(self):
         process = self.trace(5)

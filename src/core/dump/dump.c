@@ -24,12 +24,17 @@ bool td_dump_attach(struct td_dump *dump, struct td_error *err)
     return reader->discover(dump->reader_state, err);
 }
 
-struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *choose_reader, struct td_error *err)
+static char *without_final_slashes(const char *path)
 {
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
-    struct td_dump *dump = TD_NEW(struct td_dump, .path = td_strndup(path, length), .follow = follow);
+    return td_strndup(path, length);
+}
+
+struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *choose_reader, struct td_error *err)
+{
+    struct td_dump *dump = TD_NEW(struct td_dump, .path = without_final_slashes(path), .follow = follow);
     dump->choose_reader = choose_reader;
     dump->datums.item_size = sizeof(struct td_datum);
     dump->stats.item_size = sizeof(struct td_stats);
@@ -75,6 +80,7 @@ void td_dump_unref(struct td_dump *dump)
     td_stable_array_free(&dump->stats);
     td_stable_array_free(&dump->series);
     td_stable_array_free(&dump->places);
+    td_strings_free(&dump->joined);
     free(dump->path);
     free(dump);
 }
@@ -82,6 +88,23 @@ void td_dump_unref(struct td_dump *dump)
 const char *td_dump_path(const struct td_dump *dump)
 {
     return dump->path;
+}
+
+bool td_dump_join(struct td_dump *dump, const char *path, struct td_error *err)
+{
+    struct td_probe probe = { path, NULL };
+    const struct td_reader *reader = dump->choose_reader(&probe, err);
+    bool is_trace = td_dump_format(dump)->has_journal;
+    if (!is_trace || !reader || !reader->format.has_journal)
+        return td_fail(err, "%s is no trace; give one PATH, or the folders of one job's machines",
+                       is_trace ? path : dump->path);
+    TD_PUSH(dump->joined, without_final_slashes(path));
+    return td_dump_refresh(dump, err);
+}
+
+const td_strings *td_dump_joined(const struct td_dump *dump)
+{
+    return &dump->joined;
 }
 
 bool td_dump_follows(const struct td_dump *dump)
@@ -132,10 +155,10 @@ static bool holds_a_datum(struct td_dump *dump, const char *path)
     return found;
 }
 
-bool td_dump_contains(const struct td_dump *dump, const char *path)
+/* Any folder on the way counts, since one inside the dump may be a link to elsewhere. */
+static bool leads_into(const char *path, const char *folder)
 {
-    /* Any folder on the way counts, since one inside the dump may be a link to elsewhere. */
-    char *root = realpath(dump->path, NULL), *part = td_strdup(path);
+    char *root = realpath(folder, NULL), *part = td_strdup(path);
     bool inside = false;
     for (char *end = part + strlen(part); root && end && !inside; end = strrchr(part, '/')) {
         *end = '\0';
@@ -147,7 +170,15 @@ bool td_dump_contains(const struct td_dump *dump, const char *path)
     }
     free(part);
     free(root);
-    return inside || holds_a_datum((struct td_dump *)dump, path);
+    return inside;
+}
+
+bool td_dump_contains(const struct td_dump *dump, const char *path)
+{
+    for (size_t i = 0; i < dump->joined.count; i++)
+        if (leads_into(path, dump->joined.items[i]))
+            return true;
+    return leads_into(path, dump->path) || holds_a_datum((struct td_dump *)dump, path);
 }
 
 uint32_t td_dump_series_count(const struct td_dump *dump)

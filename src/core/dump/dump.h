@@ -11,6 +11,10 @@ struct td_dump *td_dump_ref(struct td_dump *dump);
 void td_dump_unref(struct td_dump *dump);
 
 const char *td_dump_path(const struct td_dump *dump);
+/* Adds another machine's folder to a trace that was just opened, before any other thread sees it. */
+bool td_dump_join(struct td_dump *dump, const char *path, struct td_error *err);
+/* The paths that were joined. */
+const td_strings *td_dump_joined(const struct td_dump *dump);
 bool td_dump_follows(const struct td_dump *dump);
 /* Whether a file at `path` would lie in the dump, or replace a part of it. */
 bool td_dump_contains(const struct td_dump *dump, const char *path);

@@ -23,6 +23,7 @@ struct td_dump {
     _Atomic uint32_t unmeasured;   /* how many of them are short of TD_DEPTH_FULL */
     td_refs refs;
     char *path;
+    td_strings joined;
     bool follow;
     td_live_finder *find_live; /* or NULL */
     void *live_context;

@@ -117,12 +117,32 @@ static void fail_as_ambiguous(const char *name, td_strings *names, td_strings *c
         td_strings_free(names);
 }
 
+/* A trace's other steps are not indexed, so it cannot tell whether they have the name. */
+static void explain_missing_in_step(const struct td_timeline *timeline, const char *name,
+                                    struct td_suggestion *suggestion, struct td_error *err)
+{
+    struct td_journal journal = { 0 };
+    td_dump_journal(timeline->dump, timeline->rank, &journal);
+    const struct td_step_health *step =
+        timeline->first_run < journal.steps.count ? &journal.steps.items[timeline->first_run] : NULL;
+    td_error_set(err, TD_FAILED, "no \"%s\" in step %" PRIu32 "%s", name, timeline->first_run,
+                 !step           ? ""
+                 : step->dropped ? ", whose ops were dropped; --keep all keeps them"
+                 : step->has_ops ? ""
+                                 : ", whose ops were not recorded");
+    if (!td_equal(suggestion->best, name))
+        td_suggestion_append(suggestion, err);
+    td_journal_free(&journal);
+}
+
 static void explain_missing_tensor(const struct td_timeline *timeline, const char *name, struct td_error *err)
 {
     struct td_suggestion suggestion = { .typed = name };
     for (uint32_t i = 0; i < td_dump_series_count(timeline->dump); i++)
         td_suggestion_offer(&suggestion, td_dump_series(timeline->dump, i)->name);
-    if (td_equal(suggestion.best, name)) {
+    if (td_dump_format(timeline->dump)->has_journal) {
+        explain_missing_in_step(timeline, name, &suggestion, err);
+    } else if (td_equal(suggestion.best, name)) {
         td_error_set(err, TD_FAILED, "\"%s\" was not dumped in run %" PRIu32, name, timeline->first_run);
     } else if (count_matches(timeline, name, match_nodes)) {
         td_error_set(err, TD_FAILED, "the graph has that node, but no tensor \"%s\" was dumped", name);
@@ -193,7 +213,9 @@ static void explain_missing_node(const struct td_timeline *timeline, const char 
             if (graph->nodes.items[k]->op)
                 td_suggestion_offer(&suggestion, graph->nodes.items[k]->name);
     }
-    if (!any_graph) {
+    if (td_dump_format(timeline->dump)->has_journal) {
+        explain_missing_in_step(timeline, name, &suggestion, err);
+    } else if (!any_graph) {
         td_error_set(err, TD_FAILED, "no node \"%s\": %s holds no graph", name, td_dump_path(timeline->dump));
     } else if (count_matches(timeline, name, match_series)) {
         td_error_set(err, TD_FAILED, "\"%s\" was dumped, but is in no recorded graph", name);
@@ -229,7 +251,9 @@ const struct td_node *td_find_node(const struct td_timeline *timeline, const cha
     if (!td_dump_format(timeline->dump)->has_journal)
         return find_in_graphs(timeline, name, choices, err);
     const struct td_graph *calls = td_timeline_call_graph(timeline, err);
-    struct td_timeline view = { .dump = timeline->dump, .graphs = { &calls, 1 } };
+    struct td_timeline view = {
+        .dump = timeline->dump, .rank = timeline->rank, .first_run = timeline->first_run, .graphs = { &calls, 1 }
+    };
     return calls ? find_in_graphs(&view, name, choices, err) : NULL;
 }
 

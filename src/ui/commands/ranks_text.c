@@ -101,8 +101,8 @@ static void add_unmatched(RichTextLines *text, const struct td_answer *answer, c
 
 static void add_drift(RichTextLines *text, const struct td_drift *drift)
 {
-    char *command = td_sprintf("diff --from %" PRIu32 " --run %" PRIu32 " --rank %" PRIu32, drift->run, drift->run,
-                               *drift->ranks.items);
+    char *command = td_sprintf("diff --from %" PRIu32 " --from-rank %" PRIu32 " --run %" PRIu32 " --rank %" PRIu32,
+                               drift->run, drift->reference, drift->run, *drift->ranks.items);
     rich_text_printf(text, TD_WARNING | TD_BOLD, "Warning: replicated tensors drift apart from step %" PRIu32 ":",
                      drift->run);
     struct td_line *line = add_ranks(text, &drift->ranks);

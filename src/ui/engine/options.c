@@ -22,6 +22,6 @@ const struct td_command td_program = {
         [TD_OPT_UI_TYPE] = { "--ui_type", NULL, TD_ARG_CHOICE, "curses readline", "The full screen, or a prompt" },
         [TD_OPT_HELP] = { "--help", "-h", TD_ARG_FLAG, NULL, "Print this help" },
         [TD_OPT_VERSION] = { "--version", NULL, TD_ARG_FLAG, NULL, "Print the version" },
-        [TD_OPT_PATH] = { "PATH", NULL, TD_ARG_PATH, NULL, "The folder or file to open", .optional = true },
+        [TD_OPT_PATH] = { "PATH", NULL, TD_ARG_PATH, NULL, "The folder or file to open; or several, each a machine's part of one trace", .optional = true },
     },
 };

@@ -231,6 +231,15 @@ struct td_answer *td_parse_command(const char *line, struct td_error *err)
     return instead;
 }
 
+/* Among a shell's words, a path that comes last may be given many times. */
+static const struct td_param *repeated_param(const struct td_command *command)
+{
+    const struct td_param *last = command->params;
+    while (last[1].name)
+        last++;
+    return last->kind == TD_ARG_PATH && *last->name != '-' ? last : NULL;
+}
+
 struct td_answer *td_parse_words(const struct td_command *command, char *const *words, struct td_error *err)
 {
     struct parser parser = { .words = words, .command = command, .err = err };
@@ -239,6 +248,7 @@ struct td_answer *td_parse_words(const struct td_command *command, char *const *
     while (ok && *parser.words) {
         const char *word = *parser.words++;
         const struct td_param *param = next_positional(&parser);
+        param = param ? param : repeated_param(command);
         if (options && td_equal(word, "--"))
             options = false;
         else if (options && *word == '-' && word[1])

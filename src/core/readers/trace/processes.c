@@ -196,8 +196,7 @@ static bool check_one_job(const struct trace_process *process, struct td_error *
     }
     const struct trace_process *other = rival ? rival : stranger;
     return !other || lie_together(process, other) ||
-           td_fail(err, "%s holds traces of different jobs, such as %s and %s; open the folder of one",
-                   td_dump_path(trace->dump), other->folder, process->folder);
+           td_fail(err, "%s and %s are of different jobs; open the folder of one", other->folder, process->folder);
 }
 
 static int by_start(const void *left, const void *right)
@@ -288,6 +287,8 @@ static void review_job(const struct trace *trace)
             trace->by_rank.count > 1 ? unfinished : "the job");
     if (!trace->by_rank.count && !followed)
         td_dump_damage(dump, "no process", "%s: the job recorded nothing", path);
+    else
+        td_dump_retract(dump, "no process");
     free(missing);
     free(unfinished);
 }
@@ -295,8 +296,10 @@ static void review_job(const struct trace *trace)
 bool td_trace_discover(void *self, struct td_error *err)
 {
     struct trace *trace = self;
-    if (!look_in(trace, td_dump_path(trace->dump), 0, err))
-        return false;
+    const td_strings *joined = td_dump_joined(trace->dump);
+    for (size_t i = 0; i <= joined->count; i++)
+        if (!look_in(trace, i ? joined->items[i - 1] : td_dump_path(trace->dump), 0, err))
+            return false;
     for (size_t i = 0; i < trace->processes.count; i++) {
         td_job_progress(i, trace->processes.count);
         if (!td_trace_read_index(trace->processes.items[i], err))
