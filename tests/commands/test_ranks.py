@@ -112,6 +112,25 @@ class Ranks(Case):
             entered = [(each["ranks"], each["source"]["line"], each["shape"]) for each in found["entered"]]
             self.assertEqual(entered, [([0, 1], 12, [2]), ([2], 20, odd.get("shape", [2]))])
 
+    def test_the_collective_that_holds_up_another_comes_first(self):
+        for rank, process in enumerate(self.job(steps=0)):
+            loss = process.op("loss/mean", [1.0])
+            if rank < 2:
+                process.append("index", "g", {"name": f"pair{rank}", "ranks": [rank, rank + 1]})
+                process.enter(loss, group=f"pair{rank}")
+        unmatched = self.answer(self.trace, "ranks")["unmatched"]
+        self.assertEqual([(each["group"], each["absent"]) for each in unmatched], [("pair1", [2]), ("pair0", [1])])
+
+    def test_each_part_of_a_bucket_comes_from_the_same_part_of_the_others(self):
+        for rank, process in enumerate(self.job(steps=0)):
+            parts = [process.op(f"layer{part}/log", [math.nan if part == rank else 1.0]) for part in range(2)]
+            number = process.enter(*parts)
+            for part in range(2):
+                process.op(f"layer{part}/all_reduce", [math.nan], parts[part], Received(number, 1, part))
+        for part in range(2):
+            origin = self.answer(self.trace, f"why layer{part}/all_reduce:0 --rank 2")["origin"]
+            self.assertEqual((origin["name"], origin["rank"]), (f"layer{part}/log:0", part))
+
     def test_one_collective_entered_from_different_lines_is_fine(self):
         for rank, process in enumerate(self.job()):
             process.enter(process.op("loss/mean", [1.0]), line=12 + rank)

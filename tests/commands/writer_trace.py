@@ -35,6 +35,7 @@ class Received(NamedTuple):
 
     number: int
     holds: int
+    part: int = 0
 
 
 def block(kind, payload):
@@ -51,7 +52,7 @@ def pack_input(source):
     if isinstance(source, Datum):
         return struct.pack("<4B3I", DATA, source.holds, 0, 0, source.site, source.segment, source.position)
     if isinstance(source, Received):
-        return struct.pack("<4B3I", COLLECTIVE, source.holds, 0, 0, 0, source.number, 0)
+        return struct.pack("<4B3I", COLLECTIVE, source.holds, 0, 0, 0, source.number, source.part)
     return struct.pack("<4BId", SCALAR, 0, 0, 0, 0, source)
 
 
@@ -75,7 +76,7 @@ class Process:
         pid = pid or 100 + (rank or 0)
         self.folder = trace / f"{host}-{pid}"
         self.folder.mkdir(parents=True)
-        self.sites, self.sequences, self.counts = {}, {}, {}
+        self.sites, self.counts = {}, {}
         self.step = self.time = self.collectives = 0
         self.watched = b""
         process = {"host": host, "pid": pid, "command": ["python", "train.py"], "started": 0, "dtypes": DTYPES}
@@ -145,11 +146,12 @@ class Process:
         start = self.append("values", "W", bytes([0, len(box)]) + axes + struct.pack(f"<{len(values)}f", *values))
         self.append("index", "V", struct.pack("<3IQ", *datum.reference, 2**32 - 1, start))
 
-    def enter(self, sent, line=1, op="all_reduce", shape=(2,)):
-        """Enter a collective of all ranks, and return its number."""
+    def enter(self, *parts, line=1, op="all_reduce", shape=(2,), group="0"):
+        """Enter a collective, and return its number, which is also its place in the group's sequence."""
         number, self.collectives = self.collectives, self.collectives + 1
-        entered = {"number": number, "group": "0", "sequence": number, "site": self.site(f"at{line}/{op}", line=line)}
-        rest = {"time": self.time, "dtype": "float32", "shape": shape, "sent": [[[*sent.reference, sent.holds]]]}
+        entered = {"number": number, "group": group, "sequence": number, "site": self.site(f"at{line}/{op}", line=line)}
+        sent = [[[*part.reference, part.holds]] for part in parts]
+        rest = {"time": self.time, "dtype": "float32", "shape": shape, "sent": sent}
         self.append(f"collectives-{self.open_ops()}", "c", entered | rest)
         return number
 
