@@ -66,6 +66,7 @@ class Descriptions(Case):
         path = MODELS / "quantised.gguf"
         for tensor in self.answer(path, "lt")["tensors"]:
             self.assertEqual(tensor["stored_as"], tensor["name"])
+        self.assertIn("stored as: Q6_K\n", self.text(path, "pt Q6_K[0, 0]"))
         self.assertRegex(self.text(path, "lt -l"), r"MXFP4 +2x32 ")
 
     def test_metadata_is_in_run_info(self):

@@ -231,6 +231,9 @@ RichTextLines *td_tensor_page_text(const struct td_answer *answer, const struct 
                                               .known = TD_KNOW_SHAPE });
     if (answer->subject != TD_NO_ID)
         add_other_names(text, answer->dump, answer->subject);
+    const char *stored_as = answer->subject == TD_NO_ID ? NULL : td_datum_stored_as(answer->dump, answer->subject);
+    if (stored_as)
+        rich_text_printf(text, TD_PLAIN, "  stored as: %s", stored_as);
     if (values->record.note)
         rich_text_printf(text, TD_WARNING, "  note: %s", values->record.note);
     if (values->written)
