@@ -1,6 +1,7 @@
 /* The list of tensors as the screen shows it: columns that fit the pane, live health, and groups that fold. */
 #pragma once
 
+#include "core/base/pattern.h"
 #include "core/dump/timeline.h"
 #include "format/numbers.h"
 #include "format/rich_text.h"
@@ -56,5 +57,9 @@ td_id td_listing_sample(const RichTextLines *text, uint64_t row);
 /* The text with the groups around `id` unfolded, and its row there. NULL if it is not listed. If the id is a fault,
  * other groups make way for it, unless the reader chose the folds. */
 RichTextLines *td_listing_reveal(const RichTextLines *text, td_id id, bool is_fault, uint64_t *row);
+/* The next id after `from`, or the first if that is TD_NO_ID, whose whole name or op matches, folded away or not.
+ * TD_GO_TO_CURSOR, with the id as the cursor's `flat`, brings it into view. */
+bool td_listing_search(const RichTextLines *text, const struct td_pattern *pattern, td_id from, bool backward,
+                       td_id *found, struct td_error *err);
 /* The command for this list in another order or folding. The caller frees it. */
 char *td_listing_command(const struct td_listing *listing, enum td_sort_key sort, bool reverse, enum td_fold fold);

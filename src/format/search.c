@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/tensor/chunks.h"
 #include "core/tensor/kernels/kernels.h"
+#include "format/listing.h"
 #include "format/numbers.h"
 #include "format/tensor_format.h"
 
@@ -180,6 +181,17 @@ static bool search_elided(struct search *search, struct td_hit *hit, struct td_e
     return !after || text->type->find(text, hit->flat, &hit->row, &hit->omitted, err);
 }
 
+/* A list's rows may be folded away and its names shortened, so the names themselves are searched. */
+static bool search_names(const struct search *search, struct td_hit *hit, struct td_error *err)
+{
+    td_id from = search->from.found ? (td_id)search->from.flat : TD_NO_ID, found;
+    if (!td_listing_search(search->text, search->pattern, from, search->backward, &found, err))
+        return false;
+    if (found != TD_NO_ID)
+        *hit = (struct td_hit){ .found = true, .omitted = true, .flat = found };
+    return true;
+}
+
 bool td_search(const RichTextLines *text, const char *regex, struct td_hit from, bool backward, struct td_hit *hit,
                struct td_error *err)
 {
@@ -187,7 +199,9 @@ bool td_search(const RichTextLines *text, const char *regex, struct td_hit from,
     struct search search = { .text = text, .pattern = pattern, .regex = regex, .from = from, .backward = backward };
     *hit = (struct td_hit){ .flat = TD_NOWHERE };
     td_job_label("searching");
-    bool ok = pattern && search_rows(&search, hit, err) && (!text->elided || search_elided(&search, hit, err));
+    bool ok = pattern &&
+              (text->view == TD_VIEW_LIST ? search_names(&search, hit, err) : search_rows(&search, hit, err)) &&
+              (!text->elided || search_elided(&search, hit, err));
     td_pattern_free(pattern);
     return ok;
 }

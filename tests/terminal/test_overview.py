@@ -121,6 +121,13 @@ class Panes(TerminalTest):
             self.assertEqual(len(set(names)), 193, term.screen())
             term.press("C-Left")
 
+    def test_a_search_finds_whole_names_in_folded_branches(self):
+        term = self.open(write_checkpoint(self.scratch() / "model.safetensors"))
+        term.run(r"/layers\.2\d\.self_attn\.v")
+        term.see(r"^> +v_proj.weight(.*\n)+ model.language_model.layers.20.self_attn.v_proj.weight +match 1")
+        term.press("F3", "F3", "S-F3")
+        term.see(r"layers.21.self_attn.v_proj.weight +match 2")
+
     def test_a_long_heading_wraps_and_the_cursor_still_finds_its_element(self):
         name = "_".join(f"word{number}" for number in range(20))
         term = self.open(write_npy(self.scratch() / f"{name}.npy", (2, 2), {3: struct.pack("<f", 4.5)}), size=(80, 24))

@@ -21,6 +21,7 @@ class Wide(TerminalTest):
         term.see_screen(f"demo_{self.suffix}")
         self.see_pages(term, list="lt", walk="walk", tensor="pt norm/unit:0", grid="grid", runs="runs")
         self.see_pages(term, heatmap="heatmap dense/output:0", histogram="histogram", tree="li -r norm/unit")
+        self.see_pages(term, trend="trend loss:0")
 
     def test_a_trace_is_mapped_and_walked(self):
         term = self.open("job", cwd=write_job(self.scratch() / "job").parent)

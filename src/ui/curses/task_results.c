@@ -67,9 +67,11 @@ static void show_position(struct td_screen *s, const struct td_task *task)
         td_screen_lay_out_again(s, whole, cursor);
         return;
     }
-    if (answer->hit.omitted)
-        td_pane_replace_text(pane, rich_text_gesture(page->text, TD_GO_TO_CURSOR, &cursor),
-                             (struct td_cursor){ answer->hit.row, answer->hit.flat });
+    if (answer->hit.omitted) {
+        RichTextLines *moved = rich_text_gesture(page->text, TD_GO_TO_CURSOR, &cursor);
+        td_pane_replace_text(pane, moved,
+                             task->on_list ? page->cursor : (struct td_cursor){ answer->hit.row, answer->hit.flat });
+    }
     td_pane_go_to(pane, cursor, true);
     pane->reveal = true;
     if (task->on_list)
