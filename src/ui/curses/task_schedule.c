@@ -92,12 +92,15 @@ static void start_preview(struct td_screen *s)
     td_screen_start(s, task);
 }
 
+/* The diagnosis indexes the runs, and the list follows it. In a trace it needs none, so there the list does that. */
 static void start_relisting(struct td_screen *s)
 {
-    struct td_run now;
+    struct td_dump *dump = s->context.dump;
+    struct td_run now = { 0 };
+    bool indexes = td_dump_format(dump)->has_journal && s->context.run < td_rank_run_count(dump, s->context.rank);
     const struct td_answer *listed = s->list.at.page.answer;
     if (s->tasks[TD_RELIST] || s->tasks[TD_RUN_COMMAND] ||
-        !td_dump_peek_run(s->context.dump, s->context.rank, s->context.run, &now))
+        (!td_dump_peek_run(dump, s->context.rank, s->context.run, &now) && !indexes))
         return;
     if (s->relist_due || (listed && listed->run.timeline != now.timeline && !s->background_stopped)) {
         struct td_task *task = command_task(s, TD_RELIST, td_strdup(s->list_line), NULL);
