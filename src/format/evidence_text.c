@@ -72,10 +72,33 @@ static void add_source_lines(RichTextLines *text, struct td_dump *dump, const st
     td_strings_free(&lines);
 }
 
+/* A library's file goes by its path within the packages, and any other by its name, if no other file has that. */
+static const char *short_path(struct td_dump *dump, const struct td_frame *frame)
+{
+    const char *packages = strstr(frame->file, "-packages/"), *name = td_base_name(frame->file);
+    if (frame->library)
+        return packages ? packages + strlen("-packages/") : frame->file;
+    td_frames files = { 0 };
+    size_t namesakes = 0;
+    td_dump_source_files(dump, &files);
+    for (size_t i = 0; i < files.count; i++)
+        namesakes += td_equal(td_base_name(files.items[i].file), name);
+    free(files.items);
+    return namesakes > 1 ? frame->file : name;
+}
+
+static void add_place(struct td_line *line, struct td_dump *dump, const struct td_frame *frame)
+{
+    if (frame->file && td_dump_format(dump)->has_journal)
+        td_line_frame_as(line, frame, short_path(dump, frame), TD_PLAIN);
+    else
+        td_line_frame(line, frame, TD_PLAIN);
+}
+
 static void add_frame(RichTextLines *text, struct td_dump *dump, const char *label, const struct td_frame *frame)
 {
     struct td_line *line = td_text_labelled(text, label);
-    td_line_frame(line, frame, TD_PLAIN);
+    add_place(line, dump, frame);
     if (frame->function && *frame->function != '<')
         td_line_printf(line, TD_PLAIN, " in %s", frame->function);
     add_source_lines(text, dump, frame);
@@ -95,6 +118,8 @@ static void add_figures(struct td_line *line, struct td_dump *dump, td_id id)
 {
     struct td_stats stats = td_datum_known_stats(dump, id);
     td_line_datum(line, dump, id, TD_PLAIN);
+    if (td_dump_format(dump)->has_journal)
+        td_line_dump_number(line, dump, id, ", ");
     td_line_put(line, TD_PLAIN, ": ");
     td_line_figures(line, dump, id);
     if (td_dump_format(dump)->has_journal && stats.zero && stats.size > 1 && td_stats_have_range(&stats))
@@ -174,7 +199,7 @@ void td_text_evidence(RichTextLines *text, struct td_dump *dump, const struct td
         td_line_datum(line, dump, origin->mask, TD_PLAIN);
         if (td_dump_user_frame(dump, td_datum(dump, origin->mask)->stack, &frame)) {
             td_line_put(line, TD_PLAIN, ", from ");
-            td_line_frame(line, &frame, TD_PLAIN);
+            add_place(line, dump, &frame);
         }
     }
     td_timeline_unref(timeline);

@@ -195,11 +195,13 @@ void td_text_job(RichTextLines *text, const struct td_diagnosis *diagnosis)
     const struct td_job_summary *job = &diagnosis->job;
     bool clean = diagnosis->origin.id == TD_NO_ID;
     uint32_t watched = clean ? job->steps_without_ops : 0;
-    if (!job->missing.count && !job->unended.count && !job->notes.count && !job->skipped_steps && !watched)
+    bool missing = !clean && job->missing.count; /* else the list of damage has named them */
+    if (!missing && !job->unended.count && !job->notes.count && !job->skipped_steps && !watched)
         return;
     rich_text_line(text);
     rich_text_printf(text, TD_HEADING, "Notes:");
-    add_absent_ranks(text, &job->missing, "missing, so a fault that began or stayed there cannot be seen");
+    if (missing)
+        add_absent_ranks(text, &job->missing, "missing, so a fault that began or stayed there cannot be seen");
     add_absent_ranks(text, &job->unended,
                      "still running, or killed: what came after the end of the trace is not known");
     if (watched)
@@ -284,7 +286,7 @@ bool td_json_blame(struct td_json *json, struct td_dump *dump, const struct td_d
     add_job_json(json, diagnosis);
     if (!td_json_datums(json, "watched", dump, blame->witnesses.items, blame->witnesses.count, true, err))
         return false;
-    if (td_dump_format(dump)->has_journal && diagnosis->origin.harmful)
+    if (td_dump_format(dump)->has_journal && (diagnosis->origin.harmful || blame->untraced))
         return add_harm_json(json, dump, blame, err);
     td_json_null(json, "harm");
     return true;

@@ -96,8 +96,13 @@ void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const ch
             td_line_printf(line, TD_DIM, " (%s)", label.name);
         before = ", ";
     }
+    td_line_dump_number(line, dump, id, before);
+}
+
+void td_line_dump_number(struct td_line *line, struct td_dump *dump, td_id id, const char *before)
+{
     if (has_several_dumps(dump, id))
-        td_line_printf(line, TD_DIM, "%sdump %" PRIu32, before, datum->number);
+        td_line_printf(line, TD_DIM, "%sdump %" PRIu32, before, td_datum(dump, id)->number);
 }
 
 static void add_count(struct td_line *line, unsigned style, uint64_t count, const char *what)
@@ -200,9 +205,14 @@ void td_line_figures(struct td_line *line, struct td_dump *dump, td_id id)
 
 void td_line_frame(struct td_line *line, const struct td_frame *frame, unsigned style)
 {
+    td_line_frame_as(line, frame, td_or(frame->file, "?"), style);
+}
+
+void td_line_frame_as(struct td_line *line, const struct td_frame *frame, const char *shown_file, unsigned style)
+{
     struct td_buffer file = { 0 };
     td_buffer_puts(&file, td_or(frame->file, "?"));
-    char *label = td_sprintf("%s:%" PRIu32, file.data, frame->line);
+    char *label = td_sprintf("%s:%" PRIu32, shown_file, frame->line);
     struct td_buffer command = command_on("ps", &file);
     td_buffer_printf(&command, " -b %" PRIu32, frame->line);
     td_line_link(line, style, label, command.data);

@@ -15,6 +15,8 @@ char *td_node_command(const struct td_timeline *timeline, const char *verb, cons
 void td_line_datum(struct td_line *line, struct td_dump *dump, td_id id, unsigned style);
 /* "dump 3" and "run 2" where those tell datums apart, after `before`. */
 void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const char *before);
+/* The "dump 3" of that alone. */
+void td_line_dump_number(struct td_line *line, struct td_dump *dump, td_id id, const char *before);
 /* "ok", "4 nan", "10 -inf" and so on, from what has been measured so far. */
 void td_line_health(struct td_line *line, struct td_dump *dump, td_id id);
 /* Every count that is not zero, as in "2 nan, 3 -inf". */
@@ -27,6 +29,7 @@ void td_line_range(struct td_line *line, const struct td_stats *stats);
 void td_line_figures(struct td_line *line, struct td_dump *dump, td_id id);
 /* "train.py:20" as a link to that line. */
 void td_line_frame(struct td_line *line, const struct td_frame *frame, unsigned style);
+void td_line_frame_as(struct td_line *line, const struct td_frame *frame, const char *shown_file, unsigned style);
 /* Adds the recorded text of the frame's line, if there is one. */
 void td_text_source_line(RichTextLines *text, struct td_dump *dump, const struct td_frame *frame, int indent);
 /* tfdbg's table of counts and moments. */

@@ -48,8 +48,7 @@ void td_line_headline(struct td_line *line, struct td_dump *dump, td_id id)
     td_line_printf(line, TD_PLAIN, ", step %" PRIu32, datum->run);
     if (datum->series->phase)
         td_line_printf(line, TD_PLAIN, ", %s", td_phase_name(datum->series->phase));
-    if (datum->number)
-        td_line_printf(line, TD_DIM, ", dump %" PRIu32, datum->number);
+    td_line_dump_number(line, dump, id, ", ");
 }
 
 static void add_consumer(struct td_line *line, struct td_dump *dump, const struct td_ending *ending)
@@ -140,7 +139,10 @@ void td_line_no_origin(struct td_line *line, struct td_dump *dump, const struct 
 {
     const struct td_census *census = &diagnosis->census;
     uint64_t damaged = td_dump_damage_count(dump);
-    if (census->unread.count)
+    if (diagnosis->blame.untraced)
+        td_line_printf(line, TD_NAN, "Harm in step %" PRIu32 ", whose tensors cannot be read",
+                       diagnosis->blame.harm.run);
+    else if (census->unread.count)
         td_line_printf(line, TD_WARNING, "Cannot tell: %zu tensor%s could not be read", census->unread.count,
                        td_plural(census->unread.count));
     else if (td_diagnosis_is_blind(diagnosis))
@@ -148,8 +150,6 @@ void td_line_no_origin(struct td_line *line, struct td_dump *dump, const struct 
     else if (damaged)
         td_line_printf(line, TD_WARNING, "Cannot tell: %" PRIu64 " damaged record%s, and no fault in the rest", damaged,
                        td_plural(damaged));
-    else if (diagnosis->job.missing.count)
-        td_line_put(line, TD_WARNING, "Cannot tell: a rank is missing, and no fault in the rest");
     else if (td_dump_format(dump)->graph_only)
         td_line_put(line, TD_DIM, "No tensors: it is a bare graph, whose constants are not judged");
     else if (!census->tensors)

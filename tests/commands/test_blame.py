@@ -109,6 +109,15 @@ class Blame(Case):
         self.assertEqual(why["reason"], reason)
         self.assertIn("inf from pool/grad/div:0 (aten.div), step 0, backward\n", self.text(self.trace, "why"))
 
+    def test_the_path_ends_in_a_parameter_rather_than_in_the_optimizers_state(self):
+        job = self.job
+        average = job.op("optimizer/lerp_", [nan], job.op("a/grad/div", [nan]))
+        state = job.watch("weight.exp_avg", [nan], average, role="state")
+        weight = job.watch("weight", [nan], job.op("optimizer/addcdiv_", [nan], average))
+        job.end_step()
+        job.harm("state", state, weight)
+        self.assertEqual(self.why()["reason"], "it reaches weight in step 0")
+
     def test_a_mask_yields_to_the_op_that_makes_nan_of_it(self):
         mask = self.job.made("attention/full", [-inf], -inf, flags=CONSTANT)
         scores = self.job.made("attention/add", [-inf], mask, flags=CONSTANT)
@@ -117,6 +126,13 @@ class Blame(Case):
         self.assertEqual(why["origin"]["name"], "attention/_softmax:0")
         self.assertIn("masked whole", why["evidence"]["cause"])
         self.assertRegex(self.text(self.trace, "why"), "Mask +attention/full:0")
+
+    def test_a_softmax_that_is_spelled_out_is_known_by_its_maximum(self):
+        mask = self.job.made("attention/full", [-inf], -inf, flags=CONSTANT)
+        peak = self.job.made("attention/amax", [-inf], mask, flags=CONSTANT)
+        peak = self.job.made("attention/clone", [-inf], peak, flags=CONSTANT)
+        self.job.ruin(self.job.made("attention/sub", [nan], mask, peak, at=[-inf, -inf]))
+        self.assertRegex(self.why()["evidence"]["cause"], "^inf - inf: a softmax row is masked whole")
 
     def test_an_infinity_that_took_no_part_in_the_nan_is_not_blamed(self):
         divisor = self.job.op("a/exp", [0.0, inf])
@@ -175,6 +191,13 @@ class Blame(Case):
         self.assertEqual((names(why["watched"]), why["proven"]), (["weight", "weight.grad"], False))
         self.assertIn("\n  tensordbg record --steps 1:2 -- python train.py\n", self.text(self.trace, "why"))
 
+    def test_harm_whose_tensors_are_gone_is_still_a_finding(self):
+        self.job.harm("error", self.job.op("a/log", [nan]))
+        self.job.end_step()
+        self.job.drop(0)
+        self.assertEqual(self.why()["harm"]["kind"], "error")
+        self.assertIn("Harm in step 0, whose tensors cannot be read", self.text(self.trace, "check", status=1))
+
     def test_what_the_recorder_missed_cannot_be_called_clean(self):
         self.job.healthy_step()
         self.job.note("missing", "An op could not be recorded.")
@@ -224,4 +247,4 @@ class Ranks(Case):
         job = Step(trace, 0, 2)
         job.healthy_step()
         job.end()
-        self.assertIn("rank 1 is missing", self.text(trace, "check", status=2))
+        self.assertIn("nothing is here of rank 1", self.text(trace, "check", status=2))

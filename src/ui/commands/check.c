@@ -26,7 +26,8 @@ struct check {
 
 static bool has_finding(const struct td_call *call, const struct td_diagnosis *diagnosis)
 {
-    return diagnosis->origin.id != TD_NO_ID || (call->args[STRICT].text && diagnosis->census.bad);
+    return diagnosis->origin.id != TD_NO_ID || diagnosis->blame.untraced ||
+           (call->args[STRICT].text && diagnosis->census.bad);
 }
 
 /* Waits for a finding, or for a recorded job to end. Runs that are finished and found harmless are not looked at again.
@@ -79,8 +80,6 @@ static char *doubt_about(struct td_dump *dump, const struct check *check)
     if (unread->count)
         return td_sprintf("%s: the values of %s%s could not be read", path,
                           td_datum(dump, *unread->items)->series->name, unread->count > 1 ? " and others" : "");
-    if (check->diagnosis.job.missing.count)
-        return td_sprintf("%s: rank %" PRIu32 " is missing", path, *check->diagnosis.job.missing.items);
     if (td_diagnosis_is_blind(&check->diagnosis))
         return td_sprintf("%s: it records the health of no float tensor; %s", path,
                           td_or(advice, "none of them has stored values"));
@@ -147,9 +146,9 @@ static RichTextLines *text(const struct td_answer *answer, const struct td_layou
 {
     const struct check *check = answer->result;
     const struct td_diagnosis *diagnosis = &check->diagnosis;
-    td_id named = diagnosis->origin.id != TD_NO_ID ? diagnosis->origin.id
-                  : answer->status == 1            ? diagnosis->first_bad
-                                                   : TD_NO_ID;
+    td_id named = diagnosis->origin.id != TD_NO_ID                    ? diagnosis->origin.id
+                  : answer->status == 1 && !diagnosis->blame.untraced ? diagnosis->first_bad
+                                                                      : TD_NO_ID;
     RichTextLines *out = rich_text_new();
     struct td_line *line = rich_text_line(out);
     if (named == TD_NO_ID) {

@@ -104,6 +104,8 @@ static void make_path_cell(const void *context, uint64_t row, size_t column, str
         td_line_health(line, path->dump, id);
     else if (before == TD_NO_ID || !is_simultaneous(path->dump, id, before))
         td_line_when(line, path->dump, id, "");
+    else if (td_dump_format(path->dump)->has_journal)
+        td_line_dump_number(line, path->dump, id, "");
     td_timeline_unref(timeline);
 }
 
@@ -124,11 +126,12 @@ static void add_path(RichTextLines *out, const struct td_answer *answer)
             TD_PUSH(rows, diagnosis->path.items[i]);
         else if (rows.count && TD_LAST(rows) != TD_NO_ID)
             TD_PUSH(rows, TD_NO_ID);
+    const char *op_head = td_dump_format(answer->dump)->has_journal ? NULL : ""; /* a call site's name has its op */
     struct shown_path shown = { answer->dump, rich_text_keep(out, rows.items, rows.count * sizeof *rows.items) };
     rich_text_line(out);
     rich_text_printf(out, TD_HEADING,
                      diagnosis->path_guessed ? "Path, in part by time order, where the dump has no edges:" : "Path:");
-    rich_text_table(out, &(struct td_table){ { { "" }, { "" }, { "", true }, { "" } },
+    rich_text_table(out, &(struct td_table){ { { "" }, { op_head }, { "", true }, { "" } },
                                              rows.count,
                                              make_path_cell,
                                              rich_text_keep(out, &shown, sizeof shown),

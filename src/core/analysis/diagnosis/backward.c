@@ -36,10 +36,16 @@ static bool follow_harm(struct inquiry *inquiry, const struct td_harm *harm, str
         return false;
     if (harm->kind == TD_HARM_VANISHED && datums->absorber != TD_NO_ID) {
         td_ancestry_add_absorber(ancestry, datums->absorber, datums->overflow);
-    } else {
-        for (size_t i = 0; i < datums->harmed.count; i++)
-            td_ancestry_add(ancestry, datums->harmed.items[i]);
+        return td_ancestry_walk(ancestry, err);
     }
+    /* Parameters go first, so that the path ends in a name that the user knows and not in the optimizer's state. */
+    for (size_t i = 0; i < datums->harmed.count; i++)
+        if (td_datum(inquiry->dump, datums->harmed.items[i])->series->role == TD_ROLE_PARAMETER)
+            td_ancestry_add(ancestry, datums->harmed.items[i]);
+    if (!td_ancestry_walk(ancestry, err))
+        return false;
+    for (size_t i = 0; i < datums->harmed.count; i++)
+        td_ancestry_add(ancestry, datums->harmed.items[i]);
     return td_ancestry_walk(ancestry, err);
 }
 
@@ -193,45 +199,14 @@ static void sort_out_ranks(const struct inquiry *inquiry, struct td_blame *blame
     free(marks);
 }
 
-/* Within a step, state is harmed last; and a rank that sent bad values may have begun them. */
-static int likeliest_first(const void *left, const void *right, void *journals)
-{
-    const struct td_harm *a = left, *b = right;
-    int order = TD_ORDER(a->kind == TD_HARM_STATE, b->kind == TD_HARM_STATE);
-    if (!order)
-        order =
-            td_journals_step(journals, b->rank, b->run).sent_bad - td_journals_step(journals, a->rank, a->run).sent_bad;
-    return order ? order : TD_ORDER(a->rank, b->rank);
-}
-
-typedef TD_LIST(struct td_harm) harm_list;
-
-/* Of each rank's next harm, takes those of the earliest step. `next` has a position for each rank. */
-static void take_next_harms(const td_journals *journals, size_t *next, harm_list *harms)
-{
-    harms->count = 0;
-    for (uint32_t rank = 0; rank < journals->count; rank++) {
-        const struct td_journal *journal = &journals->items[rank];
-        const struct td_harm *harm = next[rank] < journal->harms.count ? &journal->harms.items[next[rank]] : NULL;
-        if (harm && harms->count && harm->run < harms->items->run)
-            harms->count = 0;
-        if (harm && (!harms->count || harm->run == harms->items->run))
-            TD_PUSH(*harms, *harm);
-    }
-    for (size_t i = 0; i < harms->count; i++)
-        next[harms->items[i].rank]++;
-    if (harms->count)
-        qsort_r(harms->items, harms->count, sizeof *harms->items, likeliest_first, (void *)journals);
-}
-
 /* Goes on to later harms only while all origins are excluded, or cannot be read. */
 static bool follow_first_harm(struct inquiry *inquiry, const struct td_root **root, struct td_error *err)
 {
     size_t *next = td_calloc(inquiry->journals->count, sizeof *next);
-    harm_list harms = { 0 };
+    td_harms harms = { 0 };
     bool ok = true;
     do {
-        take_next_harms(inquiry->journals, next, &harms);
+        td_journals_next_harms(inquiry->journals, next, &harms);
         for (size_t i = 0; ok && i < TD_MIN(harms.count, MOST_RANKS_FOLLOWED); i++)
             ok = follow_harm(inquiry, &harms.items[i], err);
         *root = earliest_root(&inquiry->ancestry, inquiry->exclude);
@@ -248,6 +223,9 @@ static bool blame_first_harm(struct inquiry *inquiry, struct td_diagnosis *out, 
     const struct td_root *root;
     if (!follow_first_harm(inquiry, &root, err) || (root && !take_origin(inquiry, root, out, err)))
         return false;
+    out->blame.untraced = inquiry->followed.count && !inquiry->ancestry.roots.count;
+    if (out->blame.untraced)
+        out->blame.harm = inquiry->followed.items->harm;
     if (!root)
         return true;
     take_harm(inquiry, root, out);

@@ -47,7 +47,8 @@ struct td_blame {
     struct td_missing lack; /* for TD_CUT_SHORT */
     td_missing_list lacks;  /* all that the answer needed, and the trace lacks */
 
-    struct td_harm harm;   /* set if the origin is harmful */
+    bool untraced;         /* there is harm but no origin, as its own tensors cannot be read */
+    struct td_harm harm;   /* set if that is so, or the origin is harmful */
     td_id harmed;          /* the loss, state or result */
     td_id became_nan;      /* where the origin's infinities first gave NaN */
     td_id absorber;        /* where they vanished */

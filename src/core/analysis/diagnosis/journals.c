@@ -96,6 +96,34 @@ bool td_journals_find_first_bad(struct td_dump *dump, const td_journals *journal
     return ok;
 }
 
+/* Within a step, state is harmed last; and a rank that sent bad values may have begun them. */
+static int likeliest_first(const void *left, const void *right, void *journals)
+{
+    const struct td_harm *a = left, *b = right;
+    int order = TD_ORDER(a->kind == TD_HARM_STATE, b->kind == TD_HARM_STATE);
+    if (!order)
+        order =
+            td_journals_step(journals, b->rank, b->run).sent_bad - td_journals_step(journals, a->rank, a->run).sent_bad;
+    return order ? order : TD_ORDER(a->rank, b->rank);
+}
+
+void td_journals_next_harms(const td_journals *journals, size_t *next, td_harms *harms)
+{
+    harms->count = 0;
+    for (uint32_t rank = 0; rank < journals->count; rank++) {
+        const struct td_journal *journal = &journals->items[rank];
+        const struct td_harm *harm = next[rank] < journal->harms.count ? &journal->harms.items[next[rank]] : NULL;
+        if (harm && harms->count && harm->run < harms->items->run)
+            harms->count = 0;
+        if (harm && (!harms->count || harm->run == harms->items->run))
+            TD_PUSH(*harms, *harm);
+    }
+    for (size_t i = 0; i < harms->count; i++)
+        next[harms->items[i].rank]++;
+    if (harms->count)
+        qsort_r(harms->items, harms->count, sizeof *harms->items, likeliest_first, (void *)journals);
+}
+
 void td_journals_free(td_journals *journals)
 {
     for (size_t i = 0; i < journals->count; i++)

@@ -5,6 +5,8 @@ core_sources += files(
   'census.c',
   'diagnosis.c',
   'evidence.c',
+  'evidence_provenance.c',
+  'evidence_tensors.c',
   'forward.c',
   'growth.c',
   'journals.c',

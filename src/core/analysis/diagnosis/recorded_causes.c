@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { FURTHEST_EPSILON = 4 }; /* ops between it and the division, as in sqrt(v + eps) / correction */
+enum { MOST_HOPS = 4 }; /* to look upstream, as from a divisor sqrt(v + eps) / correction to its epsilon */
 
 static struct td_op op_of(struct td_dump *dump, td_id id)
 {
@@ -107,7 +107,7 @@ static bool find_lost_epsilon(struct td_dump *dump, td_id id, struct td_buffer *
 {
     struct td_provenance provenance = { 0 };
     bool found = false;
-    for (int hops = 0; !found && hops <= FURTHEST_EPSILON && id != TD_NO_ID; hops++) {
+    for (int hops = 0; !found && hops <= MOST_HOPS && id != TD_NO_ID; hops++) {
         struct td_op op = op_of(dump, id);
         struct td_stats stats = td_datum_known_stats(dump, id);
         if (!stats.zero || !td_datum_provenance(dump, id, true, &provenance))
@@ -121,6 +121,24 @@ static bool find_lost_epsilon(struct td_dump *dump, td_id id, struct td_buffer *
     }
     free(provenance.edges.items);
     return found;
+}
+
+/* Whether the operand is -inf as the maximum of a row, which a softmax that is spelled out subtracts. */
+static bool is_masked_maximum(struct td_dump *dump, const struct td_operand *operand)
+{
+    struct td_provenance provenance = { 0 };
+    td_id id = operand->dtype && operand->value.real == -INFINITY ? operand->id : TD_NO_ID;
+    for (int hops = 0; hops < MOST_HOPS; hops++) {
+        struct td_op op = op_of(dump, id);
+        if (!(op.flags & TD_OP_FORWARDS || op.kind == TD_OP_LOWER_BOUND) ||
+            !td_datum_provenance(dump, id, false, &provenance))
+            break;
+        id = TD_NO_ID;
+        for (size_t i = 0; id == TD_NO_ID && i < provenance.edges.count; i++)
+            id = provenance.edges.items[i].id;
+    }
+    free(provenance.edges.items);
+    return op_of(dump, id).kind == TD_OP_REDUCE_MAX;
 }
 
 static bool is_number(const struct td_operand *operand, double number)
@@ -167,6 +185,8 @@ void td_deepen_cause(struct td_dump *dump, td_id id, const struct td_provenance 
         return;
     if (provenance->forward != TD_NO_ID && has_source_of(dump, id, provenance->forward))
         name_gradient(dump, id, provenance->forward, inputs, count, cause);
+    else if (kind == TD_OP_SUBTRACT && count >= 2 && is_masked_maximum(dump, &inputs[1]))
+        td_buffer_puts(cause, ": a softmax row is masked whole, so its maximum is -inf too");
     else if (zero && kind == TD_OP_DIVIDE && is_number(inputs, 0.5) && op_of(dump, zero->id).kind == TD_OP_SQRT)
         td_buffer_puts(cause, ": 0.5 / sqrt(0), the gradient of sqrt at 0");
 }

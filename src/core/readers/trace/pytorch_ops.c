@@ -50,7 +50,7 @@ const struct td_op_row td_pytorch_op_rows[] = {
       "nan_to_num threshold_backward tanh_backward sigmoid_backward gelu_backward silu_backward",
       { TD_OP_OTHER, EACH } },
 
-    { "amax", { TD_OP_REDUCE_MAX } },
+    { "amax max", { TD_OP_REDUCE_MAX } },
     { "mean", { TD_OP_MEAN, GROWS } },
     { "var std var_mean std_mean", { TD_OP_VARIANCE, TD_OP_MAY_OVERFLOW } },
     { "mm bmm mv dot addmm addmv baddbmm matmul linear convolution convolution_backward sum nansum prod cumsum cumprod "
