@@ -59,6 +59,7 @@ struct plain_tree {
     pthread_mutex_t lock;
     TD_LIST(struct level) levels;
     uint64_t next_row, legend_rows;
+    struct td_map expanded; /* by node: the least depth at which it was, plus one */
 };
 
 static void descend(struct plain_tree *self, const struct td_node *node)
@@ -71,6 +72,17 @@ static void descend(struct plain_tree *self, const struct td_node *node)
 static void ascend(struct plain_tree *self)
 {
     free(TD_POP(self->levels).branches.items);
+}
+
+/* A trace's call sites feed themselves, so their tree would be vast. Other formats repeat a subtree, as tfdbg does. */
+static bool is_repeated(struct plain_tree *self, const struct td_node *node, size_t depth)
+{
+    if (!td_dump_format(self->tree.timeline->dump)->has_journal || !node->data[self->tree.direction].count)
+        return false;
+    struct td_entry *entry = td_map_at(&self->expanded, &node->index, sizeof node->index);
+    bool repeated = node == self->tree.root || (entry->number && entry->number <= depth + 1);
+    entry->number = repeated ? entry->number : depth + 1;
+    return repeated;
 }
 
 static void make_legend_row(struct plain_tree *self, struct td_line *line)
@@ -118,7 +130,10 @@ static void make_next_row(struct plain_tree *self, struct td_line *line)
     if (self->tree.op_types)
         td_line_printf(line, TD_PLAIN, "[%s] ", td_or(branch.edge.node->op, "?"));
     td_line_edge(line, self->tree.timeline, &branch.edge, self->tree.direction, "ni");
-    descend(self, branch.edge.node);
+    if (is_repeated(self, branch.edge.node, depth))
+        td_line_put(line, TD_DIM, " (repeated)");
+    else
+        descend(self, branch.edge.node);
 }
 
 static void rewind_tree(struct plain_tree *self)
@@ -126,6 +141,7 @@ static void rewind_tree(struct plain_tree *self)
     while (self->levels.count)
         ascend(self);
     self->next_row = self->legend_rows = 0;
+    td_map_free(&self->expanded, NULL);
 }
 
 static bool render_plain(const RichTextLines *text, uint64_t row, struct td_line *line, struct td_error *err)

@@ -76,6 +76,15 @@ class Traces(Case):
         node = self.answer(trace, "ni -d 'head.weight (step 1)' --run 2")
         self.assertEqual([(dump["name"], dump["run"]) for dump in node["dumps"]], [("head.weight", 1)])
 
+    def test_a_site_that_feeds_itself_is_listed_once(self):
+        process = Process(self.fresh())
+        state = process.op("zeros", [0.0])
+        for _ in range(2):
+            state = process.op("cell/add", [1.0], process.op("cell/tanh", [1.0], state), state)
+        lines = self.text(process.folder.parent, "li -r cell/add").splitlines()[1:6]
+        wanted = ["(1) cell/tanh", "(2) zeros", "(2) cell/add (repeated)", "(1) zeros", "(1) cell/add (repeated)"]
+        self.assertEqual([line.lstrip("|- ") for line in lines], wanted)
+
     def test_the_source_comes_from_the_trace(self):
         self.assertRegex(self.text(self.trace().folder.parent, "ps train.py"), r"line_6 = 6.*\n?.*head/log")
 
