@@ -1,5 +1,6 @@
 ui_sources += files(
   'operands.c',
+  'other_dump.c',
   'page_position.c',
   'relist.c',
   'setting_change.c',
