@@ -45,6 +45,11 @@ struct tally {
     uint64_t unlike, absolute_at, relative_at, first_unlike;
 };
 
+struct totals {
+    struct tally tally;
+    struct td_l2_sums sums;
+};
+
 /* Of equals the first in row-major order wins, whatever the order of reading. */
 static uint64_t earlier(uint64_t a, uint64_t b)
 {
@@ -56,10 +61,8 @@ static uint64_t place_of_greater(double a, uint64_t a_at, double b, uint64_t b_a
     return a > b ? a_at : b > a ? b_at : a > 0 ? earlier(a_at, b_at) : 0;
 }
 
-static void merge(void *into, const void *from)
+static void merge(struct tally *total, const struct tally *part)
 {
-    struct tally *total = into;
-    const struct tally *part = from;
     struct td_likeness *sum = &total->likeness;
     total->absolute_at =
         place_of_greater(sum->max_absolute, total->absolute_at, part->likeness.max_absolute, part->absolute_at);
@@ -74,6 +77,14 @@ static void merge(void *into, const void *from)
     sum->dot += part->likeness.dot;
     sum->square_a += part->likeness.square_a;
     sum->square_b += part->likeness.square_b;
+}
+
+static void merge_totals(void *into, const void *from)
+{
+    struct totals *total = into;
+    const struct totals *part = from;
+    merge(&total->tally, &part->tally);
+    td_l2_merge(&total->sums, &part->sums);
 }
 
 static bool alike(double x, double y)
@@ -160,9 +171,10 @@ static bool compare_strings(const struct pair *pair, struct td_chunk *chunk, str
     for (uint64_t flat = chunk->first; ok && flat < chunk->first + chunk->count; flat++) {
         ok = td_tensor_string(pair->a, flat, SIZE_MAX, &x, err) && td_tensor_string(pair->b, flat, SIZE_MAX, &y, err);
         if (x.length != y.length || memcmp(td_buffer_text(&x), td_buffer_text(&y), x.length) != 0)
-            merge(chunk->result, &(struct tally){ .likeness.different = 1,
-                                                  .unlike = 1,
-                                                  .first_unlike = td_position_of(&pair->positions, flat) + 1 });
+            merge(&((struct totals *)chunk->result)->tally,
+                  &(struct tally){ .likeness.different = 1,
+                                   .unlike = 1,
+                                   .first_unlike = td_position_of(&pair->positions, flat) + 1 });
     }
     td_buffer_free(&x);
     td_buffer_free(&y);
@@ -172,6 +184,7 @@ static bool compare_strings(const struct pair *pair, struct td_chunk *chunk, str
 static bool compare_chunk(struct td_chunk *chunk, struct td_error *err)
 {
     const struct pair *pair = chunk->context;
+    struct totals *totals = chunk->result;
     if (!chunk->elements)
         return compare_strings(pair, chunk, err);
     _Alignas(64) char other[128 << 10];
@@ -182,22 +195,26 @@ static bool compare_chunk(struct td_chunk *chunk, struct td_error *err)
         if (!td_tensor_read(pair->b, chunk->first + done, count, other, err))
             return false;
         chunk->enough = !pair->thorough && memcmp(own, other, count * size_a) != 0;
-        ((struct tally *)chunk->result)->unlike += chunk->enough;
-        for (size_t i = 0; pair->thorough && i < count; i += TD_BLOCK)
-            compare_block(pair, own + i * size_a, other + i * size_b, TD_MIN(TD_BLOCK, count - i),
-                          chunk->first + done + i, chunk->result);
+        totals->tally.unlike += chunk->enough;
+        for (size_t i = 0; pair->thorough && i < count; i += TD_BLOCK) {
+            const void *blocks[] = { own + i * size_a, other + i * size_b };
+            size_t length = TD_MIN(TD_BLOCK, count - i);
+            compare_block(pair, blocks[0], blocks[1], length, chunk->first + done + i, &totals->tally);
+            td_l2_add(&totals->sums, (const struct td_dtype *[]){ pair->a->dtype, pair->b->dtype }, blocks,
+                      chunk->first + done + i, length);
+        }
     }
     return true;
 }
 
-static bool compare_chunks(const struct pair *pair, bool in_order, struct tally *total, struct td_error *err)
+static bool compare_chunks(const struct pair *pair, bool in_order, struct totals *total, struct td_error *err)
 {
     struct td_chunk_pass pass = { .tensor = pair->a,
                                   .in_order = in_order,
                                   .visit = compare_chunk,
                                   .context = (void *)pair,
                                   .result_size = sizeof *total,
-                                  .merge = merge,
+                                  .merge = merge_totals,
                                   .total = total };
     return td_for_each_chunk(&pass, err);
 }
@@ -206,7 +223,7 @@ struct tiled_pair {
     const struct pair *whole;
     struct td_tiling tiling;
     uint64_t tiles_in_task;
-    struct tally *tallies; /* one for each task */
+    struct totals *totals; /* one for each task */
     atomic_bool bits_differ;
 };
 
@@ -221,8 +238,8 @@ static bool compare_tiles(void *context, size_t task, struct td_error *err)
         struct td_tensor *a = td_tensor_crop(tiled->whole->a, &box), *b = td_tensor_crop(tiled->whole->b, &box);
         struct pair tile = { a, b, tiled->whole->tolerance, tiled->whole->thorough, tiled->whole->positions };
         td_position_map_crop(&tile.positions, &box);
-        ok = compare_chunks(&tile, true, &tiled->tallies[task], err);
-        if (!tile.thorough && tiled->tallies[task].unlike)
+        ok = compare_chunks(&tile, true, &tiled->totals[task], err);
+        if (!tile.thorough && tiled->totals[task].tally.unlike)
             tiled->bits_differ = true;
         td_tensor_unref(a);
         td_tensor_unref(b);
@@ -231,21 +248,21 @@ static bool compare_tiles(void *context, size_t task, struct td_error *err)
 }
 
 /* Two layouts meet in tiles, unless a stream sets the order. */
-static bool compare_views(const struct pair *pair, struct tally *total, struct td_error *err)
+static bool compare_views(const struct pair *pair, struct totals *total, struct td_error *err)
 {
     const struct td_tensor *a = pair->a, *b = pair->b;
-    *total = (struct tally){ 0 };
+    *total = (struct totals){ 0 };
     if (a->source->sequential || b->source->sequential || !b->dtype->size || !td_tensor_is_scattered(b))
         return compare_chunks(pair, b->source->sequential, total, err);
     struct tiled_pair tiled = { pair };
     td_tiling_init(&tiled.tiling, a, b, TILE_BYTES / b->dtype->size);
     tiled.tiles_in_task = tiled.tiling.count / MOST_TILE_TASKS + 1;
     size_t tasks = TD_CEIL_DIV(tiled.tiling.count, tiled.tiles_in_task);
-    tiled.tallies = td_calloc(tasks, sizeof *tiled.tallies);
+    tiled.totals = td_calloc(tasks, sizeof *tiled.totals);
     bool ok = td_parallel(tasks, compare_tiles, &tiled, err);
     for (size_t task = 0; task < tasks; task++)
-        merge(total, &tiled.tallies[task]);
-    free(tiled.tallies);
+        merge_totals(total, &tiled.totals[task]);
+    free(tiled.totals);
     return ok;
 }
 
@@ -264,23 +281,25 @@ static void free_pair(struct pair *pair)
     td_tensor_unref((struct td_tensor *)pair->b);
 }
 
-bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
-                struct td_comparison *out, struct td_error *err)
+bool td_compare_with_l2(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
+                        struct td_comparison *out, struct td_l2_sums *sums, struct td_error *err)
 {
     size_t order[TD_MAX_RANK];
     struct pair pair = pair_as_stored(a, b, order);
-    struct tally tally;
+    struct totals totals;
     pair.tolerance = tolerance;
     /* Most pairs are equal bit for bit, and that is found at the speed of reading. */
     pair.thorough = a->dtype != b->dtype || !a->dtype->size;
-    bool ok = compare_views(&pair, &tally, err);
-    if (ok && !pair.thorough && tally.unlike) {
+    bool ok = compare_views(&pair, &totals, err);
+    if (ok && !pair.thorough && totals.tally.unlike) {
         pair.thorough = true;
-        ok = compare_views(&pair, &tally, err);
+        ok = compare_views(&pair, &totals, err);
     }
     free_pair(&pair);
     if (!ok)
         return false;
+    *sums = totals.sums;
+    struct tally tally = totals.tally;
     const struct td_likeness *l = &tally.likeness;
     double cosine = l->dot / (sqrt(l->square_a) * sqrt(l->square_b));
     *out = (struct td_comparison){ l->different,           tally.unlike,
@@ -289,6 +308,12 @@ bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_
                                    tally.first_unlike - 1, isnan(cosine) ? NAN : fmax(-1, fmin(1, cosine)),
                                    l->max_excess };
     return true;
+}
+
+bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
+                struct td_comparison *out, struct td_error *err)
+{
+    return td_compare_with_l2(a, b, tolerance, out, &(struct td_l2_sums){ 0 }, err);
 }
 
 double td_passing_atol(const struct td_comparison *comparison)

@@ -1,6 +1,7 @@
 /* Comparing two tensors of one shape as values, a chunk at a time. */
 #pragma once
 
+#include "core/analysis/diff/l2_error.h"
 #include "core/tensor/stats.h"
 
 /* A pair agrees where |a - b| <= atol + rtol * |b|. NaN equals NaN, and an infinity its like. */
@@ -23,6 +24,9 @@ struct td_comparison {
 /* Both are numeric, or both are strings. */
 bool td_compare(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
                 struct td_comparison *out, struct td_error *err);
+/* The same. `sums` come back empty if the bits are equal. */
+bool td_compare_with_l2(const struct td_tensor *a, const struct td_tensor *b, struct td_tolerance tolerance,
+                        struct td_comparison *out, struct td_l2_sums *sums, struct td_error *err);
 /* An atol, rounded up to three digits, that passes with the same rtol, if nothing is unlike. */
 double td_passing_atol(const struct td_comparison *comparison);
 /* The element that best shows the difference. */
