@@ -151,6 +151,23 @@ class Faults(TorchCase):
             torch.multinomial(weights, 1)
         self.assert_blames(op="aten.div")
 
+    def test_a_distribution_that_rejects_its_parameters(self):
+        with self.recording(), contextlib.suppress(ValueError):
+            mean = torch.tensor([-1.0]).log()  # FAULT
+            torch.distributions.Normal(mean, 1)
+        self.assert_blames(op="aten.log")
+
+    def test_a_closure_is_forward_though_the_optimizer_calls_it(self):
+        def closure():
+            loss = weight.log().sum()  # FAULT
+            loss.backward()
+            return loss
+
+        with self.recording():
+            weight = torch.tensor([-1.0], requires_grad=True)
+            torch.optim.LBFGS([weight], max_iter=1).step(closure)
+        self.assert_blames(op="aten.log", phase="forward")
+
     def test_a_nan_is_followed_through_item(self):
         with self.recording():
             scale = (torch.zeros(()) / 0).item()  # FAULT

@@ -141,6 +141,14 @@ class Healthy(TorchCase):
 
         self.check(program)
 
+    def test_scripted_traced_and_exported_modules(self):
+        def program():
+            layer, x = nn.Linear(4, 4), batches()
+            forms = torch.jit.script(layer), torch.jit.trace(layer, x), torch.export.export(layer, (x,)).module()
+            return torch.stack([form(x) for form in forms])
+
+        self.check(program)
+
     def test_higher_order_ops(self):
         def program():
             x = torch.rand(1, 1, 4, 16)

@@ -136,6 +136,19 @@ class Call:
         self.outputs.append(datum)
         self.writers.set(tensor.untyped_storage(), layout, datum.offset, datum)
 
+    def blame_inputs(self, operands: Sequence[Operand], error: Exception) -> None:
+        """An error counts as harm if an input holds NaN or +inf. One about shapes may well meet a mask's -inf."""
+        if isinstance(error, torch.OutOfMemoryError):
+            return
+        self.recorder.settle()
+        for operand in self._unverified:
+            self.verify(operand)
+        bad = [operand for operand in operands if operand.health & fmt.NAN or operand.computed() & fmt.POS_INF]
+        datums = [writer for operand in bad for writer in operand.writers if operand.health_from(writer)]
+        if datums:
+            site = self.recorder.places.site(self.place, self.name, self.phase)
+            self.recorder.trace.harm_from_error(datums, site, f"{type(error).__name__}: {error}"[:1024])
+
     def finish(self) -> None:
         places = self.recorder.places
         if places.made_nodes():
@@ -230,17 +243,7 @@ class OpCall(Call):
         self.finish()
 
     def record_error(self, error: Exception) -> None:
-        """An error counts as harm if an input holds NaN or +inf. One about shapes may well meet a mask's -inf."""
-        if isinstance(error, torch.OutOfMemoryError):
-            return
-        self.recorder.settle()
-        for operand in self._unverified:
-            self.verify(operand)
-        operands = [o for o in self.operands() if o.health & fmt.NAN or o.computed() & fmt.POS_INF]
-        datums = [writer for operand in operands for writer in operand.writers if operand.health_from(writer)]
-        if datums:
-            site = self.site(stored_tensors(self.args)[0])
-            self.recorder.trace.harm_from_error(datums, site, f"{type(error).__name__}: {error}"[:1024])
+        self.blame_inputs(self.operands(), error)
 
 
 def record_opaque(recorder: TorchRecorder, name: str, args: Sequence[Any], result: Any) -> None:

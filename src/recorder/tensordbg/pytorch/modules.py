@@ -61,6 +61,10 @@ def _walk(module: Module, path: str, replicated: bool, seen: set[int]) -> Iterat
             yield from _walk(child, path if wrapped else join(path, name), copies, seen)
 
 
+def _tensor_names(module: Module) -> list[str]:
+    return [*module._parameters.keys(), *module._buffers.keys()]  # a scripted module's cannot be iterated
+
+
 def _holds(outer: Module, inner: Module) -> bool:
     return any(module is inner for module in outer.modules())
 
@@ -144,8 +148,8 @@ class Modules:
         tree = list(_walk(root, "", False, set()))
         own = {id(module) for module, _, _ in tree}
         others = [(scope.label, module) for scope, module in self.living() if id(module) not in own]
-        taken = {join(label, name) for label, m in others for name in (*m._parameters, *m._buffers)}
-        names = [join(path, name) for m, path, _ in tree for name in (*m._parameters, *m._buffers)]
+        taken = {join(label, name) for label, m in others for name in _tensor_names(m)}
+        names = [join(path, name) for m, path, _ in tree for name in _tensor_names(m)]
         kind = type([module for module, path, _ in tree if not path][-1]).__name__
         prefixes = ("" if not n else kind if n == 1 else f"{kind}_{n - 1}" for n in range(len(others) + 2))
         return next(prefix for prefix in prefixes if not any(join(prefix, name) in taken for name in names))

@@ -82,7 +82,9 @@ class Places:
         scope = self.thread.scope
         place = self._at(sys._getframe(3), scope)  # at least so many frames are the recorder's
         if not self.backward_passes or torch._C._current_graph_task_id() < 0:
-            return place or self._within(scope, self.backward_caller), self.phase, b""
+            # What autograd tracks after a backward pass, as in an optimizer's closure, leads to the next one.
+            is_forward = self.phase == "optimizer" and self.thread.sequence != sequence_number()
+            return place or self._within(scope, self.backward_caller), "forward" if is_forward else self.phase, b""
         node = _current_node()
         forward = None if scope or node is None else self._forward_of(node)
         if forward is None:

@@ -13,10 +13,12 @@ from typing import Any
 import torch
 import torch.utils.data._utils.worker as worker
 from torch import Tensor
+from torch.distributions import Distribution
 
 from tensordbg.datum import Datum
 from tensordbg.imports import when_imported
 from tensordbg.parcel import ParcelTrace
+from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
 from tensordbg.pytorch.device import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
@@ -70,6 +72,8 @@ class TorchRecorder(Recorder):
         multiprocessing.util.register_after_fork(self, TorchRecorder._finish_with_child)
         if self.options.records_any_ops:
             self.patch(threading.Thread, "_bootstrap_inner", self._wrap_thread(threading.Thread._bootstrap_inner))  # type: ignore[attr-defined]
+            for check in "__init__", "_validate_sample":
+                self.patch(Distribution, check, self._wrap_validation(getattr(Distribution, check)))
             self.patch(torch, "compile", self._wrap_compile(torch.compile))
         self._cancel_dynamo_wait = when_imported("torch._dynamo", self._meet_dynamo)
         self.begin_step(0)
@@ -91,6 +95,23 @@ class TorchRecorder(Recorder):
                 torch._C._pop_torch_dispatch_stack(None)
 
         return bootstrap_with_mode
+
+    def _wrap_validation(self, validate: Callable[..., None]) -> Callable[..., None]:
+        """A distribution rejects a NaN in Python, where no op raises."""
+
+        @functools.wraps(validate)
+        def validate_and_blame(distribution: Distribution, *args: Any, **kwargs: Any) -> None:
+            try:
+                validate(distribution, *args, **kwargs)
+            except ValueError as error:
+                with self.guard("A distribution's error"), unobserved():
+                    if self.recording_ops:
+                        call = Call(self, f"distributions.{type(distribution).__name__}")
+                        tensors = stored_tensors([*vars(distribution).values(), *args])
+                        call.blame_inputs([call.read(tensor) for tensor in tensors], error)
+                raise
+
+        return validate_and_blame
 
     def _wrap_compile(self, compile_: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(compile_)
