@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import time
+from collections.abc import Mapping
 
 from tensordbg import native
 from tensordbg.format import FILE_HEADER, FRAME
@@ -33,7 +34,7 @@ class BlockFile:
         self.size += FRAME.size + len(body)
         return offset
 
-    def append_json(self, kind: bytes, fields: dict[str, object]) -> None:
+    def append_json(self, kind: bytes, fields: Mapping[str, object]) -> None:
         self.append(kind, json.dumps(fields, separators=(",", ":"), ensure_ascii=False).encode(errors="replace"))
 
     def flush(self) -> None:
@@ -72,8 +73,7 @@ def touch(path: str) -> None:
 
 def free_process_folder(trace: str) -> str:
     """Containers share host names and process ids, and one process may record two frameworks."""
-    stem = os.path.join(trace, f"{socket.gethostname()}-{os.getpid()}")
-    return stem + f"-{os.urandom(3).hex()}"
+    return os.path.join(trace, f"{socket.gethostname()}-{os.getpid()}-{os.urandom(3).hex()}")
 
 
 def holds_other_than_running_ranks(trace: str) -> bool:

@@ -112,8 +112,8 @@ def unpack(parcel: Parcel, trace: Trace) -> list[Datum]:
         datums.append(datum)
     for position, fields in parcel.evidence:
         trace.add_evidence(datums[position], fields)
-    for position, *values in parcel.values:
-        trace.add_values(datums[position], *values)
+    for position, box, data, is_evidence in parcel.values:
+        trace.add_values(datums[position], box, data, is_evidence)
     for kind, text in parcel.notes:
         trace.note(kind, text)
     for positions, site, text in parcel.harms:

@@ -29,7 +29,7 @@ class FileKinds(dict[str, int]):
     """Whose code a file is, by its path."""
 
     def __init__(self) -> None:
-        self.hidden_folders = (os.path.join(os.path.dirname(__file__), ""), "<frozen ")
+        self.hidden_folders: tuple[str, ...] = (os.path.join(os.path.dirname(__file__), ""), "<frozen ")
 
     def hide(self, package_file: str) -> None:
         """For a framework that may not lie where packages are installed."""

@@ -19,6 +19,7 @@ from tensordbg.sites import Site, Sites
 
 SEGMENT_FILES = "ops", "values", "collectives"
 DATUMS_A_BLOCK = 512
+LONGEST_SEGMENT = 1 << 18
 MOST_HELD_BACK = 4 << 20  # bytes that a process keeps in memory before it has shown that it is more than a launcher
 MOST_PINNED_FAULTS = 8
 MOST_NOTES = 1000
@@ -78,13 +79,15 @@ class Trace:
     def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
         """reserve() and fill() in one, for what nearly every op gives: a good tensor from good inputs."""
         segment = self.segment or self.open_segment()
-        records = self._records
         microseconds = (_clock() - self._started) // 1000
-        records.append(_pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary)
+        self._records.append(_pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary)
         datum = plain_datum(_pack_input(0, 0, 0, slot, site.id, segment.number, segment.count), summary, layout)
         segment.count += 1
-        if len(records) >= DATUMS_A_BLOCK:
+        if not segment.count % DATUMS_A_BLOCK:
             self.flush()
+            if segment.count >= LONGEST_SEGMENT and not self._awaited:  # a program may never end a step
+                self.close_segment()
+                self.segment_flags = fmt.OUTSIDE_TRAINING
         return datum
 
     def reserve(self, site: Site, slot: int, layout: Layout, offset: int = 0) -> Datum:

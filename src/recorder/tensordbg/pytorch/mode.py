@@ -113,4 +113,4 @@ class RecordingMode(TorchDispatchMode):
 
 
 # Set after the class is made, or PyTorch 2.8 would wrap it in Dynamo's guard, which costs a microsecond an op.
-RecordingMode.__torch_dispatch__ = RecordingMode.dispatch  # type: ignore[method-assign]
+RecordingMode.__torch_dispatch__ = RecordingMode.dispatch

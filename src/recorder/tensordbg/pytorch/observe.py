@@ -91,7 +91,7 @@ class Observer:
 
     def _observe_now(self, name: str, role: str, tensor: Tensor, scope: Scope | None) -> Observation:
         layout, place = layout_of(tensor), self.recorder.places.caller()
-        key = SiteKey(name, role, None, scope and scope.path, None, str(tensor.device), place.stack)
+        key = SiteKey(name, role, None, scope.path if scope else None, None, str(tensor.device), place.stack)
         return self.observe(self.recorder.trace.sites[key], tensor, layout, self.start_measuring(tensor, layout))
 
     def _write_at_once(self, observations: list[Observation], values: Tensor | None = None) -> list[Datum]:

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
+from tensordbg.native import Layout
+from tensordbg.pytorch.device import Reading
 from tensordbg.pytorch.observe import Observation, local_floats
 from tensordbg.pytorch.tensors import PLAIN_TYPES, layout_of
 from tensordbg.pytorch.watched import Named, Watched, WatchList
@@ -73,7 +75,8 @@ class Watcher:
         return tensor.data_ptr(), tensor._version
 
     def _observe(self, named: Named) -> list[tuple[Watched, Tensor, Observation]]:
-        recorder, started = self.recorder, []
+        recorder = self.recorder
+        started: list[tuple[Watched, Tensor, Layout, bytes | Reading]] = []
         for watched, tensor in named:
             local = local_floats(tensor)
             if local is None:
@@ -88,7 +91,7 @@ class Watcher:
                 started.append((watched, local, layout, recorder.observer.start_measuring(local, layout)))
             is_plain = local is tensor and layout.is_row_major and not recorder.defers(local)
             watched.layout, watched.dtype, watched.stamp = layout if is_plain else None, local.dtype, stamp
-        return [(w, local, recorder.observer.observe(w.site, local, *rest)) for w, local, *rest in started]
+        return [(w, local, recorder.observer.observe(w.site, local, layout, m)) for w, local, layout, m in started]
 
     def _is_harmed(self, watched: Watched, datum: Datum) -> bool:
         health, before = datum.health, watched.health
@@ -113,7 +116,8 @@ class Watcher:
         recorder.observer.add_outputs_and_losses(segment)
         retags = recorder.options.records_ops(recorder.trace.step + 1)  # so that the next step's edges lead here
         named = self.list.everything(recorder.recording_ops)
-        harmed, tainted = [], []
+        harmed: list[Datum] = []
+        tainted: list[Datum] = []
         for watched, tensor, observation in self._observe(self._add_quickly(segment, named, retags)):
             datum = segment.add(*observation)
             if datum.is_measured and recorder.wants_values(watched.site):

@@ -40,7 +40,7 @@ class WatchList:
     def _meet(self, name: str, role: str, tensor: Tensor, scope: Scope | None) -> Watched:
         """Notes what is not finite from the start, such as an observer's bounds: that is no harm."""
         replicated = scope is not None and scope.replicated and role == "parameter" and type(tensor) in PLAIN_TYPES
-        key = SiteKey(name, role, None, scope and scope.path, None, str(tensor.device), (), replicated)
+        key = SiteKey(name, role, None, scope.path if scope else None, None, str(tensor.device), (), replicated)
         return Watched(self._sites[key], self._health_of(tensor))
 
     def of_modules(self) -> dict[int, tuple[Watched, Tensor]]:
