@@ -1,6 +1,7 @@
 """Jobs of several processes: choosing a rank, missing ones, collectives that were not met, and drift."""
 
 import math
+import os
 import resource
 
 from harness import DEMO, Case, limited
@@ -89,6 +90,15 @@ class Ranks(Case):
         self.assertEqual([row["state"] for row in ranks["ranks"]], ["missing"] * 2 + ["exited"] * 2)
         self.assertEqual(listed["tensors"][0]["rank"], 2)
         self.assertIn("nothing of rank 0", self.call(self.trace / "b", "rank 0", status=2)[1])
+
+    def test_nothing_is_claimed_of_a_cut_rank_or_of_one_that_only_received_its_nan(self):
+        processes = self.job(2)
+        index = processes[1].folder / "index"
+        size = index.stat().st_size
+        step(processes, bad_rank=1)
+        os.truncate(index, size + 3)
+        answer = self.answer(self.trace, "ranks")
+        self.assertEqual(([row["health"] for row in answer["ranks"]], answer["unmatched"]), (["bad", None], []))
 
     def test_a_skipped_collective_names_who_waits_and_who_never_came(self):
         processes = self.job()

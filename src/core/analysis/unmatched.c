@@ -10,7 +10,8 @@ enum { STEPS_READ = 8 };
 
 struct rank {
     td_collectives entered;
-    bool has_ops;        /* in its last steps */
+    bool has_ops; /* in its last steps */
+    bool is_cut;
     uint32_t whole_from; /* the run from which `entered` lacks nothing */
 };
 
@@ -47,8 +48,11 @@ static bool read_rank(struct job *job, uint32_t number, struct td_error *err)
     }
     rank->whole_from = first;
     td_journal_free(&journal);
-    if (!td_dump_collectives(job->dump, number, first ? first - 1 : 0, &rank->entered, err))
+    struct td_rank_status status;
+    if (!td_dump_collectives(job->dump, number, first ? first - 1 : 0, &rank->entered, err) ||
+        !td_dump_rank_status(job->dump, number, &status, err))
         return false;
+    rank->is_cut = status.is_cut;
     for (size_t i = 0; i < rank->entered.count; i++) {
         struct td_collective *each = &rank->entered.items[i];
         struct td_entry *highest = entry_at(&job->highest, (struct key){ each->group, number });
@@ -97,6 +101,8 @@ static struct td_unmatched examine(struct job *job, const struct td_collective *
                               *highest = td_map_find(&job->highest, &group, sizeof group);
         if (entry)
             add_entrant(job, entry->pointer, &out);
+        else if (rank->is_cut)
+            TD_PUSH(out.unknown, member);
         else if (highest ? highest->number <= collective->sequence
                          : rank->has_ops && rank->whole_from <= collective->run)
             TD_PUSH(out.absent, member);

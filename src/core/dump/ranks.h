@@ -25,6 +25,7 @@ struct td_rank_status {
     uint32_t pid;
     struct td_call_site last_op; /* that it ran or entered, of those that are kept */
     uint32_t last_op_run;
+    bool is_cut; /* its index or its last collectives are damaged, so it may have got further */
 };
 bool td_dump_rank_status(struct td_dump *dump, uint32_t rank, struct td_rank_status *out, struct td_error *err);
 

@@ -16,7 +16,10 @@ static bool examine_process(struct td_call *call, uint32_t rank, struct td_rank_
         row->bad_run = journal.harms.items->run;
     }
     td_journal_free(&journal);
-    return td_dump_rank_status(call->dump, rank, &row->status, call->err);
+    if (!td_dump_rank_status(call->dump, rank, &row->status, call->err))
+        return false;
+    row->health = row->health == TD_RANK_FINE && row->status.is_cut ? TD_RANK_UNKNOWN : row->health;
+    return true;
 }
 
 static bool examine_tensors(struct td_call *call, uint32_t rank, struct td_rank_row *row)
@@ -38,11 +41,14 @@ static bool mark_origin(struct td_call *call, struct td_ranks_result *result)
 {
     struct td_diagnosis diagnosis;
     bool ok = td_diagnose(call->dump, &(struct td_question){ .about = TD_NO_ID }, &diagnosis, call->err);
-    const struct td_datum *origin =
-        ok && diagnosis.origin.id != TD_NO_ID ? td_datum(call->dump, diagnosis.origin.id) : NULL;
-    if (origin && origin->series->place->rank < result->rows.count) {
-        result->rows.items[origin->series->place->rank].health = TD_RANK_ORIGIN;
-        result->rows.items[origin->series->place->rank].bad_run = origin->run;
+    bool proven = ok && diagnosis.origin.id != TD_NO_ID && diagnosis.blame.standing == TD_PROVEN;
+    const struct td_datum *origin = proven ? td_datum(call->dump, diagnosis.origin.id) : NULL;
+    for (size_t i = 0; origin && i <= diagnosis.blame.began.count; i++) {
+        uint32_t rank = i ? diagnosis.blame.began.items[i - 1] : origin->series->place->rank;
+        if (rank < result->rows.count) {
+            result->rows.items[rank].health = TD_RANK_ORIGIN;
+            result->rows.items[rank].bad_run = origin->run;
+        }
     }
     td_diagnosis_free(&diagnosis);
     return ok;

@@ -6,7 +6,7 @@
 #include "ui/engine/command.h"
 
 enum td_rank_health {
-    TD_RANK_UNKNOWN, /* nothing of it is in the dump */
+    TD_RANK_UNKNOWN, /* it is missing, or cut */
     TD_RANK_FINE,
     TD_RANK_BAD,    /* it met harm; in a dump that is no trace, it holds a bad tensor */
     TD_RANK_ORIGIN, /* the fault began in it */

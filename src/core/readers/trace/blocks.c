@@ -85,6 +85,8 @@ static void note_fault(const struct trace_walk *walk, uint64_t at, const struct 
     free(topic);
     if (err->kind == TD_CUT)
         walk->mark->retry_size = walk->file->size + 1;
+    else
+        walk->mark->damaged = true;
 }
 
 static bool visit_block(const struct trace_walk *walk, const struct trace_block *block, struct td_error *err)

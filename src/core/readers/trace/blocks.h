@@ -19,8 +19,14 @@ struct trace_block {
 struct trace_mark {
     uint64_t offset;
     uint64_t retry_size; /* a cut was noted as damage, which no longer holds once the file has this size; or 0 */
+    bool damaged;        /* some block so far was */
     bool broken;         /* damage hides where the next block starts, or what its positions are */
 };
+
+static inline bool trace_met_damage(const struct trace_mark *mark)
+{
+    return mark->damaged || mark->retry_size;
+}
 
 /* Takes in a whole block or none of it. False with a stop in `err` ends the walk; any other error is damage, whose
  * message need not name the file. */

@@ -100,6 +100,8 @@ static bool read_step(struct trace_process *process, uint32_t run, struct td_err
         ok = walk.file ? td_trace_walk(&walk, err) : !td_error_is_stop(err);
         if (ok && !walk.file && access(path, F_OK) == 0)
             td_dump_damage(walk.dump, path, "%s", err->message);
+        if (trace_met_damage(&segment->collectives_read))
+            process->collectives_are_cut = true;
         segment->has_all_collectives = ok && (!followed || flags & TRACE_CLOSED);
         td_bytes_unref(walk.file);
         free(path);
@@ -160,7 +162,15 @@ static const struct trace_collective *look_up(struct trace_process *process, con
     return collective;
 }
 
-/* Returns whether it followed any edge. */
+static bool has_edge_to(const struct td_provenance *provenance, td_id id)
+{
+    for (size_t i = 0; id != TD_NO_ID && i < provenance->edges.count; i++)
+        if (provenance->edges.items[i].id == id)
+            return true;
+    return false;
+}
+
+/* Returns whether it followed any edge. What a rank sent itself is often an operand already. */
 static bool add_sent(struct trace_process *sender, const struct trace_collective *collective, uint32_t part,
                      bool good_too, bool follow, struct td_provenance *out)
 {
@@ -171,6 +181,8 @@ static bool add_sent(struct trace_process *sender, const struct trace_collective
             continue;
         struct td_source_edge edge = follow ? td_trace_resolve(sender, sent->source)
                                             : gap_edge(TD_GAP_UNRECORDED, sender->rank, collective->run);
+        if (!sent->holds && has_edge_to(out, edge.id))
+            continue;
         edge.kind = TD_EDGE_COLLECTIVE;
         edge.holds = sent->holds;
         TD_PUSH(out->edges, edge);

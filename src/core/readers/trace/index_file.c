@@ -275,6 +275,7 @@ bool td_trace_read_index(struct trace_process *process, struct td_error *err)
     struct trace_walk walk = { dump, td_bytes_open(path, err), &process->index_read, .visit = read_block,
                                .context = process };
     bool ok = !walk.file || td_trace_walk(&walk, err);
+    process->index_is_cut = trace_met_damage(&process->index_read);
     if (!walk.file && !td_dump_follows(dump))
         td_dump_damage(dump, path, "%s", err->message);
     td_bytes_unref(walk.file);

@@ -149,7 +149,9 @@ bool td_trace_rank_status(void *self, uint32_t rank, struct td_rank_status *out,
             !td_trace_walk_segment(segment, &(struct trace_segment_walk){ note_op, &last }, err))
             return false;
     }
-    return note_last_collective(trace, rank, &last, err);
+    bool ok = note_last_collective(trace, rank, &last, err);
+    out->is_cut = process->index_is_cut || process->collectives_are_cut;
+    return ok;
 }
 
 static bool verify_segment(void *context, size_t index, struct td_error *err)

@@ -80,6 +80,8 @@ struct trace_process {
     trace_words command;
     const struct td_dtype *dtypes[256]; /* by code */
 
+    atomic_bool index_is_cut, collectives_are_cut;
+
     /* Of the thread that discovers and scans: */
     struct trace_mark index_read;
     uint32_t claimed_rank, world_size, runs_added;
