@@ -22,17 +22,19 @@ subdir('src')
 datadir = get_option('python_package') ? get_option('datadir') / 'share' : get_option('datadir')
 mandir = get_option('python_package') ? datadir / 'man' : get_option('mandir')
 
-demo_path = get_option('prefix') / datadir / 'tensordbg' / 'demo'
+demos_path = get_option('prefix') / datadir / 'tensordbg'
 tensordbg = executable('tensordbg', 'src/ui/main.c', embedded_recorder,
-  c_args: '-DTD_DEMO_PATH="@0@"'.format(demo_path),
+  c_args: '-DTD_DEMOS_PATH="@0@"'.format(demos_path),
   dependencies: ui,
   link_with: screen,
   install: true,
 )
 
-install_subdir('data/demo', install_dir: datadir / 'tensordbg')
-# --demo looks beside the binary first.
-run_command('ln', '-sfn', meson.current_source_dir() / 'data' / 'demo', meson.current_build_dir() / 'demo', check: true)
+foreach demo : ['demo', 'pytorch-demo']
+  install_subdir('data' / demo, install_dir: datadir / 'tensordbg')
+  # The program looks for them beside itself first.
+  run_command('ln', '-sfn', meson.current_source_dir() / 'data' / demo, meson.current_build_dir() / demo, check: true)
+endforeach
 
 subdir('src/ui/manual')
 subdir('tests')

@@ -20,17 +20,17 @@ enum { DEFAULT_WIDTH = 100, DEFAULT_HEIGHT = 32, WIDEST = 1 << 20 };
 enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 
 /* Beside the binary in a build folder or a bundle, or where it is installed. The caller frees it. */
-static char *find_demo(void)
+static char *find_demo(const char *name)
 {
-    static const char *const nearby[] = { "demo", "../share/tensordbg/demo" };
+    static const char *const nearby[] = { "", "../share/tensordbg/" };
     char *binary = realpath("/proc/self/exe", NULL), *found = NULL;
     for (size_t i = 0; binary && !found && i < TD_COUNT(nearby); i++) {
-        char *path = td_sprintf("%.*s%s", (int)(td_base_name(binary) - binary), binary, nearby[i]);
+        char *path = td_sprintf("%.*s%s%s", (int)(td_base_name(binary) - binary), binary, nearby[i], name);
         found = realpath(path, NULL);
         free(path);
     }
     free(binary);
-    return found ? found : td_strdup(TD_DEMO_PATH);
+    return found ? found : td_sprintf("%s/%s", TD_DEMOS_PATH, name);
 }
 
 /* `width` is that of --width, or 0. */
@@ -122,13 +122,15 @@ static int open_and_run(const struct td_arg *args)
 {
     const td_strings *paths = &args[TD_OPT_PATH].all;
     const char *named = paths->count ? paths->items[0] : args[TD_OPT_DUMP_DIR].text;
-    if (!!args[TD_OPT_PATH].text + !!args[TD_OPT_DUMP_DIR].text + !!args[TD_OPT_DEMO].text != 1) {
+    bool pytorch_demo = args[TD_OPT_PYTORCH_DEMO].text;
+    if (!!args[TD_OPT_PATH].text + !!args[TD_OPT_DUMP_DIR].text + !!args[TD_OPT_DEMO].text + pytorch_demo != 1) {
         td_report("", "give one PATH to open, or --demo; see \"tensordbg --help\"");
         return 2;
     }
     struct td_error err;
     td_set_threads((int)TD_MIN(args[TD_OPT_THREADS].integer, TD_MAX_THREADS));
-    char *path = named ? td_strdup(named + (td_starts(named, "file://") ? strlen("file://") : 0)) : find_demo();
+    char *path = named ? td_strdup(named + (td_starts(named, "file://") ? strlen("file://") : 0))
+                       : find_demo(pytorch_demo ? "pytorch-demo" : "demo");
     const char *dtype = args[TD_OPT_DTYPE].text, *shape = args[TD_OPT_SHAPE].text;
     bool described = (!dtype && !shape) || td_describe_raw_files(path, dtype, shape, &err);
     struct td_dump *dump = described ? td_dump_open(path, args[TD_OPT_FOLLOW].text, &err) : NULL;

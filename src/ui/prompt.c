@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <histedit.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { REMEMBERED = 1000, MOST_OFFERED = 60 };
 
@@ -15,6 +16,7 @@ struct td_prompt {
     const struct td_context *context;
     EditLine *editor;
     History *history;
+    FILE *terminal; /* standard error, unless only standard output is one */
 };
 
 static const char *prompt_text(EditLine *editor)
@@ -22,14 +24,14 @@ static const char *prompt_text(EditLine *editor)
     return "tensordbg> ";
 }
 
-static void offer(const td_strings *candidates)
+static void offer(FILE *terminal, const td_strings *candidates)
 {
     struct td_buffer text = { 0 };
     for (size_t i = 0; i < TD_MIN(candidates->count, MOST_OFFERED); i++) {
         td_escape(&text, candidates->items[i], strlen(candidates->items[i]));
         td_buffer_puts(&text, "  ");
     }
-    fprintf(stderr, "\n%s%s\n", text.data, candidates->count > MOST_OFFERED ? "..." : "");
+    fprintf(terminal, "\n%s%s\n", text.data, candidates->count > MOST_OFFERED ? "..." : "");
     td_buffer_free(&text);
 }
 
@@ -39,11 +41,16 @@ static unsigned char complete(EditLine *editor, int key)
     struct td_prompt *prompt;
     struct td_completion completion = { 0 };
     struct td_buffer word = { 0 };
+    struct td_error ignored;
+    struct td_run run;
     const td_strings *candidates = &completion.candidates;
     const LineInfo *typed = el_line(editor);
     char *line = td_strndup(typed->buffer, typed->cursor - typed->buffer);
     el_get(editor, EL_CLIENTDATA, &prompt);
-    td_complete(prompt->context, line, &completion);
+    const struct td_context *context = prompt->context;
+    if (td_dump_run(context->dump, context->rank, context->run, &run, &ignored)) /* nothing else has indexed it */
+        td_timeline_unref(run.timeline);
+    td_complete(context, line, &completion);
     if (candidates->count) {
         char *shared = td_completion_shared(&completion);
         const char *old = line + completion.from;
@@ -52,7 +59,7 @@ static unsigned char complete(EditLine *editor, int key)
             el_deletestr(editor, (int)td_text_characters(old, strlen(old)));
             el_insertstr(editor, word.data);
         } else {
-            offer(candidates);
+            offer(prompt->terminal, candidates);
         }
         free(shared);
     }
@@ -70,8 +77,9 @@ static void remember(struct td_prompt *prompt, const char *line)
 
 struct td_prompt *td_prompt_open(const struct td_context *context)
 {
+    FILE *terminal = isatty(STDERR_FILENO) || !isatty(STDOUT_FILENO) ? stderr : stdout;
     struct td_prompt *prompt =
-        TD_NEW(struct td_prompt, context, el_init("tensordbg", stdin, stderr, stderr), history_init());
+        TD_NEW(struct td_prompt, context, el_init("tensordbg", stdin, terminal, terminal), history_init(), terminal);
     struct td_error ignored;
     td_strings earlier = { 0 };
     HistEvent event;
@@ -111,7 +119,7 @@ bool td_prompt_read(struct td_prompt *prompt, struct td_buffer *line)
     td_buffer_truncate(line, 0);
     td_buffer_add(line, text, text ? strcspn(text, "\r\n") : 0);
     if (!text)
-        fputc('\n', stderr);
+        fputc('\n', prompt->terminal);
     else if (*td_skip_blanks(line->data))
         remember(prompt, line->data);
     return text || interrupted;

@@ -5,7 +5,7 @@
 
 struct td_prompt;
 
-/* For a terminal on standard input. It writes to standard error, and completes in `context`, which it borrows. */
+/* For a terminal on standard input. It completes in `context`, which it borrows. */
 struct td_prompt *td_prompt_open(const struct td_context *context);
 void td_prompt_close(struct td_prompt *prompt);
 /* Replaces `line`, which is empty after a signal. False at the end of the input. */

@@ -105,6 +105,9 @@ class Options(Launcher):
         self.assertEqual(self.finish(self.launch("record", "-c", "lt"))[0], self.text(DEMO, "lt"))
         self.assertIn("--keep-going", self.finish(self.launch("record", "--help"))[0])
 
+    def test_the_second_demo_shows_a_trace_without_a_framework(self):
+        self.assertEqual(self.answer("--pytorch-demo", "why")["origin"]["module"], "pool")
+
     def test_the_users_pythonpath_follows_a_private_folder_that_is_removed(self):
         code = "first, rest = os.environ['PYTHONPATH'].split(':'); print(rest, oct(os.stat(first).st_mode), first)"
         rest, mode, first = self.finish(self.record(python(code), env={"PYTHONPATH": "mine"}), 2)[0].split()

@@ -4,6 +4,7 @@
 #include "core/live/values.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -96,9 +97,9 @@ struct td_job_status td_session_status(struct td_session *session)
 }
 
 /* The caller holds the lock. */
-static bool wait_until_at_rest(struct td_session *session, struct td_error *err)
+static bool wait_until_at_rest(struct td_session *session, double seconds, struct td_error *err)
 {
-    while (session->status.state < TD_JOB_HELD) {
+    for (double deadline = td_now() + seconds; session->status.state < TD_JOB_HELD && td_now() < deadline;) {
         struct timespec until;
         if (!td_job_poll(err))
             return false;
@@ -112,8 +113,13 @@ static bool wait_until_at_rest(struct td_session *session, struct td_error *err)
 
 bool td_session_wait(struct td_session *session, struct td_error *err)
 {
+    return td_session_wait_for(session, INFINITY, err);
+}
+
+bool td_session_wait_for(struct td_session *session, double seconds, struct td_error *err)
+{
     pthread_mutex_lock(&session->lock);
-    bool ok = wait_until_at_rest(session, err);
+    bool ok = wait_until_at_rest(session, seconds, err);
     pthread_mutex_unlock(&session->lock);
     return ok;
 }
@@ -136,8 +142,8 @@ bool td_session_resume(struct td_session *session, struct td_goal goal, struct t
     enum td_stop_reason before = session->goal.reason;
     bool runs_on = session->status.state == TD_JOB_RUNNING && (before == TD_STOP_NONE || before == TD_STOP_FILTER);
     td_job_label("waiting for the job");
-    bool ok = (!runs_on || td_fail(err, "the job is running; Ctrl-C holds it")) && wait_until_at_rest(session, err) &&
-              is_attached(session, err);
+    bool ok = (!runs_on || td_fail(err, "the job is running; Ctrl-C holds it")) &&
+              wait_until_at_rest(session, INFINITY, err) && is_attached(session, err);
     if (ok)
         td_session_begin_goal(session, goal);
     else

@@ -20,8 +20,10 @@ void td_session_serve(struct td_session *session, struct td_dump *dump);
 void td_session_set_wake_fd(struct td_session *session, int fd);
 
 struct td_job_status td_session_status(struct td_session *session);
-/* Waits until the job is held, detached or ended. */
+/* Waits until the job is held, detached or ended. Only a cancel is a failure. */
 bool td_session_wait(struct td_session *session, struct td_error *err);
+/* The same, for at most so long. */
+bool td_session_wait_for(struct td_session *session, double seconds, struct td_error *err);
 /* The path of the file with all that the job has printed so far. It may wait for the disk. */
 const char *td_session_output(struct td_session *session);
 

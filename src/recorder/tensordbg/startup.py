@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tensordbg.recorder import Recorder
 
 RECORDERS = {"torch": "tensordbg.pytorch.recorder", "jax": "tensordbg.jax.recorder"}
-LIVE_RECORDERS = RECORDERS | {"torch": "tensordbg.live.pytorch"}
+LIVE_RECORDERS = {"torch": "tensordbg.live.pytorch", "jax": "tensordbg.live.jax"}
 
 
 class Recording:

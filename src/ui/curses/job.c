@@ -12,15 +12,20 @@ void td_screen_follow_job(struct td_screen *s)
     struct td_job_status status =
         s->context.session ? td_session_status(s->context.session) : (struct td_job_status){ 0 };
     const struct td_answer *shown = s->output.at.page.answer;
-    if (status.stops == s->stops_shown || status.state < TD_JOB_HELD || s->queue.count)
+    if (status.stops == s->stops_shown || status.state < TD_JOB_HELD || s->tasks[TD_RUN_COMMAND])
         return;
     s->stops_shown = status.stops;
     s->touched = true;
+    __typeof__(s->queue) typed_ahead = s->queue;
+    memset(&s->queue, 0, sizeof s->queue);
     td_screen_queue(s, "where", shown && td_equal(shown->command->name, "where"));
     if (status.stop.reason == TD_STOP_HARM)
         td_screen_queue(s, "why", false);
     else if (status.stop.reason == TD_STOP_END)
         td_screen_queue(s, "output", true);
+    for (size_t i = 0; i < typed_ahead.count; i++)
+        TD_PUSH(s->queue, typed_ahead.items[i]);
+    free(typed_ahead.items);
 }
 
 void td_screen_mark_breakpoints(const struct td_screen *s)

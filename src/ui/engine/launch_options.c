@@ -37,7 +37,7 @@ static const struct td_command record_program = {
 
 static const struct td_command debug_program = {
     .name = "tensordbg debug",
-    .summary = "Record a PyTorch program under the full screen, with breakpoints, stepping and live tensors",
+    .summary = "Record a program under the full screen, with breakpoints, stepping and live tensors",
     .details = "COMMAND is held before its first step, and again at harm. Quitting ends it, and \"detach\" lets it run "
                "on. Without the screen, its output goes to standard error. The exit status is as for record.",
     .example = "tensordbg debug -- python train.py",

@@ -13,6 +13,7 @@ enum td_option {
     TD_OPT_DTYPE,
     TD_OPT_SHAPE,
     TD_OPT_DEMO,
+    TD_OPT_PYTORCH_DEMO,
     TD_OPT_DUMP_DIR,
     TD_OPT_UI_TYPE,
     TD_OPT_HELP,

@@ -27,7 +27,7 @@ HOLD_SIGNAL = signal.SIGURG  # programs ignore it
 
 
 class Framework(Protocol):
-    """The first two run under the lock."""
+    """What the link asks of a recorder."""
 
     def show_state(self, trace: LiveTrace) -> None:
         """Brings the trace up to date with the model, for a hold."""
@@ -35,7 +35,11 @@ class Framework(Protocol):
     def serve(self, request: dict[str, Any]) -> bytes | memoryview:
         """Answers a request for values, or raises LookupError with the reason."""
 
-    def rank(self) -> int | None: ...
+    def let_go(self) -> None:
+        """Forgets what was found during a hold."""
+
+    def describe(self) -> dict[str, object]:
+        """What it adds to the news."""
 
     def is_within_op(self, frame: FrameType) -> bool: ...
 
@@ -93,8 +97,8 @@ class Link:
             self._connect()
         if not (news and self._is_open):
             return None
-        records_ops = trace.options.records_ops(trace.step)
-        return news | dict(step=trace.step, rank=self._framework.rank(), recorded=trace.on_disk, has_ops=records_ops)
+        news |= self._framework.describe()
+        return news | dict(step=trace.step, rank=trace.rank and trace.rank[0], recorded=trace.on_disk)
 
     def _connect(self) -> None:
         folder, process = os.path.split(self._trace.folder)
@@ -164,6 +168,7 @@ class Link:
         trace.reports_tensors = message["tensors"]
         if order == "resume":
             trace.unwanted = set()
+            self._framework.let_go()
             self._free.set()
         elif order == "go":
             trace.unwanted.update(message["unwanted"])
@@ -191,6 +196,7 @@ class Link:
                 if is_cause:
                     trace.commit()
                 trace.is_quiet = True
+                self._framework.let_go()
                 self._framework.show_state(trace)
                 trace.flush()
             finally:

@@ -1,14 +1,13 @@
 """Finds a recorded tensor among those that PyTorch still holds, and reads parts of it. It keeps none alive.
 
-A tensor is asked for by its dtype, shape and hash. Memory is measured again before it is served, so what was
-overwritten since, by an op or behind the recorder's back, is never passed off as the recorded values.
+Memory is measured again before it is served, so what was overwritten since, by an op or behind the recorder's back,
+is never passed off as the recorded values.
 """
 
 from __future__ import annotations
 
 import ctypes
 import gc
-import json
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -16,13 +15,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, UntypedStorage
 
-from tensordbg import format as fmt
 from tensordbg.datum import Datum
+from tensordbg.live.requests import GONE, answer, hash_in, wanted
 from tensordbg.native import Layout
 from tensordbg.pytorch.tensors import layout_of, view_of
 from tensordbg.pytorch.writers import Parts
 
-GONE = "it is gone: the job has freed or overwritten it"
 _AS_OUTPUT = "_tensordbg_output"  # on a storage: the layout and offset in which a module returned it
 
 
@@ -36,9 +34,16 @@ class View(NamedTuple):
         end = self.offset * self.layout.item_size + self.layout.span
         return storage if storage is not None and end <= storage.nbytes() else None
 
-
-def _hash_in(summary: bytes) -> int | None:
-    return fmt.SUMMARY_HEAD.unpack_from(summary)[-1] if summary and summary[fmt.MEASURED_AT] else None
+    def read(self, first: int, length: int) -> memoryview:
+        storage, start = self.open(), first + self.offset * self.layout.item_size
+        if storage is None:
+            raise LookupError(GONE)
+        if storage.device.type != "cpu":
+            part = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage, start, (length,))
+            storage, start = part.cpu().untyped_storage(), 0
+        array = (ctypes.c_char * length).from_address(storage.data_ptr() + start)
+        array.owner = storage  # type: ignore[attr-defined]
+        return memoryview(array)
 
 
 def note_output(tensor: Tensor) -> None:
@@ -57,23 +62,23 @@ class Memory:
         layout = layout_of(tensor)
         summary = self._measure(tensor, layout)
         view = View(weakref.ref(tensor.untyped_storage()), layout, tensor.storage_offset())
-        self._measured.setdefault((layout.dtype, layout.dims, _hash_in(summary), is_output), view)
+        self._measured.setdefault((layout.dtype, layout.dims, hash_in(summary), is_output), view)
         return summary
 
-    def _candidates(self, wanted: int, is_output: bool) -> Iterator[View]:
+    def _candidates(self, hash_: int, is_output: bool) -> Iterator[View]:
         """A search of the heap costs a hold a little, and the running job nothing."""
         if self._storages is None:
             self._storages = [weakref.ref(each) for each in gc.get_objects() if type(each) is UntypedStorage]
         for storage in self._storages:
             tag = getattr(storage(), self._key, None)
             for writer in tag.writers.values() if isinstance(tag, Parts) else (tag,):
-                if isinstance(writer, Datum) and _hash_in(writer.summary) == wanted:
+                if isinstance(writer, Datum) and hash_in(writer.summary) == hash_:
                     place = getattr(storage(), _AS_OUTPUT, None) if is_output else (writer.layout, writer.offset)
                     yield from (View(storage, *place),) if place else ()
 
-    def _find(self, dtype: str, dims: tuple[int, ...], wanted: int, is_output: bool) -> View:
-        key = dtype, dims, wanted, is_output
-        for view in () if key in self._measured else self._candidates(wanted, is_output):
+    def _find(self, dtype: str, dims: tuple[int, ...], hash_: int, is_output: bool) -> View:
+        key = dtype, dims, hash_, is_output
+        for view in () if key in self._measured else self._candidates(hash_, is_output):
             storage = view.open() if (view.layout.dtype, view.layout.dims) == (dtype, dims) else None
             if storage is not None and key not in self._measured:
                 self.measure(view_of(storage, view.layout, view.offset), is_output)
@@ -82,18 +87,5 @@ class Memory:
         return self._measured[key]
 
     def serve(self, request: dict[str, Any]) -> bytes | memoryview:
-        """Without a range, the strides. With one, those bytes of the memory that they span."""
-        view = self._find(request["dtype"], tuple(request["shape"]), int(request["hash"], 16), request["output"])
-        storage, layout = view.open(), view.layout
-        if storage is None or request.get("strides", list(layout.strides)) != list(layout.strides):
-            raise LookupError(GONE)
-        if "length" not in request:
-            return json.dumps(layout.strides).encode()
-        first, length = request["offset"], request["length"]
-        if not 0 <= first <= first + length <= layout.span:
-            raise LookupError("the range lies outside the tensor")
-        first += view.offset * layout.item_size
-        part = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage, first, (length,)).cpu()
-        array = (ctypes.c_char * length).from_address(part.data_ptr())
-        array.owner = part  # type: ignore[attr-defined]
-        return memoryview(array)
+        view = self._find(*wanted(request), request["output"])
+        return answer(request, view.layout, view.read)

@@ -64,6 +64,7 @@ class LiveRecorder(TorchRecorder):
         super()._begin(trace, writers, is_forked)
         self.lock = self._link = Link(trace, self)  # type: ignore[assignment]
         self.observer, self.mode.quick = LiveObserver(self), QuickPath(self)
+        self.let_go()
 
     def _measure(self, tensor: Tensor, layout: Layout) -> bytes:
         if not self.defers(tensor):
@@ -92,7 +93,6 @@ class LiveRecorder(TorchRecorder):
             segment.write()
 
     def show_state(self, trace: LiveTrace) -> None:
-        self._memory = Memory(self.writers.key, self._measure)
         with self.guard("The state at a stop"), unobserved():
             self.settle()
             if trace.on_disk and self.places.phase != "setup":
@@ -102,9 +102,12 @@ class LiveRecorder(TorchRecorder):
         with unobserved():
             return self._memory.serve(request)
 
-    def rank(self) -> int | None:
+    def let_go(self) -> None:
+        self._memory = Memory(self.writers.key, self._measure)
+
+    def describe(self) -> dict[str, object]:
         self.collectives.note_rank()
-        return self.trace.rank[0] if self.trace.rank else None
+        return {"has_ops": self.recording_ops}
 
     def is_within_op(self, frame: FrameType) -> bool:
         return frame.f_code is RecordingMode.dispatch.__code__

@@ -91,6 +91,7 @@ const struct td_command td_cmd_output = {
     .details = "It shows the last 4 MiB. The file \"output\" in the trace has all of it.",
     .example = "output",
     .wide = true,
+    .grows = true,
     .result_size = sizeof(struct printed),
     .run = run,
     .text = text,

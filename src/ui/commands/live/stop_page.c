@@ -6,6 +6,9 @@
 #include "core/dump/ranks.h"
 #include "ui/engine/job_state.h"
 
+/* On the screen, commands that were typed ahead wait this long for the stop that they are meant for. */
+static const double TYPE_AHEAD_SECONDS = 1;
+
 bool td_call_needs_job(struct td_call *call)
 {
     return call->context->session ||
@@ -27,7 +30,7 @@ bool td_drive_job(struct td_call *call, struct td_goal goal, struct td_stop_page
     if (!context->layout.screen || call->answer->redirect)
         return td_session_wait(context->session, call->err) && td_stop_page_fill(call, page);
     call->answer->show = TD_SHOW_MESSAGE;
-    return true;
+    return td_session_wait_for(context->session, TYPE_AHEAD_SECONDS, call->err);
 }
 
 /* At harm the op to look at is the one that began it. */
@@ -90,6 +93,15 @@ static void find_source(struct td_dump *dump, struct td_stop_page *page)
     read_source(dump, page);
 }
 
+/* What the list selects where the stop is at no tensor. */
+static td_id loss_or_last(struct td_dump *dump, const struct td_run *run)
+{
+    for (uint32_t i = run->count; i--;)
+        if (td_datum(dump, run->ids[i])->series->role == TD_ROLE_LOSS)
+            return run->ids[i];
+    return run->count ? run->ids[run->count - 1] : TD_NO_ID;
+}
+
 bool td_stop_page_fill(struct td_call *call, struct td_stop_page *page)
 {
     struct td_dump *dump = call->dump;
@@ -107,6 +119,8 @@ bool td_stop_page_fill(struct td_call *call, struct td_stop_page *page)
     page->rank = last != TD_NO_ID                               ? td_datum(dump, last)->series->place->rank
                  : td_rank_run_count(dump, call->context->rank) ? call->context->rank
                                                                 : td_dump_first_rank(dump);
+    if (stop->reason == TD_STOP_RUN && td_rank_run_count(dump, call->context->rank) > stop->step)
+        page->rank = call->context->rank; /* whichever was the first to end the step */
     page->run = TD_MIN(is_held ? stop->step : UINT32_MAX, TD_MAX(td_rank_run_count(dump, page->rank), 1) - 1);
     page->tensor = stop->reason == TD_STOP_START || stop->reason == TD_STOP_RUN ? TD_NO_ID : last;
     if (is_held && stop->reason == TD_STOP_HARM && !move_to_origin(call, page))
@@ -117,6 +131,7 @@ bool td_stop_page_fill(struct td_call *call, struct td_stop_page *page)
     if (!td_dump_run(dump, page->rank, page->run, &answer->run, call->err))
         return false;
     answer->moves_run = true;
+    answer->subject = call->context->layout.screen ? loss_or_last(dump, &answer->run) : TD_NO_ID;
     if (page->tensor != TD_NO_ID && td_datum(dump, page->tensor)->run == page->run) {
         answer->subject = page->tensor;
         td_datum_inputs(dump, page->tensor, &page->inputs);

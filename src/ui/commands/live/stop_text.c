@@ -107,7 +107,8 @@ RichTextLines *td_stop_page_text(const struct td_answer *answer, const struct td
     if (!page->file)
         return out;
     rich_text_line(out);
-    td_line_frame(rich_text_line(out), &(struct td_frame){ page->file, .line = page->line }, TD_DIM);
+    td_line_frame_as(rich_text_line(out), &(struct td_frame){ page->file, .line = page->line },
+                     td_base_name(page->file), TD_DIM);
     if (!has_line)
         return out;
     size_t room = layout->screen ? TD_MAX(layout->height, out->rows + LEAST_LINES) - out->rows : PLAIN_LINES;
