@@ -130,12 +130,20 @@ static void add_shell_word(struct td_buffer *out, const char *word)
     td_buffer_puts(out, plain ? "" : "'");
 }
 
+/* A tensor long after the fault leads back only as far as steps are kept, and recording that step would not help. */
+static bool follows_earlier_harm(struct td_dump *dump, const struct td_diagnosis *diagnosis)
+{
+    enum td_standing standing = diagnosis->blame.standing;
+    return (standing == TD_CUT_SHORT || standing == TD_WATCHED) &&
+           diagnosis->job.first_harm_run < td_datum(dump, diagnosis->origin.id)->run;
+}
+
 /* The command that would record the step which the answer needs, or NULL. The caller frees it. */
 static char *record_command(struct td_dump *dump, const struct td_diagnosis *diagnosis)
 {
     const struct td_blame *blame = &diagnosis->blame;
     bool dropped = blame->standing == TD_CUT_SHORT && blame->lack.gap == TD_GAP_DROPPED_STEP;
-    if (blame->standing != TD_WATCHED && !dropped)
+    if ((blame->standing != TD_WATCHED && !dropped) || follows_earlier_harm(dump, diagnosis))
         return NULL;
     struct td_buffer command = { 0 };
     uint32_t step = dropped ? blame->lack.run : td_datum(dump, diagnosis->origin.id)->run;
@@ -171,6 +179,11 @@ void td_text_blame(RichTextLines *text, struct td_dump *dump, const struct td_di
     td_line_harm(td_text_labelled(text, diagnosis->origin.harmful ? "Harmful" : "Then"), dump, diagnosis);
     add_rank_roles(text, blame);
     add_lacks(text, dump, blame);
+    if (follows_earlier_harm(dump, diagnosis)) {
+        struct td_line *line = td_text_labelled(text, "Before");
+        td_line_printf(line, TD_PLAIN, "the first harm is in step %" PRIu32 "; see ", diagnosis->job.first_harm_run);
+        td_line_link(line, TD_ACCENT, "why", "why");
+    }
     char *command = record_command(dump, diagnosis);
     if (command) {
         rich_text_line(text);

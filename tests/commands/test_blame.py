@@ -179,6 +179,15 @@ class Blame(Case):
         self.assertEqual(why["record"], "tensordbg record --steps 1:2 -- python train.py")
         self.assertIn("the ops of step 1 were dropped", self.text(self.trace, "check", status=1))
 
+    def test_a_tensor_long_after_the_fault_points_to_the_first_harm(self):
+        job, weight = self.job, 1.0
+        for _ in range(3):
+            weight = job.ruin(job.op("optimizer/add_", [nan], weight), "state", "weight")
+        job.drop(1)
+        why = self.why("why weight --run 2")
+        self.assertEqual((why["proven"], why["record"]), (False, None))
+        self.assertIn("the first harm is in step 0", self.text(self.trace, "why weight --run 2"))
+
     def test_a_watched_step_names_its_bad_tensors_and_the_command_that_records_it(self):
         job = self.job
         job.watch("weight", [1.0])

@@ -151,7 +151,7 @@ bool td_dataflow_waits_for(const struct td_node *node, const struct td_node *ear
             for (size_t i = 0; !found && i < kinds[kind]->count; i++) {
                 const struct td_node *next = kinds[kind]->items[i].node;
                 found = next == node;
-                if (!td_node_is(next, TD_OP_LOOP_NEXT) && !td_map_at(&seen, &next, sizeof next)->number++)
+                if (next->traits.kind != TD_OP_LOOP_NEXT && !td_map_at(&seen, &next, sizeof next)->number++)
                     TD_PUSH(stack, next);
             }
     }

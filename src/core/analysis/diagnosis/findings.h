@@ -65,6 +65,7 @@ struct td_job_summary {
     uint32_t steps;              /* of the rank that has most */
     uint32_t steps_without_ops;  /* likewise: those that were only watched */
     uint32_t skipped_steps;      /* likewise: by a gradient scaler */
+    uint32_t first_harm_run;     /* or TD_NO_RUN */
     td_ids missing, unended;     /* ranks */
     TD_LIST(const char *) notes; /* on how it was run, once each; the recorder's warnings are problems of the dump */
     TD_LIST(const char *) command;

@@ -23,11 +23,14 @@ void td_journals_read(struct td_dump *dump, td_journals *journals, struct td_dia
 {
     struct td_job_summary *job = &out->job;
     struct td_map noted = { 0 };
+    job->first_harm_run = TD_NO_RUN;
     for (uint32_t rank = 0; rank < td_dump_rank_count(dump); rank++) {
         TD_PUSH(*journals, (struct td_journal){ 0 });
         struct td_journal *journal = &TD_LAST(*journals);
         td_dump_journal(dump, rank, journal);
         add_steps(journal, out);
+        if (journal->harms.count)
+            job->first_harm_run = TD_MIN(job->first_harm_run, journal->harms.items->run);
         if (!journal->ended && !journal->steps.count)
             TD_PUSH(job->missing, rank);
         else if (!journal->ended)

@@ -178,15 +178,14 @@ void td_deepen_cause(struct td_dump *dump, td_id id, const struct td_provenance 
 {
     enum td_op_kind kind = op_of(dump, id).kind;
     int pole = pole_operand(kind);
-    const struct td_operand *zero = pole >= 0 && (size_t)pole < count ? &inputs[pole] : NULL;
-    if (zero && (!zero->dtype || zero->value.real != 0))
-        zero = NULL;
-    if (zero && find_lost_epsilon(dump, zero->id, cause))
+    bool at_zero = pole >= 0 && (size_t)pole < count && inputs[pole].dtype && inputs[pole].value.real == 0;
+    td_id zero = at_zero ? inputs[pole].id : TD_NO_ID;
+    if (find_lost_epsilon(dump, zero, cause))
         return;
     if (provenance->forward != TD_NO_ID && has_source_of(dump, id, provenance->forward))
         name_gradient(dump, id, provenance->forward, inputs, count, cause);
     else if (kind == TD_OP_SUBTRACT && count >= 2 && is_masked_maximum(dump, &inputs[1]))
         td_buffer_puts(cause, ": a softmax row is masked whole, so its maximum is -inf too");
-    else if (zero && kind == TD_OP_DIVIDE && is_number(inputs, 0.5) && op_of(dump, zero->id).kind == TD_OP_SQRT)
+    else if (at_zero && kind == TD_OP_DIVIDE && is_number(inputs, 0.5) && op_of(dump, zero).kind == TD_OP_SQRT)
         td_buffer_puts(cause, ": 0.5 / sqrt(0), the gradient of sqrt at 0");
 }
