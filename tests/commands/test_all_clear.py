@@ -3,8 +3,9 @@
 from math import inf, nan
 from typing import Any
 
-from harness import Case, names
-from writer import Run, constants, field, run_folder, write_npy, write_runs
+from harness import FIXTURES, Case, names
+from writer import Run, constants, field, run_folder, write_files, write_npy, write_runs
+from writer_pickle import Call, Global, tensor, torch_file
 
 
 def step(weight: float, batch: float) -> Run:
@@ -79,6 +80,18 @@ class Files(Case):
         errors = self.call(self.write(run), "check", status=2)[1]
         self.assertIn("DebugIdentity", errors)
         self.assertNotIn("FULL_HEALTH", errors)
+
+    def test_tensors_that_were_never_stored_are_named_but_are_not_unread(self) -> None:
+        rebuild = Global("torch._utils", "_rebuild_meta_tensor_no_storage")
+        meta = Call(rebuild, (Global("torch", "float32"), (2,), (1,), False))
+        files = {"alone.pt": torch_file({"w": meta}), "beside.pt": torch_file({"w": meta, "b": tensor([1.0])})}
+        folder = write_files(self.fresh(), files)
+        self.assertIn("Health not recorded:\n  w: ", self.text(folder / "beside.pt", "check"))
+        errors = self.call(folder / "alone.pt", "check", status=2)[1]
+        self.assertTrue(errors.endswith("none of them has stored values\n"), errors)
+
+    def test_a_bare_graph_is_said_not_to_be_judged(self) -> None:
+        self.assertIn("constants are not judged", self.text(FIXTURES / "tf1/profile/run_metadata.pb", "check"))
 
     def test_a_tensor_is_followed_back_through_step_files(self) -> None:
         loss, weight = [1.0, nan, 1.0, nan, nan, nan], [1.0, 1.0, 1.0, 1.0, nan, nan]

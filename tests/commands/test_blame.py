@@ -127,6 +127,18 @@ class Blame(Case):
         self.assertIn("masked whole", why["evidence"]["cause"])
         self.assertRegex(self.text(self.trace, "why"), "Mask +attention/full:0")
 
+    def test_a_mask_is_named_only_where_no_computed_infinity_reaches_the_harm(self):
+        mask = self.job.made("a/full", [-inf], -inf, flags=CONSTANT)
+        self.job.ruin(self.job.op("c/add", [-inf], mask, self.job.op("b/log", [-inf])), values=[-inf])
+        self.assertEqual(self.why()["origin"]["name"], "b/log:0")
+        alone = self.answer(self.trace, "why a/full")
+        self.assertEqual(alone["evidence"]["cause"], "it was given an infinity as a number")
+
+    def test_a_gradient_that_is_written_by_hand_is_not_called_that_of_a_forward_op(self):
+        zero = self.job.op("a/sqrt", [0.0], line=5)
+        self.job.ruin(self.job.made("a/grad/div", [nan], zero, zero, forward=zero, at=[0, 0], line=9))
+        self.assertEqual(self.why()["evidence"]["cause"], "0/0")
+
     def test_a_softmax_that_is_spelled_out_is_known_by_its_maximum(self):
         mask = self.job.made("attention/full", [-inf], -inf, flags=CONSTANT)
         peak = self.job.made("attention/amax", [-inf], mask, flags=CONSTANT)
@@ -244,6 +256,11 @@ class Ranks(Case):
     def test_several_ranks_may_have_begun_it(self):
         ranks = self.answer(self.all_reduce(4, guilty={1, 3}), "why")["ranks"]
         self.assertEqual((ranks["began"], ranks["received"]), ([1, 3], [0, 2]))
+
+    def test_a_rank_that_sent_bad_values_is_never_called_a_receiver(self):
+        ranks = self.answer(self.all_reduce(30, guilty=set(range(1, 30))), "why")["ranks"]
+        self.assertEqual(ranks["received"], [0])
+        self.assertEqual(ranks["began"] + ranks["also_harmed"], list(range(1, 30)))
 
     def test_nobody_is_blamed_for_a_missing_rank(self):
         trace = self.all_reduce(3, guilty={1}, absent={1})
