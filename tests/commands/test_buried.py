@@ -2,8 +2,10 @@
 
 import gzip
 import math
+import pickle
 import random
 import struct
+from array import array as typed_array
 
 from harness import FIXTURES, Case, names
 from writer import write_files, write_safetensors
@@ -11,6 +13,7 @@ from writer_pickle import (
     Call,
     Global,
     Pairs,
+    Storage,
     archive,
     array,
     floats,
@@ -26,6 +29,7 @@ from writer_pickle import (
     tensor,
     torch_file,
     torch_members,
+    view,
 )
 
 ARRAYS = FIXTURES / "arrays"
@@ -99,6 +103,16 @@ class Objects(Files):
     def test_torchscript_has_constants_and_extra_files(self):
         self.assertEqual(self.values(ARRAYS / "frozen.pt"), {"constants.0": [1, "nan"]})
         self.assertEqual(self.values(ARRAYS / "extra_file.pt"), {"weight": [1, "nan"], "extra/mean": [7]})
+
+    def test_the_inputs_of_a_trace_have_no_values_and_are_no_damage(self):
+        members = torch_members({"w": tensor([1])}) | torch_members((tensor([2]),), name="traced_inputs")
+        path = self.put("a.pt", archive(members | {"top/traced_inputs/0": b""}))
+        self.assertEqual(self.answer(path, "check")["tensors"], 1)
+
+    def test_pythons_own_arrays_are_read(self):
+        for protocol in 2, 4:
+            data = pickle.dumps({"x": typed_array("f", [1, NAN])}, protocol)
+            self.assertEqual(self.values(self.put("a.pkl", data)), {"x": [1, "nan"]})
 
     def test_permuted_axes_give_the_right_shape(self):
         answer = self.answer(ARRAYS / "plain5.pkl", "pt turned")
@@ -178,6 +192,8 @@ class Containers(Files):
             ("weights", b"tjgg\3\0\0\0", "GGJT"),
             ("x.npy.gz", gzip.compress(npy([NAN])), "compressed"),
             ("__0_0.distcp", torch_file(tensor([NAN])), "torch.distributed.checkpoint"),
+            ("old.pkl", pickle.dumps({"x": NAN}, 0), "protocol 0 or 1"),
+            ("model.pt", archive({"m/.data/extern_modules": b"torch", "m/m/m.pkl": b""}), "torch.package"),
             ("scaler.joblib", b"x\x9c", "joblib"),
         ]:
             with self.subTest(name):
@@ -187,15 +203,18 @@ class Containers(Files):
 
     def test_the_checksum_of_a_stored_member_is_verified(self):
         for count in 4, 1 << 20:
-            ones = [1.5] * count
+            ones = [2.03125] * count  # no byte of it is above 127, so protocol 2 leaves it as it is
+            shared = Storage(floats(ones))
             for name, data in {
                 "a.pt": torch_file(tensor(ones)),
                 "b.pt": torch_file(array(ones), 4),
                 "c.npz": archive({"a.npy": npy(ones)}),
+                "d.pt": torch_file([view(shared, [count // 4], i * count // 4) for i in range(4)]),
+                "e.pt": torch_file(array(ones), 2),
             }.items():
                 with self.subTest(name, count=count):
                     self.text(self.put(name, data), "check")
-                    at = data.index(floats([1.5])) + 4 * (count // 2)
+                    at = data.index(floats(ones[:1])) + 4 * (count - 1)
                     flipped = self.put(name, data[:at] + b"\1" + data[at + 1 :])
                     self.assertIn("fails its checksum", self.call(flipped, "check", status=2)[1])
 

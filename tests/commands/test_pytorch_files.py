@@ -3,6 +3,7 @@
 import shutil
 
 from test_buried import ARRAYS, Files
+from writer import write_safetensors
 from writer_pickle import Call, Global, Storage, floats, legacy_torch, pickled, tensor, view
 
 MATRIX = [0, 1, 0, 0, 0, 0, 0, "nan"]
@@ -43,6 +44,13 @@ class Distributed(Files):
         shutil.copy(self.copy / "__1_0.distcp", self.folder / "_0.distcp")
         metadata.write_bytes(metadata.read_bytes().replace(b"__1_0.distcp", b"../_0.distcp"))
         self.assertIn("names no file in its folder", self.call(self.copy, "pt rows", status=2)[1])
+
+    def test_data_files_of_safetensors_are_listed_one_by_one(self):
+        for rank in 0, 1:
+            write_safetensors(self.copy / f"__{rank}_0.distcp", {"rows": [rank]})
+        self.assertEqual(self.values(self.copy), {"__0_0/rows": [0], "__1_0/rows": [1]})
+        (self.copy / "__1_0.distcp").unlink()
+        self.assertIn("__1_0.distcp: No such file", self.call(self.copy, "check", status=2)[1])
 
     def test_a_dtensor_is_its_ranks_part(self):
         self.assertEqual(self.values(ARRAYS / "dtensor.pt"), {"rows": [6, 7, 8]})

@@ -115,7 +115,7 @@ static bool read_checked(struct td_bytes *bytes, uint64_t offset, void *out, siz
         bool complete = at < self->ranges.count && self->ranges.items[at].start <= self->start;
         struct range known = complete ? self->ranges.items[at] : read;
         pthread_mutex_unlock(&self->lock);
-        if (complete && !settle(self, known, err))
+        if (complete && !td_reads_are_nonblocking() && !settle(self, known, err))
             return false;
     }
     return !self->failed || fail_checksum(bytes, err);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { FIXED_PART = offsetof(struct td_array, shape.dims), SMALL_STORAGE = 64 << 10 };
+enum { FIXED_PART = offsetof(struct td_array, shape.dims) };
 
 static size_t axes_size(const struct td_array *array)
 {
@@ -135,13 +135,13 @@ struct td_bytes *td_array_bytes(const struct td_array *array, struct td_bytes *f
     return open_payload(td_extent_open(file, array->storage, err), array->payload, err);
 }
 
-/* A checksum covers the whole storage, so it is checked only for an array that is most of it, or for a small one. */
+/* A checksum covers the whole storage, so the rest of that is read once the array has been. */
 static struct td_bytes *open_checked(const struct td_array *array, struct td_bytes *file, struct td_error *err)
 {
     struct td_bytes *storage = td_extent_open(file, array->storage, err);
     uint64_t offset = array->payload.length ? array->payload.offset : array->start;
     uint64_t length = array->payload.length ? array->payload.length : td_array_span(array);
-    if (storage && td_extent_needs_check(array->storage) && storage->size <= 2 * length + SMALL_STORAGE) {
+    if (storage && td_extent_needs_check(array->storage)) {
         struct td_bytes *checked = td_bytes_checked(storage, array->storage.crc, offset, length);
         td_bytes_unref(storage);
         storage = checked;

@@ -70,8 +70,13 @@ static bool open_file(struct td_arrays *self, const char *path, struct td_error 
 
 static bool open_folder(struct td_arrays *self, struct td_error *err)
 {
-    return td_ranks_detect(self, err) &&
-           (self->ranks || td_runs_detect(self->root, td_dump_follows(self->dump), &self->run_pattern, err));
+    bool fills_folder;
+    char *marker = td_find_marker(self->root, &fills_folder);
+    bool is_one_model = marker; /* however its files are numbered */
+    free(marker);
+    return is_one_model ||
+           (td_ranks_detect(self, err) &&
+            (self->ranks || td_runs_detect(self->root, td_dump_follows(self->dump), &self->run_pattern, err)));
 }
 
 static void *open_arrays(struct td_dump *dump, const struct td_probe *probe, struct td_error *err)

@@ -6,7 +6,20 @@
 
 #include <inttypes.h>
 
-enum { MOST_FACTS = 1000, LONGEST_FACT = 1024, MOST_PADDING = 4096 };
+enum { MOST_FACTS = 1000, LONGEST_FACT = 1024, MOST_PADDING = 4096, SMALL_STORAGE = 64 << 10 };
+
+/* Checking reads the whole storage. Of many small views only one does it: that with which they come to half of it. */
+static bool checks_storage(struct td_file_contents *contents, const struct td_array *array, uint64_t bytes)
+{
+    const struct td_extent *storage = &array->storage;
+    uint64_t enough = storage->size / 2;
+    bytes = TD_MAX(bytes, array->payload.length);
+    if (!td_extent_needs_check(*storage) || array->open || storage->size <= SMALL_STORAGE || bytes >= enough)
+        return true;
+    uint64_t *viewed = &td_map_at(&contents->viewed, &storage->offset, sizeof storage->offset)->number;
+    *viewed += bytes;
+    return *viewed >= enough && *viewed - bytes < enough;
+}
 
 bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                      struct td_array *array, struct td_error *err)
@@ -24,7 +37,7 @@ bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *f
                                       .layout = td_map_at(&contents->layouts, packed.data, packed.length),
                                       .offset = array->storage.offset,
                                       .bytes = bytes,
-                                      .crc = array->storage.crc,
+                                      .crc = checks_storage(contents, array, bytes) ? array->storage.crc : 0,
                                       .damaged = array->state >= TD_ARRAY_BROKEN,
                                       .has_stored_values =
                                           array->state == TD_ARRAY_READABLE && bytes && array->storage.packed_size });
@@ -141,6 +154,7 @@ void td_contents_free(struct td_file_contents *contents)
         free(contents->arrays.items[i].name);
     free(contents->arrays.items);
     td_map_free(&contents->layouts, NULL);
+    td_map_free(&contents->viewed, NULL);
     td_parts_free(&contents->parts);
     td_map_free(&contents->part_numbers, NULL);
     td_strings_free(&contents->siblings);

@@ -47,6 +47,7 @@ struct td_file_contents {
     uint64_t memory;
     TD_LIST(struct td_listed_array) arrays;
     struct td_map layouts;
+    struct td_map viewed; /* by the offset of a storage with a checksum, how much of it the small arrays so far take */
     td_parts parts;
     struct td_map part_numbers; /* by path */
     td_strings siblings;        /* the paths of the model's other files, which list tensors of their own */

@@ -40,7 +40,12 @@ static bool is_lfs_pointer(const struct td_file_head *head)
 
 static bool is_distributed_data(const struct td_file_head *head)
 {
-    return td_ends(head->file->path, ".distcp");
+    return td_ends(head->file->path, ".distcp") && !td_safetensors_recognise(head);
+}
+
+static bool is_torch_package(const struct td_file_head *head)
+{
+    return td_zip_holds(head, "/.data/extern_modules");
 }
 
 static bool names_tensor_file(const char *name, const void *unused)
@@ -96,6 +101,8 @@ static const struct file_format formats[] = {
     { "npz", ".npz", td_npz_recognise, td_npz_list },
     { "PyTorch", ".pt .pth", td_torch_recognise, td_torch_list },
     { NULL, ".pt2", td_torch_export_recognise, td_torch_export_list, .is_whole_model = true },
+    { .recognise = is_torch_package,
+      .refusal = "this is a torch.package; load the model with PackageImporter, and save its state_dict()" },
     { "GGUF", ".gguf", td_gguf_recognise, td_gguf_list, .is_whole_model = true },
     { "HDF5", ".h5 .hdf5", td_hdf5_recognise, td_hdf5_list, .is_whole_model = true },
     { "Keras", ".keras", td_keras_recognise, td_keras_list, .is_whole_model = true },

@@ -5,6 +5,8 @@
 
 #include <fnmatch.h>
 
+static const char OLD_PICKLE[] = "this is a pickle of protocol 0 or 1; save it again with a newer protocol";
+
 static const struct {
     const char *names; /* patterns as for the shell, between blanks */
     const char *magic;
@@ -29,7 +31,10 @@ static const struct {
     { .magic = "MATLAB ", 0, "this is a MATLAB file; load it with scipy.io.loadmat, and save it with numpy.savez" },
     { "*.nc", "CDF", 0, "this is a NetCDF file; save its variables with numpy.savez" },
     { "*.joblib", .refusal = TD_JOBLIB_REFUSAL },
-    { "*.pkl *.pickle", "(", 0, "this is a pickle of protocol 0 or 1; save it again with a newer protocol" },
+    { "*.pkl *.pickle", "(", 0, OLD_PICKLE },
+    { "*.pkl *.pickle", "c", 0, OLD_PICKLE },
+    { "*.pkl *.pickle", "}", 0, OLD_PICKLE },
+    { "*.pkl *.pickle", "]", 0, OLD_PICKLE },
     { "*.nemo *.pt *.pth *.pth.tar", "ustar", 257,
       "this is a tar archive, as NeMo and the first PyTorch wrote; unpack it" },
     { "*.nemo", .refusal = TD_COMPRESSED_REFUSAL },

@@ -85,7 +85,7 @@ bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struc
     array->has_shape = true;
     array->stored_bytes = recipe->length;
     td_array_set_opener(array, open_floats, recipe);
-    td_array_mark(array, TD_ARRAY_READABLE, "these are Python's own numbers, in an array of objects");
+    td_array_mark(array, TD_ARRAY_READABLE, "these were saved as Python's own numbers");
     return has_float && td_shape_count(&array->shape, &count) && count == recipe->length / sizeof real;
 }
 

@@ -133,6 +133,8 @@ static bool visit_object(struct walk *walk, td_py value, int depth, unsigned mod
         return visit_items(walk, first_argument, depth, mode);
     if (td_starts(maker.text, "__torch__.")) /* a TorchScript module */
         return visit_state(walk, object->state, depth, mode);
+    if (td_equal(maker.text, "array.array")) /* in protocol 2, a type code and a list */
+        return visit(walk, td_py_argument(pickle, value, 1), depth + 1, mode | IN_ARRAY);
     if (td_equal(maker.text, "collections.OrderedDict") && first_argument)
         return visit_pairs(walk, first_argument, depth, mode);
     if (td_ends(maker.text, ".OptimizedModule")) { /* torch.compile's wrapper, named as by its state_dict() */

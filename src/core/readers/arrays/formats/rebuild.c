@@ -116,6 +116,7 @@ static const struct {
     { "torch.", "_rebuild_nested_tensor", td_read_nested },
     { "numpy.", "_reconstruct _mareconstruct", td_read_numpy_state },
     { "numpy.", "_frombuffer", td_read_numpy_buffer },
+    { "array", "_array_reconstructor", td_read_python_array },
     { "jax.", "_reconstruct_array", td_read_jax_array },
 };
 

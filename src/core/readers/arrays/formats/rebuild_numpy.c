@@ -1,4 +1,4 @@
-/* NumPy's arrays and scalars in a pickle. Their bytes lie in the pickle itself. */
+/* NumPy's arrays and scalars in a pickle, and their like. Their bytes lie in the pickle itself. */
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/npy_header.h"
 #include "core/readers/arrays/formats/rebuild_private.h"
@@ -83,6 +83,27 @@ void td_read_numpy_state(const struct td_py_call *call)
 void td_read_jax_array(const struct td_py_call *call)
 {
     read_state(call, call->arguments[2]);
+}
+
+/* array.array: the arguments are its class, its type code, the number of its machine format, and its bytes. */
+void td_read_python_array(const struct td_py_call *call)
+{
+    static const char *const FORMATS[] = {
+        "u1",  "i1",  "<u2", ">u2", "<i2", ">i2", "<u4", ">u4", "<i4", ">i4", "<u8",
+        ">u8", "<i8", ">i8", "<f4", ">f4", "<f8", ">f8", "<u2", ">u2", "<u4", ">u4"
+    };
+    struct td_array *array = call->array;
+    uint64_t format;
+    if (!td_py_count(call->pickle, call->arguments[2], &format) || format >= TD_COUNT(FORMATS) ||
+        !td_py_payload(call->pickle, call->arguments[3], &array->payload)) {
+        td_malformed(array, "data");
+        return;
+    }
+    td_npy_set_dtype(array, FORMATS[format]);
+    array->has_shape = true;
+    td_array_add_axis(array, array->payload.length / array->dtype->size);
+    array->storage = call->checkpoint->pickle_extent;
+    td_py_at(call->pickle, call->arguments[3])->marks |= TD_PY_CONSUMED;
 }
 
 /* Axis i of the array is axis order[i] of what is stored. */

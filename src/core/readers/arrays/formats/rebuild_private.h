@@ -18,7 +18,7 @@ typedef void td_py_builder(const struct td_py_call *call);
 
 td_py_builder td_read_typed_view, td_read_untyped_view, td_read_storage, td_read_quantised, td_read_meta,
     td_read_subclass, td_read_nested, td_read_sparse;
-td_py_builder td_read_numpy_state, td_read_numpy_buffer, td_read_jax_array;
+td_py_builder td_read_numpy_state, td_read_numpy_buffer, td_read_jax_array, td_read_python_array;
 
 /* td_rebuild() for a tensor among the call's arguments. */
 bool td_rebuild_inner(const struct td_py_call *call, td_py value, struct td_rebuilt *rebuilt);

@@ -45,6 +45,14 @@ static void find_storages(const struct archive *archive, const char *folder, str
     }
 }
 
+static bool has_values(const struct td_map *storages)
+{
+    for (size_t i = 0; i < storages->capacity; i++)
+        if (storages->slots[i] && ((const struct td_zip_member *)storages->slots[i]->pointer)->extent.size)
+            return true;
+    return false;
+}
+
 /* A larger pickle is mostly one array, and is checked when that is read. */
 static bool verify(struct archive *archive, const struct td_zip_member *member, struct td_bytes *bytes,
                    struct td_error *err)
@@ -91,9 +99,10 @@ static bool list_pickle(struct archive *archive, struct td_zip_member *member, b
     uint64_t at = 0;
     bool ok = true;
     find_storages(archive, folder, &checkpoint.storages);
-    /* The bytecode for phones repeats the constants. */
-    member->is_used = is_main || checkpoint.storages.count || td_equal(folder, "bytecode");
-    if (is_main || (checkpoint.storages.count && !member->fault)) {
+    /* The bytecode for phones repeats the constants, and a trace's inputs are saved without their values. */
+    bool is_skipped = td_word_in(folder, "bytecode traced_inputs") && !has_values(&checkpoint.storages);
+    member->is_used = is_main || is_skipped || (checkpoint.storages.count && !member->fault);
+    if (member->is_used && !is_skipped) {
         bytes = td_zip_open(archive->file, member, err);
         ok = bytes && td_pickle_parse(bytes, &at, &checkpoint.pickle, err) && verify(archive, member, bytes, err) &&
              (td_checkpoint_walk(&checkpoint, is_main ? "" : folder, archive->contents, err) ||

@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/rebuild.h"
+#include "core/readers/arrays/formats/safetensors.h"
 #include "core/readers/arrays/formats/torch.h"
 #include "core/tensor/pieces.h"
 
@@ -188,6 +189,42 @@ static bool check_gaps(struct metadata *self, struct td_error *err)
     return ok;
 }
 
+/* The metadata does not say in which format the chunks were written, so a data file is asked. */
+static bool is_of_safetensors(const struct metadata *self, td_py storage)
+{
+    struct td_error ignored;
+    char *path =
+        td_path_beside(self->file->path, td_py_text(&self->pickle, attribute(&self->pickle, storage, "relative_path")));
+    struct td_file_head head = { path ? td_bytes_open(path, &ignored) : NULL };
+    head.length = head.file ? TD_MIN(head.file->size, sizeof head.data - 1) : 0;
+    bool found =
+        head.length && td_bytes_read(head.file, 0, head.data, head.length, &ignored) && td_safetensors_recognise(&head);
+    td_bytes_unref(head.file);
+    free(path);
+    return found;
+}
+
+/* Each is then listed as a file of its own. */
+static bool add_data_files(struct metadata *self, uint32_t cell, struct td_error *err)
+{
+    struct td_map seen = { 0 };
+    bool ok = true;
+    while (ok && cell) {
+        td_py_next(&self->pickle, &cell);
+        const char *name =
+            td_py_text(&self->pickle, attribute(&self->pickle, td_py_next(&self->pickle, &cell), "relative_path"));
+        if (td_map_at(&seen, name, strlen(name))->number++)
+            continue;
+        char *path = td_path_beside(self->file->path, name);
+        ok = path || td_fail(err, "\"%.200s\" names no file in its folder", name);
+        if (ok)
+            TD_PUSH(self->contents->siblings, path);
+    }
+    td_map_free(&seen, NULL);
+    td_contents_note(&self->contents->warning, "its data files are safetensors, whose shards are not put together");
+    return ok;
+}
+
 static bool list_metadata(struct metadata *self, struct td_error *err)
 {
     const struct td_pickle *pickle = &self->pickle;
@@ -195,6 +232,8 @@ static bool list_metadata(struct metadata *self, struct td_error *err)
     const struct td_py_value *items = td_py_at(pickle, attribute(pickle, pickle->root, "state_dict_metadata"));
     if (storages->kind != TD_PY_DICT || items->kind != TD_PY_DICT)
         return td_fail(err, "the metadata lacks its list of tensors or of chunks");
+    if (is_of_safetensors(self, td_py_item(pickle, attribute(pickle, pickle->root, "storage_data"), 1)))
+        return add_data_files(self, storages->first, err);
     for (uint32_t cell = storages->first; cell;) {
         td_py index = td_py_next(pickle, &cell);
         const struct td_buffer *key =
