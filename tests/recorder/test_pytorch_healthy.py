@@ -39,6 +39,9 @@ class Healthy(TorchCase):
     def test_a_sigmoid_spelled_out_is_only_warned_of(self):
         self.check_function(lambda x: x + 1 / (1 + (x.detach() + 200).exp()), warning="exp overflowed")
 
+    def test_an_overflow_that_is_clamped_is_only_warned_of(self):
+        self.check_function(lambda x: x + (x.detach() + 100).exp().clamp(max=1), warning="clamped an overflow")
+
     def test_an_overflow_that_a_select_passes_over(self):
         def guarded(x):
             large = x.detach().abs() * 1e30 * 1e30

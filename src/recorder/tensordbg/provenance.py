@@ -42,6 +42,7 @@ class Traits(NamedTuple):
     is_power: bool = False  # operand 0 is such a divisor where operand 1 is negative
     only_poles: bool = False  # it never overflows
     is_exp: bool = False
+    clamps: bool = False
     receives: bool = False  # from other ranks, so what its own operands lack need not have been made here
 
 
@@ -106,13 +107,18 @@ def is_bad(reals: Any) -> Any:
     return (reals != reals) | (abs(reals) == math.inf)
 
 
+def _has_overflowed_upwards(operand: Operand) -> bool:
+    """Downwards it is mostly a mask: the lowest number, added to itself."""
+    return bool(operand.health & fmt.POS_INF) and any(taint.overflow for taint in operand.taints())
+
+
 class Judge:
     """Finds the flags and the taint of one output of one op. `values` may be None, as may those of the operands."""
 
     def __init__(self, arrays: Arrays, traits: Traits, operands: Sequence[Operand], output: Datum, values: Any) -> None:
         self.arrays, self.traits, self.operands, self.output, self.values = arrays, traits, operands, output, values
         self.flags = 0
-        self.exp_vanished = False
+        self.warning: str | None = None  # with a place for the source line
 
     def aligned(self, position: int) -> Any:
         """An operand's reals in the output's shape, or None."""
@@ -162,7 +168,8 @@ class Judge:
         elements = None if reals is None else (abs(reals) == math.inf) & ~is_bad(self.arrays.reals(self.values))
         if not overflow or (health if elements is None else not elements.any()):
             return None
-        self.exp_vanished = overflow.from_exp and not health
+        if overflow.from_exp and not health:
+            self.warning = "An exp overflowed, and the division at {} made 0 of it, as in a sigmoid spelled out."
         return None if overflow.from_exp else Spoilage(overflow.origin, self.output.reference, elements)
 
     def _inherited_spoilage(self) -> Spoilage | None:
@@ -182,6 +189,8 @@ class Judge:
         """Also sets `flags`. `claim` is for the output's own segment."""
         self._mark_what_was_passed_on(health)
         spoilage = (self._inherited_spoilage() or self._new_spoilage(health)) if self.output.layout.is_float else None
+        if self.traits.clamps and not health and any(map(_has_overflowed_upwards, self.operands)):
+            self.warning = "The op at {} clamped an overflow, so what follows is finite but may be wrong."
         if not health and not spoilage:
             return None
         carriers = [operand for operand in self.operands if operand.health and operand.passed_on]

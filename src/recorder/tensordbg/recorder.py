@@ -159,9 +159,8 @@ class Recorder:
                 taint = judge.taint(health, trace.claim(), site.key.phase == "backward")
         finally:
             trace.fill(datum, flags | judge.flags, encode_inputs(operands, more_inputs), summary, taint)
-        if judge.exp_vanished:
-            text = f"An exp overflowed, and the division at {site.source} made 0 of it, as in a sigmoid spelled out."
-            trace.note("warning", text, datum)
+        if judge.warning:
+            trace.note("warning", judge.warning.format(site.source), datum)
         if values is not None and taint and taint.computed and judge.flags & (fmt.MAKES_NAN | fmt.MAKES_INF):
             evidence.store_evidence(trace, site, judge)
             trace.flush()

@@ -27,4 +27,5 @@ def traits_of(primitive: str) -> Traits:
         is_power=primitive in ("pow", "integer_pow"),
         only_poles=primitive in _ONLY_POLES,
         is_exp=primitive in ("exp", "exp2", "expm1", "cosh", "sinh"),
+        clamps=primitive in ("clamp", "min"),
     )

@@ -40,8 +40,10 @@ def _expect(recorder: TorchRecorder, parcel: Parcel, written: Written) -> None:
         for storage_of, layout, offset, positions in views:
             if (storage := storage_of()) is not None:
                 for datum in (datums[position] for position in positions):
-                    place = (layout, offset) if len(positions) == 1 else (datum.layout, datum.offset)
-                    recorder.writers.set(storage, *place, datum)
+                    if len(positions) == 1:
+                        recorder.writers.set(storage, layout, offset, datum)
+                    else:
+                        recorder.writers.set(storage, datum.layout, datum.offset, datum)
 
     arrival = Arrival(arrive)
     for tensor, _ in written:

@@ -111,6 +111,7 @@ class Op:
             is_power=stem == "pow",
             only_poles=stem in _ONLY_POLES,
             is_exp=stem in _EXPONENTIALS,
+            clamps=stem in ("clamp", "clamp_max", "minimum", "hardtanh", "nan_to_num"),
         )
         self.in_place = written == {0}
         self.reads_target = self.in_place and bool(self.reads) and self.reads[0].written
