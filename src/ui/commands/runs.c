@@ -35,7 +35,7 @@ static void judge_run(struct td_dump *dump, const struct td_run *run, struct row
         row->bad += td_datum(dump, run->ids[i])->health == TD_BAD;
         worst = TD_MAX(worst, severity);
     }
-    row->health = words[worst];
+    row->health = run->count ? words[worst] : "";
     row->style = styles[worst];
 }
 
