@@ -150,7 +150,7 @@ class Contents(TorchCase):
 
     def test_a_failure_of_the_recorder_is_noted_and_spares_the_program(self):
         with mock.patch.dict(os.environ, TENSORDBG_TRACEBACKS=""), self.recording():
-            packed = torch.zeros(4, dtype=torch.uint8).view(torch.float4_e2m1fn_x2).clone()
+            too_many_axes = torch.zeros([1] * 65)
             train(around(torch.tanh), batches(1))
-        self.assertEqual(packed.shape, (4,))
-        self.assertIn("aten.clone could not be recorded", "".join(self.call(self.trace, "check", "problems", status=2)))
+        self.assertEqual(too_many_axes.dim(), 65)
+        self.assertIn("aten.zeros could not be recorded", "".join(self.call(self.trace, "check", "problems", status=2)))

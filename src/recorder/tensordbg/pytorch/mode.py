@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -23,8 +25,6 @@ _ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
 
 
 class RecordingMode(TorchDispatchMode):
-    supports_higher_order_operators = True
-
     def __init__(self, recorder: TorchRecorder) -> None:
         super().__init__()
         self.recorder = recorder
@@ -39,8 +39,6 @@ class RecordingMode(TorchDispatchMode):
         if op is None or types or not recorder.recording_ops:
             if not recorder.recording_ops:
                 return func(*args, **kwargs)
-            if not isinstance(func, torch._ops.OpOverload):
-                return self._record_opaque(func, args, kwargs)
             if subclasses := {kind.__name__ for kind in types if has_own_dispatch(kind)}:
                 # A DTensor's ops come back as those of its local tensors. A fake tensor has no values.
                 return func(*args, **kwargs) if subclasses <= {"FakeTensor", "FunctionalTensor"} else NotImplemented
@@ -104,12 +102,23 @@ class RecordingMode(TorchDispatchMode):
         finally:
             torch._C._pop_torch_dispatch_stack(None)
 
-    def _record_opaque(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """A higher-order op, such as cond or flex_attention, counts as one op."""
-        result = func(*args, **kwargs)
-        with self.recorder.guard(func.name()), unobserved():
-            record_opaque(self.recorder, f"higher_order.{func.name()}", args, result)
-        return result
+
+def wrap_higher_order_dispatch(dispatch: Callable[..., Any]) -> Callable[..., Any]:
+    """An op such as cond or flex_attention counts as one. It refuses any mode that has no rule in its own table."""
+
+    def dispatch_with_rule(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        operator.python_key_table.setdefault(RecordingMode, functools.partial(_record_higher_order, operator))
+        return dispatch(operator, *args, **kwargs)
+
+    return dispatch_with_rule
+
+
+def _record_higher_order(operator: Any, mode: RecordingMode, /, *args: Any, **kwargs: Any) -> Any:
+    result = operator(*args, **kwargs)
+    with mode.recorder.guard(operator.name()), unobserved():
+        if mode.recorder.recording_ops:
+            record_opaque(mode.recorder, f"higher_order.{operator.name()}", args, result)
+    return result
 
 
 # Set after the class is made, or PyTorch 2.8 would wrap it in Dynamo's guard, which costs a microsecond an op.

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 import torch.utils.data._utils.worker as worker
 from torch import Tensor
+from torch._ops import HigherOrderOperator
 from torch.distributions import Distribution
 
 from tensordbg.datum import Datum
@@ -22,7 +23,7 @@ from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
 from tensordbg.pytorch.device import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
-from tensordbg.pytorch.mode import RecordingMode
+from tensordbg.pytorch.mode import RecordingMode, wrap_higher_order_dispatch
 from tensordbg.pytorch.modules import Modules
 from tensordbg.pytorch.observe import Observer
 from tensordbg.pytorch.ops import Op
@@ -72,6 +73,7 @@ class TorchRecorder(Recorder):
         multiprocessing.util.register_after_fork(self, TorchRecorder._finish_with_child)
         if self.options.records_any_ops:
             self.patch(threading.Thread, "_bootstrap_inner", self._wrap_thread(threading.Thread._bootstrap_inner))  # type: ignore[attr-defined]
+            self.patch(HigherOrderOperator, "dispatch", wrap_higher_order_dispatch(HigherOrderOperator.dispatch))
             for check in "__init__", "_validate_sample":
                 self.patch(Distribution, check, self._wrap_validation(getattr(Distribution, check)))
             self.patch(torch, "compile", self._wrap_compile(torch.compile))

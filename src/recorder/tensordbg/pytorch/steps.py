@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
 FLUSH_NANOSECONDS = 200_000_000  # the most that a kill loses, and that --follow lags, while modules are called
-_is_compiling = torch.compiler.is_dynamo_compiling
+_is_compiling, _jit_tracing_state = torch.compiler.is_dynamo_compiling, torch._C._get_tracing_state
 
 
 def _is_within_another_step() -> bool:
@@ -67,7 +67,7 @@ class Steps:
         recorder = self.recorder
 
         def call_module(module: Module, /, *args: Any, **kwargs: Any) -> Any:
-            if _is_compiling():
+            if _is_compiling() or _jit_tracing_state():
                 return call(module, *args, **kwargs)
             thread = recorder.places.thread
             outer = thread.scope
