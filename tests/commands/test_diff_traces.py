@@ -126,6 +126,14 @@ class Traces(Case):
             suspect = self.diff(a, b, int(used))["suspect"]
             self.assertEqual(suspect and suspect["name"], "init/normal_:0" if used else None)
 
+    def test_weights_may_be_loaded_in_any_order(self):
+        def loaded(program, x, order):
+            weights = {seed: program.batch(seed, "setup/_to_copy", phase="setup") for seed in order}
+            return program.op("m/sub", lambda a, b: a - b, weights[1], weights[2], line=3)
+
+        diff = self.diff(self.record(loaded, order=(1, 2)), self.record(loaded, order=(2, 1)), 0)
+        self.assertEqual((diff["conclusion"], diff["compared"]), ("same", 5))
+
     def test_the_same_op_after_gradients_may_magnify_rounding(self):
         def magnified(program, x, factor):
             gradient = program.op("m/tanh", math.tanh, x, line=3)

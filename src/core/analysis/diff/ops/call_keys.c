@@ -1,6 +1,10 @@
 #include "core/analysis/diff/ops/call_keys.h"
 
+#include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
+#include "core/dump/provenance.h"
+
+#include <math.h>
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
@@ -72,4 +76,28 @@ bool td_is_copy(struct td_dump *dump, td_id id)
 {
     struct td_op op = td_op_describe(td_dump_format(dump)->ops, td_datum(dump, id)->series->op);
     return op.kind == TD_OP_CAST || op.flags & TD_OP_FORWARDS;
+}
+
+struct td_glimpse td_glimpse_of(struct td_dump *dump, td_id id)
+{
+    struct td_glimpse glimpse = { td_datum_known_stats(dump, id).size };
+    struct td_fingerprint print;
+    struct td_error ignored;
+    glimpse.known =
+        td_dump_format(dump)->has_journal && td_datum_fingerprint(dump, id, &print, &ignored) && print.sketch_size;
+    for (size_t i = 0; glimpse.known && i < print.sketch_size; i++)
+        glimpse.sketch[i % TD_GLIMPSE_BUCKETS] += print.sketch[i];
+    return glimpse;
+}
+
+float td_glimpse_distance(const struct td_glimpse *a, const struct td_glimpse *b)
+{
+    if (a->size != b->size || !a->known || !b->known)
+        return INFINITY;
+    float distance = 0, norm = 0;
+    for (size_t i = 0; i < TD_GLIMPSE_BUCKETS; i++) {
+        distance += (a->sketch[i] - b->sketch[i]) * (a->sketch[i] - b->sketch[i]);
+        norm += a->sketch[i] * a->sketch[i];
+    }
+    return distance == 0 ? 0 : isfinite(distance) ? sqrtf(distance / norm) : INFINITY;
 }

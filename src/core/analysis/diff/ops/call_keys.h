@@ -22,3 +22,16 @@ void td_call_keys_of(struct td_call_keys *cache, const struct td_timeline *timel
 void td_call_keys_free(struct td_call_keys *cache);
 /* Whether the op only copies its operand, perhaps to another dtype or device. */
 bool td_is_copy(struct td_dump *dump, td_id id);
+
+enum { TD_GLIMPSE_BUCKETS = 16 };
+
+/* Enough of a call's output to tell whether another's is close. */
+struct td_glimpse {
+    uint64_t size;
+    bool known;
+    float sketch[TD_GLIMPSE_BUCKETS];
+};
+
+struct td_glimpse td_glimpse_of(struct td_dump *dump, td_id id);
+/* About their relative L2 error; infinite if they cannot be compared. */
+float td_glimpse_distance(const struct td_glimpse *a, const struct td_glimpse *b);

@@ -1,5 +1,5 @@
-/* Pairing the ops of two programs that have no graph, by aligning their sequences of call sites as a diff aligns
- * lines. So an op that only one side ran shifts nothing. */
+/* Pairing the ops of two programs that have no graph, by their call sites. An op that only one side ran shifts
+ * nothing. */
 #pragma once
 
 #include "core/analysis/diff/pairing.h"

@@ -2,6 +2,7 @@
 
 #include "core/analysis/diff/ops/call_keys.h"
 #include "core/base/job.h"
+#include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
 #include "core/dump/provenance.h"
 
@@ -70,6 +71,13 @@ static bool numbers_differ(const struct td_provenance made[2], double roundoff, 
     }
 }
 
+/* Such as the ones that many weights start as, which may have been paired in any way. */
+static bool are_equal_constants(const struct td_pair_graph *graph, td_id own, td_id other)
+{
+    struct td_stats a = td_datum_known_stats(graph->dumps[0], own), b = td_datum_known_stats(graph->dumps[1], other);
+    return td_stats_have_range(&a) && td_stats_have_range(&b) && a.min == a.max && a.min == b.min && a.max == b.max;
+}
+
 static bool writers_differ(const struct td_pair_graph *graph, const struct td_provenance made[2], struct td_fork *fork)
 {
     struct td_provenance scratch = { 0 };
@@ -80,7 +88,8 @@ static bool writers_differ(const struct td_pair_graph *graph, const struct td_pr
             break;
         td_id own = writer_of(graph->dumps[0], a->id, &scratch), other = writer_of(graph->dumps[1], b->id, &scratch);
         const struct td_pair *pair = td_pair_of(graph, 0, own);
-        differ = own != TD_NO_ID && other != TD_NO_ID && (!pair || pair->b != other);
+        differ = own != TD_NO_ID && other != TD_NO_ID && (!pair || pair->b != other) &&
+                 !are_equal_constants(graph, own, other);
         *fork = (struct td_fork){ TD_FORK_OPERAND,
                                   { fork->ops[0], fork->ops[1] },
                                   .operand = a->operand,

@@ -3,4 +3,5 @@ core_sources += files(
   'call_keys.c',
   'call_sites.c',
   'forks.c',
+  'sequence.c',
 )
