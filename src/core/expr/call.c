@@ -44,7 +44,7 @@ static struct td_tensor *run_conversion(struct expr_call *call)
     return expr_cast(call->ev, call->tensor, expr_dtype_named(call->function->name));
 }
 
-/* Offers every name to `suggestion` on the way. */
+/* Offers every name to `suggestion`, if given, on the way. */
 static bool look_up(const char *name, struct expr_function *function, struct td_suggestion *suggestion)
 {
     for (size_t i = 0; i < TD_COUNT(tables); i++)
@@ -52,13 +52,15 @@ static bool look_up(const char *name, struct expr_function *function, struct td_
             *function = *row;
             if (td_equal(row->name, name))
                 return true;
-            td_suggestion_offer(suggestion, row->name);
+            if (suggestion)
+                td_suggestion_offer(suggestion, row->name);
         }
     for (const struct expr_operation *row = expr_operations; row->name; row++) {
         *function = (struct expr_function){ row->name, row->operands == 1 ? "x" : "x1 x2", run_operation };
         if (td_equal(row->name, name))
             return true;
-        td_suggestion_offer(suggestion, row->name);
+        if (suggestion)
+            td_suggestion_offer(suggestion, row->name);
     }
     return false;
 }
@@ -89,8 +91,9 @@ bool expr_find_function(const char *name, enum expr_spelling spelling, struct ex
     }
     if (spelling == EXPR_AS_BUILTIN)
         return find_builtin(name, function, err);
-    if (look_up(usual_name(name), function, &suggestion))
+    if (look_up(usual_name(name), function, NULL))
         return true;
+    look_up(name, function, &suggestion);
     const char *prefix = spelling == EXPR_AS_METHOD ? "." : "np.";
     td_error_set(err, TD_FAILED, "no %s %s%s", spelling == EXPR_AS_METHOD ? "method" : "function", prefix, name);
     if (suggestion.best)

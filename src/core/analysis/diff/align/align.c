@@ -162,18 +162,11 @@ static void describe_candidate(const struct pass *pass, size_t index)
 static void fit_match(const struct pass *pass, size_t index)
 {
     const struct aligner *aligner = pass->aligner;
-    struct match *match = &aligner->matches.items[aligner->fitted + index];
+    struct match *match = &aligner->matches.items[index];
     const struct td_entry *dims = aligner->candidates[0][match->members[0]].dims;
     bool plain = dims == aligner->candidates[1][match->members[1]].dims && dims->length <= sizeof(uint64_t);
-    if (!plain)
+    if (!plain && !match->has_fit)
         match->fit = align_fit(aligner, match, NULL);
-}
-
-static bool fit_new_matches(struct aligner *aligner)
-{
-    bool ok = run_pass((struct pass){ aligner, aligner->matches.count - aligner->fitted, fit_match });
-    aligner->fitted = aligner->matches.count;
-    return ok;
 }
 
 /* Links by name become matches where a transform could serve them. */
@@ -226,7 +219,7 @@ static bool run_stages(struct aligner *aligner)
         align_as_siblings(aligner);
         align_gaps(aligner);
     }
-    if (!fit_new_matches(aligner))
+    if (!run_pass((struct pass){ aligner, aligner->matches.count, fit_match }))
         return false;
     align_check_patterns(aligner);
     return td_job_poll(aligner->err);

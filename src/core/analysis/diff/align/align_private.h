@@ -6,6 +6,8 @@
 #include "core/analysis/diff/families.h"
 #include "core/analysis/diff/pairing.h"
 
+#include <pthread.h>
+
 /* Beyond this misfit, two tensors have nothing to do with each other. */
 #define STRANGER_MISFIT 0.7
 
@@ -22,6 +24,7 @@ struct match {
     struct td_part parts[2];
     enum td_basis basis;
     struct td_fit fit;
+    bool has_fit;
 };
 
 struct aligner {
@@ -30,7 +33,7 @@ struct aligner {
     uint32_t counts[2];
     struct td_families families[2];
     TD_LIST(struct match) matches;
-    size_t fitted; /* the matches before this have their fit */
+
     struct td_map shapes, parts_taken;
     pthread_mutex_t lock; /* of `shapes` */
     struct td_error *err;

@@ -68,13 +68,31 @@ static bool is_unique(const struct aligner *aligner, const struct bucket *bucket
     return !candidate->key.constant && candidate->count >= FEWEST_TELLING_VALUES;
 }
 
+/* Most copies are matrices. Where the first slice of one along `axis` is just one edge of the other, that tells
+ * whether they are transposed, and they need not be read again for that. */
+static void fit_by_edge(const struct aligner *aligner, struct match *match, int side, size_t axis, uint64_t slice_key)
+{
+    const struct candidate *own = &aligner->candidates[side][match->members[side]];
+    const uint64_t *edges = aligner->candidates[!side][match->members[!side]].key.edges;
+    if (own->dims->length != 2 * sizeof(uint64_t) || !slice_key || (edges[0] == slice_key) == (edges[1] == slice_key))
+        return;
+    struct td_shape shapes[] = { align_shape(aligner, 0, match->members[0], match->parts[0]),
+                                 align_shape(aligner, 1, match->members[1], match->parts[1]) };
+    if (edges[axis] != slice_key)
+        match->fit.order = (struct td_axis_order){ .side = 1, .rank = 2, .axes = { 1, 0 } };
+    match->has_fit = td_order_suits(shapes, match->fit.order);
+}
+
 void align_unique_values(struct aligner *aligner)
 {
     struct index index = index_free_members(aligner, false);
     for (size_t i = 0; i < index.buckets.count; i++) {
         const struct bucket *bucket = &index.buckets.items[i];
-        if (is_unique(aligner, bucket, 0) && is_unique(aligner, bucket, 1))
-            align_add(aligner, (struct match){ { bucket->firsts[0], bucket->firsts[1] }, .basis = TD_BY_VALUES });
+        if (!is_unique(aligner, bucket, 0) || !is_unique(aligner, bucket, 1))
+            continue;
+        struct match match = { { bucket->firsts[0], bucket->firsts[1] }, .basis = TD_BY_VALUES };
+        fit_by_edge(aligner, &match, 0, 0, aligner->candidates[0][match.members[0]].key.edges[0]);
+        align_add(aligner, match);
     }
     free_index(&index);
 }
@@ -213,6 +231,7 @@ static bool match_part(struct fused *fused, uint32_t start, uint32_t end, bool c
     match.members[side] = fused->member;
     match.members[!side] = bucket->firsts[!side];
     match.parts[side] = (struct td_part){ fused->axis, start, end };
+    fit_by_edge(aligner, &match, side, fused->axis, fused->sums[start + 1] - fused->sums[start]);
     align_add(aligner, match);
     return true;
 }

@@ -107,6 +107,7 @@ static bool imply(const struct group *group, uint32_t member, struct match *out)
     uint32_t family = kin_of(aligner, &group->model, 1)->family;
     *out = group->model;
     out->members[0] = member;
+    out->has_fit = false;
     out->members[1] =
         group->layers == SAME_ORDINALS ? td_family_member(&aligner->families[1], family, kin->ordinal)
         : group->layers == SHIFTED_NUMBERS

@@ -13,7 +13,7 @@ struct hashing {
 };
 
 struct key_part {
-    uint64_t sum;
+    uint64_t sum, edges[2];
     uint32_t ones, zeros; /* the bits that any hash has, and that any lacks */
 };
 
@@ -59,16 +59,30 @@ static void merge_parts(void *into, const void *from)
 {
     struct key_part *total = into;
     const struct key_part *part = from;
-    *total = (struct key_part){ total->sum + part->sum, total->ones | part->ones, total->zeros | part->zeros };
+    *total = (struct key_part){ total->sum + part->sum,
+                                { total->edges[0] + part->edges[0], total->edges[1] + part->edges[1] },
+                                total->ones | part->ones,
+                                total->zeros | part->zeros };
+}
+
+static void add_edges(uint64_t columns, const uint32_t *hashes, uint64_t first, size_t count, uint64_t edges[2])
+{
+    for (size_t i = 0; i < count && first + i < columns; i++)
+        edges[0] += widen_hash(hashes[i]);
+    for (uint64_t i = (columns - first % columns) % columns; i < count; i += columns)
+        edges[1] += widen_hash(hashes[i]);
 }
 
 static bool hash_chunk(struct td_chunk *chunk, struct td_error *err)
 {
+    const struct hashing *how = chunk->context;
     struct key_part part = { 0 };
     for (size_t done = 0; done < chunk->count; done += TD_BLOCK) {
         uint32_t hashes[TD_BLOCK];
         size_t count = TD_MIN(TD_BLOCK, chunk->count - done);
-        hash_block(chunk->context, chunk, done, count, hashes);
+        hash_block(how, chunk, done, count, hashes);
+        if (how->tensor->shape.rank == 2)
+            add_edges(how->tensor->shape.dims[1], hashes, chunk->first + done, count, part.edges);
         for (size_t i = 0; i < count; i++) {
             part.sum += widen_hash(hashes[i]);
             part.ones |= hashes[i];
@@ -91,7 +105,9 @@ bool td_value_key(const struct td_tensor *tensor, enum td_rounding rounding, str
                                   .merge = merge_parts,
                                   .total = &total };
     bool ok = td_for_each_chunk(&pass, err);
-    *key = (struct td_value_key){ total.sum, !(total.ones & total.zeros) };
+    *key = (struct td_value_key){ total.sum, .constant = !(total.ones & total.zeros) };
+    if (tensor->shape.rank == 2 && td_tensor_is_row_major(tensor) && td_shape_equal(&tensor->shape, &stored->shape))
+        memcpy(key->edges, total.edges, sizeof key->edges);
     td_tensor_unref(stored);
     return ok;
 }

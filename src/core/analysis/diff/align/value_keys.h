@@ -9,7 +9,8 @@ enum td_rounding { TD_TO_BFLOAT16, TD_TO_FLOAT16, TD_ROUNDINGS };
 
 struct td_value_key {
     uint64_t sum;
-    bool constant; /* all the values round alike */
+    uint64_t edges[2]; /* of a matrix stored row by row: the keys of its first row and its first column; else 0 */
+    bool constant;     /* all the values round alike */
 };
 
 bool td_value_key(const struct td_tensor *tensor, enum td_rounding rounding, struct td_value_key *key,
