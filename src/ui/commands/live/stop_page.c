@@ -25,7 +25,9 @@ bool td_drive_job(struct td_call *call, struct td_goal goal, struct td_stop_page
         goal.process = run.count ? td_datum_address(call->dump, run.ids[0]).process : NULL;
         td_timeline_unref(run.timeline);
     }
-    if (!td_session_resume(context->session, goal, call->err))
+    /* A script cannot know that the job has ended, so it gets that as the stop. */
+    if (!td_session_resume(context->session, goal, call->err) &&
+        (context->layout.screen || td_session_status(context->session).state != TD_JOB_ENDED))
         return false;
     if (!context->layout.screen || call->answer->redirect)
         return td_session_wait(context->session, call->err) && td_stop_page_fill(call, page);
