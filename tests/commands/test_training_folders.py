@@ -45,6 +45,7 @@ class Ranks(Case):
         self.assertEqual(self.answer(by_rank, "pt step_9/loss --rank 2")["values"], [209])
         self.assertEqual(self.answer(by_rank, "pt rank1/step_9/loss")["values"], [109])
         self.assertEqual(self.answer(by_step, "pt rank2/loss --run 1")["values"], [209])
+        self.assertEqual(self.answer(by_step, "eval `rank2/loss` - `rank1/loss`")["values"], [100])
         self.assert_refused(by_rank, "pt step_7/loss", "no tensor")
 
     def test_other_parts_of_the_path_stay_in_the_names(self):
@@ -101,6 +102,11 @@ class Shards(Case):
         self.assertEqual(names(self.answer(self.whole, "lt")["tensors"]), ["model/embed", "model/mlp"])
         self.assertEqual([each["values"] for each in self.answers(self.whole, "pt mlp", "pt model/mlp")], [[7], [7]])
 
+    def test_a_model_in_one_file_pairs_with_its_shards(self):
+        for one, other in (self.whole, self.sharded), (self.sharded, self.whole):
+            answer = self.answer(one, f"diff {other}")
+            self.assertEqual((answer["compared"], answer["different"]), (2, 0))
+
 
 class SavedAgain(Case):
     def watch(self, path):
@@ -115,6 +121,15 @@ class SavedAgain(Case):
         self.assertEqual(self.ask(process, "pt b")["values"], ["nan"])
         verdict = self.ask(process, "check")
         self.assertEqual([verdict[key] for key in ("status", "tensors", "damaged")], [1, 2, 0])
+
+    def test_following_waits_for_a_bad_save(self):
+        path = write_files(self.fresh(), {"latest.pt": torch_file({"a": tensor([1])})}) / "latest.pt"
+        process = self.start(path, flags=["--json", "--follow"])
+        self.assertEqual(self.ask(process, "pt a")["values"], [1])
+        process.stdin.write(b"check\n")
+        process.stdin.flush()
+        path.write_bytes(torch_file({"a": tensor([NAN])}))
+        self.assertEqual(json.loads(self.finish(process, 1)[0])["first"]["name"], "a")
 
     def test_damage_goes_once_the_file_is_whole(self):
         folder = write_files(self.fresh(), {"a.npy": npy([1, 2])[:-1], "b.pt": b"", "c.npy": npy([NAN])})

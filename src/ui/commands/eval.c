@@ -80,9 +80,13 @@ static bool find_datum(const struct td_run *run, const char *name, td_id *id, st
     if (bracket && (!td_parse_unsigned(bracket + 1, strlen(bracket) - 2, &number) || number > UINT32_MAX))
         return td_fail(err, "inside backquotes, %s must be a dump number; put a slice after them", bracket);
     char *bare = td_strndup(name, bracket ? (size_t)(bracket - name) : strlen(name));
-    const struct td_series *series = td_find_series(run->timeline, bare, NULL, err);
+    struct td_run holder = *run;
+    td_timeline_ref(holder.timeline);
+    const struct td_series *series = td_find_series_and_run(&holder, bare, NULL, err);
+    bool found = series && td_pick_dump(&holder, series, bracket ? (int64_t)number : TD_ANY_NUMBER, id, err);
+    td_timeline_unref(holder.timeline);
     free(bare);
-    return series && td_pick_dump(run, series, bracket ? (int64_t)number : TD_ANY_NUMBER, id, err);
+    return found;
 }
 
 static struct td_tensor *resolve(void *context, const char *text, struct td_error *err)
