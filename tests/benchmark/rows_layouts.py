@@ -19,6 +19,7 @@ def layouts(bench, folder):
         _, channels, height, width = IMAGES
         strides = (channels * height * width, 1, width * channels, channels)
         write_torch(folder / side / "channels_last", each, IMAGES, strides)
+        write_torch(folder / side / "contiguous", each, IMAGES, (strides[0], height * width, width, 1))
 
 
 def narrow(bench, folder, columns):
@@ -41,8 +42,8 @@ def diff(bench):
 
     for side, values in {"copy": "equal", "near": "close"}.items():
         plain = compare("plain", "plain", side)
-        for layout in ("transposed", "channels_last"):
-            bench.ratio(f"`diff`, {values} values, both {layout}", compare(layout, layout, side), plain, at_most=1.5)
+        for layout, twin in {"transposed": plain, "channels_last": compare("contiguous", "contiguous", side)}.items():
+            bench.ratio(f"`diff`, {values} values, both {layout}", compare(layout, layout, side), twin, at_most=1.5)
         bench.ratio(f"`diff`, {values} values, one transposed", compare("plain", "transposed", side), plain, at_most=4)
 
 

@@ -9,6 +9,7 @@ from rows_layouts import deflated
 from screen import END, HOME, PAGE_DOWN, Screen
 
 FRAME = 0.016
+CTRL_U = b"\x15"
 
 
 def time_to_first_tensors(bench, dump):
@@ -53,16 +54,16 @@ def long_list(bench):
 
 @row
 def slow_source(bench):
-    """A letter typed after each move shows whether the screen's thread is free while the values are fetched."""
+    """Letters typed after each move show whether the screen's thread is free while the values are fetched."""
     with Screen(bench, bench.data(deflated) / "fortran.npz") as screen:
         screen.until(b"Health")
         times = []
         for keys in [b"", b"pt -a w\r", END, HOME, *[PAGE_DOWN] * 4]:
-            screen.time(keys + b"#", b"#")
-            for _ in range(20):
-                times.append(screen.time(b"\x7f", b"\b") + screen.time(b"#", b"#"))
+            times.append(screen.time(keys + b"#", b"#"))
+            for letter in (b"&", b"#") * 15:
+                times.append(screen.time(letter, letter))
                 time.sleep(0.01)
-            screen.time(b"\x7f")
+            screen.time(CTRL_U)
             screen.settle(0.3)
         bench.within("the slowest key while a deflated Fortran array is read", max(times), FRAME)
 

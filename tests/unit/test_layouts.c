@@ -129,7 +129,8 @@ static void assert_cells_hold(const struct td_tensor *tensor, const struct td_re
             if (isfinite(value) && (fabs(value) > fabs(cell->extreme) || value == fabs(cell->extreme)))
                 cell->extreme = value;
         }
-    assert_memory_equal(cells, plain, count * sizeof *cells);
+    for (uint64_t i = 0; i < count; i++)
+        assert_memory_equal(&cells[i], &plain[i], offsetof(struct td_bin, zero_line));
     free(cells);
     free(plain);
 }

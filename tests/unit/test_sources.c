@@ -1,5 +1,6 @@
 /* Sources that decode blocks, and tensors made of pieces. Every element holds its own row-major position. */
 #include "core/base/job.h"
+#include "core/io/decoded_bytes.h"
 #include "core/tensor/blocks.h"
 #include "core/tensor/pieces.h"
 #include "support/samples.h"
@@ -45,6 +46,36 @@ static void blocks_are_decoded_from_any_position_until_the_file_ends(void **stat
     assert_false(source->read(source, tensor->count - 1, 2, (int64_t[2]){ 0 }, &err));
     assert_contains(err.message, "weights: cut short");
     td_tensor_unref(tensor);
+    td_bytes_unref(bytes);
+}
+
+static bool decode_own_number(struct td_decoded_bytes *bytes, uint64_t block, uint8_t *out, struct td_error *error)
+{
+    memset(out, (uint8_t)block, TD_DECODED_BLOCK);
+    return true;
+}
+
+static void release_nothing(struct td_decoded_bytes *bytes)
+{
+}
+
+static void a_screenful_from_all_over_a_stream_is_read_again_without_decoding(void **state)
+{
+    static const struct td_decoder decoder = { decode_own_number, release_nothing, TD_MOST_KEPT_BLOCKS };
+    struct td_bytes *bytes =
+        td_decoded_bytes_init(td_malloc(sizeof(struct td_decoded_bytes)), &decoder, "stream", 1ULL << 30);
+    uint8_t byte;
+    for (uint64_t screen = 0; screen < 10; screen++) /* so that older reads are forgotten on the way */
+        for (int again = 0; again < 2; again++) {
+            td_set_nonblocking_reads(again);
+            for (uint64_t block = 0; block < 1000; block++) {
+                assert_ok(td_bytes_read(bytes, block * TD_DECODED_BLOCK + screen, &byte, 1, &err), &err);
+                assert_int_equal(byte, (uint8_t)block);
+            }
+        }
+    assert_false(td_bytes_read(bytes, 0, &byte, 1, &err));
+    assert_int_equal(err.kind, TD_NOT_READY);
+    td_set_nonblocking_reads(false);
     td_bytes_unref(bytes);
 }
 
@@ -227,6 +258,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_are_decoded_from_any_position_until_the_file_ends),
+        cmocka_unit_test(a_screenful_from_all_over_a_stream_is_read_again_without_decoding),
         cmocka_unit_test(boxes_and_chunks_of_any_size_are_put_together),
         cmocka_unit_test(a_piece_is_opened_once_and_only_when_it_is_read),
         cmocka_unit_test(a_pass_in_any_order_opens_each_stream_once_and_meets_each_element_once),

@@ -126,6 +126,8 @@ static bool sort_by_statistic(struct td_call *call, struct td_tensor_list *list)
     free(ids->items);
     free(keys);
     *ids = (td_ids){ order, ids->count, ids->count };
+    if (ids->count && !call->args[GO_TO].text)
+        call->answer->subject = *order; /* so that the screen shows the top of the ranking */
     return td_job_poll(call->err);
 }
 

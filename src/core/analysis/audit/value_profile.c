@@ -220,7 +220,7 @@ static void sum_up(const struct plan *plan, struct td_value_profile *out)
 bool td_profile_values(const struct td_tensor *tensor, const struct td_dtype *cast, struct td_value_profile *out,
                        struct td_error *err)
 {
-    size_t order[TD_MAX_RANK], axes[2];
+    size_t order[TD_MAX_RANK], axes[2] = { 0 };
     uint64_t steps[TD_MAX_RANK], count = tensor->count;
     td_tensor_storage_order(tensor, order);
     struct plan plan = { td_tensor_transpose(tensor, order), count };
