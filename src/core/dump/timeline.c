@@ -73,8 +73,12 @@ struct td_span_ids td_timeline_dumps(const struct td_timeline *timeline, const s
     const uint32_t *found = guess < ids->count && ids->items[guess] == series->id
                                 ? &ids->items[guess]
                                 : bsearch(&series->id, ids->items, ids->count, sizeof *ids->items, compare_ids);
-    const uint32_t *start = found ? timeline->series_starts + (found - ids->items) : NULL;
-    return start ? (struct td_span_ids){ timeline->by_series + *start, start[1] - *start } : (struct td_span_ids){ 0 };
+    if (!found)
+        return (struct td_span_ids){ 0 };
+    size_t at = found - ids->items;
+    const uint32_t *starts = timeline->series_starts;
+    return starts ? (struct td_span_ids){ timeline->by_series + starts[at], starts[at + 1] - starts[at] }
+                  : (struct td_span_ids){ timeline->by_series + at, 1 };
 }
 
 static bool is_before_run(const struct td_timeline *timeline, td_id id, uint64_t run)

@@ -24,10 +24,10 @@ struct td_timeline {
     uint32_t first_run, run_count;
     uint32_t finished_runs; /* how many of them the writer is known to be done with */
     uint32_t count;
-    td_id *by_time, *by_series, *by_run;     /* the last two are by time within each series or run */
-    uint32_t *run_starts;                    /* run_count + 1 positions in by_run */
-    td_ids series;                           /* the ids of those that have a datum here, rising */
-    uint32_t *series_starts;                 /* where each of these starts in by_series, and then the end */
+    td_id *by_time, *by_series, *by_run; /* the last two are by time within each series or run */
+    uint32_t *run_starts;                /* run_count + 1 positions in by_run */
+    td_ids series;                       /* the ids of those that have a datum here, rising */
+    uint32_t *series_starts;             /* where each starts in by_series, and the end; NULL if each has one datum */
     TD_LIST(const struct td_graph *) graphs; /* by the id of their place; NULL where one is missing */
     td_facts facts;
 };

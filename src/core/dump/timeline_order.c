@@ -42,7 +42,9 @@ static int by_value(uint32_t a, uint32_t b, const void *unused)
 /* Leaves the counters at zero. */
 static void group_by_series(struct td_timeline *timeline, uint32_t *counters, const uint32_t *series_ids)
 {
-    const td_ids *series = &timeline->series;
+    td_ids *series = &timeline->series;
+    series->capacity = TD_MAX(series->count, 1);
+    series->items = td_realloc(series->items, series->capacity, sizeof *series->items);
     td_sort(series->items, series->count, by_value, NULL, false);
     uint32_t *starts = timeline->series_starts = td_calloc(series->count + 1, sizeof *starts);
     for (size_t i = 0; i < series->count; i++) {
@@ -54,6 +56,10 @@ static void group_by_series(struct td_timeline *timeline, uint32_t *counters, co
         timeline->by_series[counters[series_ids[i]]++] = timeline->by_time[i];
     for (size_t i = 0; i < series->count; i++)
         counters[series->items[i]] = 0;
+    if (series->count == timeline->count) {
+        free(timeline->series_starts);
+        timeline->series_starts = NULL;
+    }
 }
 
 /* `run_starts` comes with the count of run k at k + 1. */

@@ -101,16 +101,21 @@ static void add_unmatched(RichTextLines *text, const struct td_answer *answer, c
 
 static void add_drift(RichTextLines *text, const struct td_drift *drift)
 {
-    char *command = td_sprintf("diff --from %" PRIu32 " --from-rank %" PRIu32 " --run %" PRIu32 " --rank %" PRIu32,
-                               drift->run, drift->reference, drift->run, *drift->ranks.items);
+    struct td_buffer command = { 0 };
+    char *only = td_sprintf("^\\Q%s\\E$", drift->name);
+    td_buffer_printf(&command,
+                     "diff --from %" PRIu32 " --from-rank %" PRIu32 " --run %" PRIu32 " --rank %" PRIu32 " --include ",
+                     drift->run, drift->reference, drift->run, *drift->ranks.items);
+    td_quote(&command, only);
     rich_text_printf(text, TD_WARNING | TD_BOLD, "Warning: replicated tensors drift apart from step %" PRIu32 ":",
                      drift->run);
     struct td_line *line = add_ranks(text, &drift->ranks);
     td_line_printf(line, TD_PLAIN, "%s from rank %" PRIu32 " first in ", drift->ranks.count == 1 ? "differs" : "differ",
                    drift->reference);
-    td_line_link(line, TD_PLAIN, drift->name, command);
+    td_line_link(line, TD_PLAIN, drift->name, command.data);
     rich_text_line(text);
-    free(command);
+    td_buffer_free(&command);
+    free(only);
 }
 
 static void add_failures(RichTextLines *text, const struct td_ranks_result *result)
