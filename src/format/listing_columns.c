@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { LEAST_NAME_WIDTH = 18, NARROW = 46, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
+enum { LEAST_NAME_WIDTH = 18, TREE_MARGIN = 6, NARROW = 46, ROWS_MEASURED = 1024, WIDEST_OP = 18, NOT_SORTABLE = -1 };
 
 static const struct {
     const char *head;
@@ -279,9 +279,10 @@ void td_listing_choose_columns(struct listing_text *self)
         size_t width = column == OP ? TD_MIN(TD_MAX(ops, strlen("Op ^")), TD_MIN(8 + extra, WIDEST_OP))
                                     : columns[column].width + (column == SHAPE ? TD_MIN(extra, 8) : 0);
         width = column == PLACE ? TD_MIN(places, 14 + extra) : width;
-        size_t needed = width + 1 + (column == HEALTH), kept = TD_MIN(names, !i      ? LEAST_NAME_WIDTH / 2
-                                                                             : i < 4 ? LEAST_NAME_WIDTH
-                                                                                     : names);
+        size_t needed = width + 1 + (column == HEALTH),
+               kept = TD_MIN(names, !i      ? LEAST_NAME_WIDTH / 2
+                                    : i < 4 ? LEAST_NAME_WIDTH + (self->fold ? TREE_MARGIN : 0)
+                                            : names);
         bool applies = column == OP ? ops > 0 : !listing->graph && (column != TIME || format->has_clock);
         self->widths[column] = applies && room >= needed + kept ? width : 0;
         room -= self->widths[column] ? needed : 0;

@@ -112,7 +112,7 @@ static void add_cells(const struct map_text *self, const struct td_peak *peaks, 
         for (size_t i = self->cell_width > 2; i < self->cell_width; i++)
             td_buffer_puts(&marks, mark);
         td_line_link(line, style | TD_UNDECORATED, marks.data, "press open");
-        td_line_put(line, TD_PLAIN, self->cell_width > 2 ? " " : "");
+        td_line_put(line, TD_PLAIN, self->cell_width > 2 && column + 1 < range_of(self)->columns ? " " : "");
         TD_PUSH(line->cells,
                 (struct td_cell){ begin, begin + marks.length, td_overview_column_start(range_of(self), column) });
     }
@@ -139,6 +139,10 @@ static void add_note(const struct map_text *self, const struct td_peak *peaks, s
     td_line_printf(line, alarm_style(flags), "  %s %s %s%s%" PRIu64, what, range->across_ranks ? "on" : "from",
                    roomy || bad ? td_job_map_unit(self->map) : "", roomy || bad ? " " : "",
                    td_job_map_label(self->map, peak->at));
+    bool more = false; /* or the lowest rank would seem to be at fault */
+    while (range->across_ranks && ++peak < peaks + range->columns)
+        more |= (peak->flags & noted) != 0;
+    td_line_put(line, alarm_style(flags), more ? ",..." : "");
 }
 
 static bool is_open(const struct map_text *self, size_t index)
