@@ -127,6 +127,19 @@ class Blame(Case):
         self.assertIn("masked whole", why["evidence"]["cause"])
         self.assertRegex(self.text(self.trace, "why"), "Mask +attention/full:0")
 
+    def test_a_softmax_that_is_given_inf_does_not_lead_to_a_minus_inf_beside_it(self):
+        job = self.job
+        bias, overflow = job.op("a/log", [0.0, -inf, 0.0]), job.op("b/mm", [2.0, 1.0, inf])
+        scores = job.op("c/mul", [1.0, -inf, inf], job.op("c/add", [2.0, -inf, inf], overflow, bias), 0.5)
+        job.ruin(job.made("c/_softmax", [nan] * 3, scores, at=[1.0]))
+        self.assertEqual(self.why()["origin"]["name"], "b/mm:0")
+
+    def test_an_infinity_may_change_its_sign_on_the_way(self):
+        job = self.job
+        both = job.op("b/cat", [-inf, inf], job.op("a/log", [-inf]), job.op("a/exp", [inf]))
+        job.ruin(job.op("c/_softmax", [nan, nan], job.op("c/mul", [inf, -inf], both, -1.0)))
+        self.assertEqual(self.why()["origin"]["name"], "a/log:0")
+
     def test_a_mask_is_named_only_where_no_computed_infinity_reaches_the_harm(self):
         mask = self.job.made("a/full", [-inf], -inf, flags=CONSTANT)
         self.job.ruin(self.job.op("c/add", [-inf], mask, self.job.op("b/log", [-inf])), values=[-inf])

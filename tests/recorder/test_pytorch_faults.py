@@ -38,6 +38,17 @@ class Faults(TorchCase):
         self.assertEqual([value == "nan" for value in values], [4 <= i < 8 for i in range(24)])
         self.assertEqual(self.answer(self.trace, "run 2", "pt 1/sum:0")["values"][1], 0)
 
+    def test_an_op_that_makes_infinities_beside_a_masks_is_the_origin(self):
+        def sample(x):
+            masked = x + torch.tensor([0.0, 1, 1, 1]).log()
+            cooled = masked / 0.0  # FAULT
+            return cooled.softmax(-1)
+
+        with self.recording():
+            Apply(sample)(torch.ones(4))
+        why = self.assert_blames("division by zero", op="aten.div")
+        self.assertEqual((why["evidence"]["index"], why["evidence"]["inputs"]), ([1], [1, 0]))
+
     def test_a_tensor_too_large_to_store_still_gives_its_element(self):
         x = torch.ones(1200, 1000)
         x[700, 300] = -2

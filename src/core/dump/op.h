@@ -66,9 +66,10 @@ enum td_op_kind {
     TD_OP_GATHER_OR_NAN, /* gives NaN for an index that is out of range */
     TD_OP_REDUCE_MAX,
     TD_OP_MEAN,
-    TD_OP_VARIANCE,   /* or its root */
-    TD_OP_LABEL_LOSS, /* the mean over the labels that are not ignored */
-    TD_OP_SOFTMAX,    /* or its log */
+    TD_OP_VARIANCE,       /* or its root */
+    TD_OP_LABEL_LOSS,     /* the mean over the labels that are not ignored */
+    TD_OP_ALIGNMENT_LOSS, /* infinite where a target cannot be aligned with its input */
+    TD_OP_SOFTMAX,        /* or its log */
 };
 
 enum td_op_flag {
@@ -82,6 +83,7 @@ enum td_op_flag {
     TD_OP_ARGUMENT = 1 << 7,       /* may stand for an argument of a function, which the dump does not record */
     TD_OP_OPAQUE = 1 << 8,         /* where it is not recorded, its values may come from another graph */
     TD_OP_HANDLE = 1 << 9,         /* may stand for a variable that lies outside its graph */
+    TD_OP_KEEPS_SIGNS = 1 << 10,   /* it moves, picks or sums values, so an infinity that it passes on keeps its sign */
 };
 
 struct td_op {

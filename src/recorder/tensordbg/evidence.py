@@ -58,6 +58,8 @@ def add_element(trace: Trace, datum: Datum, flat: int, output: float, inputs: Se
 
 
 def _first_made(judge: Judge, reals: Any) -> int | None:
+    if judge.own_infinities is not None and not judge.flags & fmt.MAKES_NAN:
+        return judge.arrays.first_true(judge.own_infinities)
     return judge.arrays.first_true(reals != reals if judge.flags & fmt.MAKES_NAN else abs(reals) == math.inf)
 
 

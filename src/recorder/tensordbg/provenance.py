@@ -119,6 +119,7 @@ class Judge:
         self.arrays, self.traits, self.operands, self.output, self.values = arrays, traits, operands, output, values
         self.flags = 0
         self.warning: str | None = None  # with a place for the source line
+        self.own_infinities: Any = None  # where it made some, beside others that it passed on
 
     def aligned(self, position: int) -> Any:
         """An operand's reals in the output's shape, or None."""
@@ -142,6 +143,23 @@ class Judge:
                 reached = is_bad(reals) & is_bad(self.arrays.reals(self.values))
                 chosen = self._chosen(position)
                 operand.passed_on = bool((reached if chosen is None else reached & chosen).any())
+
+    def _find_own_infinities(self, health: int, carriers: Sequence[Operand]) -> int:
+        """Returns their bits. It looks only for a sign that no input has, so that adding a mask costs nothing."""
+        given = 0
+        for operand in carriers:
+            given |= operand.health & INF
+        if not given or not health & INF & ~given or not self.traits.elementwise or self.values is None:
+            return 0
+        own = abs(self.arrays.reals(self.values)) == math.inf
+        for position, operand in enumerate(self.operands):
+            reals = self.aligned(position)
+            if reals is not None:
+                own = own & ~is_bad(reals)
+            elif operand.health:
+                return 0
+        self.own_infinities = own if own.any() else None
+        return 0 if self.own_infinities is None else health & INF & ~given
 
     def _divisor(self) -> int | None:
         if self.traits.is_power and len(self.operands) > 1:
@@ -196,7 +214,8 @@ class Judge:
         carriers = [operand for operand in self.operands if operand.health and operand.passed_on]
         taints = [taint for operand in carriers for taint in operand.taints()]
         overflow = next((taint.overflow for taint in taints if taint.overflow and health & INF), None)
-        computed = 0
+        computed = self._find_own_infinities(health, carriers)
+        self.flags |= fmt.MAKES_INF if computed else 0
         for kind, makes in (NAN, fmt.MAKES_NAN), (INF, fmt.MAKES_INF):
             sources = [operand for operand in carriers if operand.health & kind]
             is_passed_on = self.traits.receives or any(o.number is None or o.writers for o in sources)

@@ -4,6 +4,7 @@
 
 #include "core/base/job.h"
 #include "core/dump/datum_stats.h"
+#include "core/dump/dump.h"
 
 #include <math.h>
 
@@ -12,32 +13,36 @@ struct visit {
     struct td_provenance own, input;
 };
 
-static void reach(struct td_ancestry *ancestry, td_id id, bool for_nan, uint32_t child)
+static void reach(struct td_ancestry *ancestry, td_id id, unsigned kinds, uint32_t child)
 {
-    uint32_t key[] = { id, for_nan };
+    uint32_t key[] = { id, kinds };
     if (!td_map_at(&ancestry->seen, key, sizeof key)->number++)
-        TD_PUSH(ancestry->ancestors, (struct td_ancestor){ id, child, for_nan });
+        TD_PUSH(ancestry->ancestors, (struct td_ancestor){ id, child, kinds });
 }
 
 void td_ancestry_add(struct td_ancestry *ancestry, td_id id)
 {
     struct td_stats stats = td_datum_known_stats(ancestry->dump, id);
-    bool for_nan = stats.nan || !td_stats_know(&stats, TD_KNOW_COUNTS);
-    reach(ancestry, id, for_nan, ancestry->ancestors.count);
+    unsigned kinds = TD_HOLDS_INF;
+    if (stats.nan || !td_stats_know(&stats, TD_KNOW_COUNTS))
+        kinds = TD_HOLDS_NAN;
+    else if (stats.pos_inf && (!stats.neg_inf || td_datum(ancestry->dump, id)->series->role == TD_ROLE_RESULT))
+        kinds = TD_HOLDS_POS_INF;
+    reach(ancestry, id, kinds, ancestry->ancestors.count);
 }
 
 void td_ancestry_add_absorber(struct td_ancestry *ancestry, td_id absorber, td_id overflow)
 {
     struct td_provenance provenance = { 0 };
     uint32_t start = ancestry->ancestors.count;
-    TD_PUSH(ancestry->ancestors, (struct td_ancestor){ absorber, start });
+    TD_PUSH(ancestry->ancestors, (struct td_ancestor){ absorber, start, TD_HOLDS_INF });
     ancestry->walked++;
     td_datum_provenance(ancestry->dump, absorber, false, &provenance);
     for (size_t i = 0; i < provenance.edges.count; i++)
         if (provenance.edges.items[i].holds & TD_HOLDS_INF && provenance.edges.items[i].id != TD_NO_ID)
-            reach(ancestry, provenance.edges.items[i].id, false, start);
+            reach(ancestry, provenance.edges.items[i].id, TD_HOLDS_INF, start);
     if (ancestry->ancestors.count == start + 1 && overflow != TD_NO_ID)
-        reach(ancestry, overflow, false, start);
+        reach(ancestry, overflow, TD_HOLDS_INF, start);
     free(provenance.edges.items);
 }
 
@@ -71,11 +76,12 @@ static void note_lack(struct td_ancestry *ancestry, struct td_missing lack)
 static bool follow_edges(struct visit *visit, uint32_t index, unsigned kinds, struct td_root *root)
 {
     struct td_ancestry *ancestry = visit->ancestry;
-    bool makes_nan = ancestry->ancestors.items[index].for_nan && kinds != TD_HOLDS_NAN, followed = false;
+    bool makes_nan = ancestry->ancestors.items[index].kinds == TD_HOLDS_NAN && kinds != TD_HOLDS_NAN, followed = false;
     for (size_t i = 0; i < visit->own.edges.count; i++) {
         const struct td_source_edge *edge = &visit->own.edges.items[i];
         bool unknown_sender = edge->kind == TD_EDGE_COLLECTIVE && edge->gap > TD_GAP_UNRECORDED;
-        bool innocent = makes_nan && visit->own.has_evidence && edge->has_value && isfinite(edge->value);
+        bool has_value = makes_nan && visit->own.has_evidence && edge->has_value && !isnan(edge->value);
+        bool innocent = has_value && isfinite(edge->value);
         if ((!carries(edge, kinds) && !unknown_sender) || innocent || edge->gap == TD_GAP_NUMBER)
             continue;
         if (edge->id == TD_NO_ID) {
@@ -85,12 +91,41 @@ static bool follow_edges(struct visit *visit, uint32_t index, unsigned kinds, st
         } else if (makes_nan && is_mask(visit, edge->id)) {
             root->masked_input = edge->id;
         } else {
-            reach(ancestry, edge->id, kinds == TD_HOLDS_NAN, index);
+            reach(ancestry, edge->id,
+                  !has_value        ? kinds
+                  : edge->value > 0 ? TD_HOLDS_POS_INF
+                                    : TD_HOLDS_NEG_INF,
+                  index);
             followed = true;
             ancestry->crossed_ranks |= edge->kind == TD_EDGE_COLLECTIVE;
         }
     }
     return followed;
+}
+
+/* A product or a quotient keeps them if it is by a number that is not negative, and no op does that takes a negative
+ * factor. */
+static bool keeps_signs(struct td_op op, const struct td_provenance *provenance)
+{
+    bool keeps = op.flags & (TD_OP_KEEPS_SIGNS | TD_OP_FORWARDS) || provenance->making & TD_OBSERVES;
+    for (size_t i = 0; i < provenance->edges.count; i++) {
+        const struct td_source_edge *edge = &provenance->edges.items[i];
+        if (edge->gap == TD_GAP_NUMBER && (op.kind == TD_OP_MULTIPLY || op.kind == TD_OP_DIVIDE))
+            keeps = !signbit(edge->value) && (op.kind == TD_OP_MULTIPLY || edge->operand == 1);
+        else if (edge->gap == TD_GAP_NUMBER && op.kind == TD_OP_ADD && edge->operand > 1)
+            keeps &= edge->value > 0;
+    }
+    return keeps;
+}
+
+/* The kinds of bad value among an op's inputs that account for the `wanted` kinds in its output. */
+static unsigned kinds_to_follow(struct td_op op, const struct td_provenance *provenance, unsigned wanted)
+{
+    if (wanted != TD_HOLDS_NAN)
+        return provenance->making & TD_MAKES_INF || keeps_signs(op, provenance) ? wanted : TD_HOLDS_INF;
+    if (any_carries(provenance, TD_HOLDS_NAN))
+        return TD_HOLDS_NAN;
+    return op.kind == TD_OP_SOFTMAX && any_carries(provenance, TD_HOLDS_POS_INF) ? TD_HOLDS_POS_INF : TD_HOLDS_INF;
 }
 
 static void visit_ancestor(struct visit *visit, uint32_t index)
@@ -104,14 +139,16 @@ static void visit_ancestor(struct visit *visit, uint32_t index)
         TD_PUSH(ancestry->roots, root);
         return;
     }
-    unsigned kinds = ancestor.for_nan && any_carries(&visit->own, TD_HOLDS_NAN) ? TD_HOLDS_NAN : TD_HOLDS_INF;
-    /* The values at its first NaN tell which infinities took part in making it. */
-    if (ancestor.for_nan && kinds == TD_HOLDS_INF && any_carries(&visit->own, kinds))
+    struct td_op op = td_op_describe(td_dump_format(ancestry->dump)->ops, datum->series->op);
+    unsigned kinds = kinds_to_follow(op, &visit->own, ancestor.kinds);
+    bool for_nan = ancestor.kinds == TD_HOLDS_NAN;
+    /* If it works element by element, the values at its first NaN tell which infinities took part in making it. */
+    if (op.flags & TD_OP_ELEMENTWISE && for_nan && kinds != TD_HOLDS_NAN && any_carries(&visit->own, kinds))
         td_datum_provenance(ancestry->dump, ancestor.id, true, &visit->own);
-    if (follow_edges(visit, index, kinds, &root))
+    if (follow_edges(visit, index, kinds, &root) && (for_nan || !(visit->own.making & TD_MAKES_INF)))
         return;
     root.making = visit->own.making;
-    root.is_mask = !ancestor.for_nan && root.making & TD_MADE_CONSTANT && !root.lack.gap;
+    root.is_mask = !for_nan && root.making & TD_MADE_CONSTANT && !root.lack.gap;
     TD_PUSH(ancestry->roots, root);
 }
 
@@ -147,9 +184,9 @@ td_id td_ancestry_became_nan(const struct td_ancestry *ancestry, const struct td
 {
     const struct td_ancestor *ancestors = ancestry->ancestors.items;
     uint32_t at = root->ancestor;
-    while (!ancestors[at].for_nan && ancestors[at].child != at)
+    while (ancestors[at].kinds != TD_HOLDS_NAN && ancestors[at].child != at)
         at = ancestors[at].child;
-    return at != root->ancestor && ancestors[at].for_nan ? ancestors[at].id : TD_NO_ID;
+    return at != root->ancestor && ancestors[at].kinds == TD_HOLDS_NAN ? ancestors[at].id : TD_NO_ID;
 }
 
 void td_ancestry_free(struct td_ancestry *ancestry)

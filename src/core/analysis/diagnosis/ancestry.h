@@ -9,10 +9,10 @@
 struct td_ancestor {
     td_id id;
     uint32_t child; /* the ancestor that it fed, on the shortest way to a start; a start's is itself */
-    bool for_nan;   /* else for its infinities */
+    uint8_t kinds;  /* enum td_bad_kind: NaN alone, or one or both infinities */
 };
 
-/* An ancestor that the walk cannot get behind. */
+/* An ancestor that made its bad values itself, or that the walk cannot get behind. */
 struct td_root {
     uint32_t ancestor;
     unsigned making;        /* enum td_making */
@@ -33,7 +33,8 @@ struct td_ancestry {
     struct td_map seen;
 };
 
-/* Adds a start. It is followed for its NaNs if it has any, and else for its infinities. */
+/* Adds a start. It is followed for its NaNs if it has any, and else for its infinities; a result, for which -inf is no
+ * harm, for its +inf. */
 void td_ancestry_add(struct td_ancestry *ancestry, td_id id);
 /* Adds a start that is finite, because the infinities of `overflow` vanished in it. That may be TD_NO_ID. All
  * earlier starts must have been walked. */

@@ -142,6 +142,8 @@ const char *td_cause_from_figures(struct td_op op, const struct td_stats *inputs
         return "0/0: the mean of no values";
     if (finite && output->nan == output->size && kind == TD_OP_LABEL_LOSS)
         return "0/0: the mean over no labels, as every one is ignored or has weight 0";
+    if (finite && output->pos_inf && kind == TD_OP_ALIGNMENT_LOSS)
+        return "a target has no alignment with its input, as when it is too long for that";
     if (finite && output->nan && kind == TD_OP_GATHER_OR_NAN)
         return "an index is out of range, for which the op gives NaN";
     *overflow = finite && op.flags & TD_OP_ONLY_OVERFLOWS;

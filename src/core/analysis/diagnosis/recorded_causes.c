@@ -87,8 +87,8 @@ static bool keeps_zeros(struct td_op op)
            op.kind == TD_OP_MULTIPLY || op.kind == TD_OP_POWER;
 }
 
-/* A compiler rounds a literal before the recorder sees it, so in a narrow dtype an added 0 stands for an epsilon. */
-static bool name_epsilon(const struct td_dtype *dtype, double number, struct td_buffer *cause)
+/* A compiler rounds a literal before the recorder sees it, so in a narrow dtype an added 0 may have been an epsilon. */
+static bool name_epsilon(const struct td_dtype *dtype, enum td_phase phase, double number, struct td_buffer *cause)
 {
     if (!dtype || dtype->kind != TD_FLOAT || td_round_to(dtype, number) != 0)
         return false;
@@ -96,9 +96,12 @@ static bool name_epsilon(const struct td_dtype *dtype, double number, struct td_
     if (number != 0)
         td_buffer_printf(cause, ": the epsilon %g rounds to 0 in %s", number, dtype->name);
     else if (least > 1e-12)
-        td_buffer_printf(cause, ": the epsilon is 0, and one below %.0e rounds to 0 in %s", least / 2, dtype->name);
-    else
+        td_buffer_printf(cause, ": 0 was added to it, and an epsilon below %.0e rounds to 0 in %s", least / 2,
+                         dtype->name);
+    else if (phase == TD_PHASE_OPTIMIZER)
         td_buffer_puts(cause, ": the epsilon is 0");
+    else
+        return false;
     return true;
 }
 
@@ -116,7 +119,7 @@ static bool find_lost_epsilon(struct td_dump *dump, td_id id, struct td_buffer *
         bool guards = op.kind == TD_OP_ADD || op.kind == TD_OP_LOWER_BOUND;
         for (size_t i = 0; guards && !found && i < TD_MIN(provenance.edges.count, 2); i++)
             found = edges[i].gap == TD_GAP_NUMBER && (edges[i].value != 0 || op.kind == TD_OP_ADD) &&
-                    name_epsilon(stats.dtype, edges[i].value, cause);
+                    name_epsilon(stats.dtype, td_datum(dump, id)->series->phase, edges[i].value, cause);
         id = keeps_zeros(op) && provenance.edges.count ? edges->id : TD_NO_ID;
     }
     free(provenance.edges.items);

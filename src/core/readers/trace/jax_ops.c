@@ -11,12 +11,12 @@ const struct td_op_row td_jax_op_rows[] = {
     { "broadcast_in_dim reshape squeeze transpose", { TD_OP_OTHER, TD_OP_FORWARDS } },
     { "shard_map pmap xla_pmap pallas_call ffi_call pure_callback io_callback", { TD_OP_SUBGRAPH, TD_OP_OPAQUE } },
 
-    { "select_n", { TD_OP_SELECT, EACH } },
+    { "select_n", { TD_OP_SELECT, EACH | TD_OP_KEEPS_SIGNS } },
     { "eq ne lt le gt ge", { TD_OP_COMPARE, EACH } },
     { "is_finite", { TD_OP_TEST_FINITE, EACH } },
     { "gather", { TD_OP_GATHER_OR_NAN } },
 
-    { "add add_any", { TD_OP_ADD, EACH | GROWS } },
+    { "add add_any", { TD_OP_ADD, EACH | GROWS | TD_OP_KEEPS_SIGNS } },
     { "sub", { TD_OP_SUBTRACT, EACH | GROWS } },
     { "mul", { TD_OP_MULTIPLY, EACH | GROWS } },
     { "div", { TD_OP_DIVIDE, EACH | TD_OP_MAY_OVERFLOW } },
@@ -36,12 +36,13 @@ const struct td_op_row td_jax_op_rows[] = {
     { "erf_inv", { TD_OP_ERFINV, EACH } },
     { "lgamma", { TD_OP_GAMMA, EACH | TD_OP_MAY_OVERFLOW } },
     { "digamma", { TD_OP_GAMMA, EACH } },
-    { "convert_element_type", { TD_OP_CAST, EACH | GROWS } },
-    { "max", { TD_OP_LOWER_BOUND, EACH } },
+    { "convert_element_type", { TD_OP_CAST, EACH | GROWS | TD_OP_KEEPS_SIGNS } },
+    { "max", { TD_OP_LOWER_BOUND, EACH | TD_OP_KEEPS_SIGNS } },
+    { "concatenate slice dynamic_slice dynamic_update_slice pad", { TD_OP_OTHER, TD_OP_KEEPS_SIGNS } },
     { "square sinh cosh", { TD_OP_OTHER, EACH | GROWS } },
     { "neg abs sign atan atan2 tanh logistic erf min clamp cbrt", { TD_OP_OTHER, EACH } },
 
-    { "reduce_max", { TD_OP_REDUCE_MAX } },
+    { "reduce_max", { TD_OP_REDUCE_MAX, TD_OP_KEEPS_SIGNS } },
     { "dot_general conv_general_dilated reduce_sum reduce_prod cumsum cumprod scatter-add", { TD_OP_OTHER, GROWS } },
     { NULL },
 };
