@@ -3,7 +3,7 @@
 import math
 import random
 
-from harness import DEMO, Case
+from harness import DEMO, FIXTURES, Case
 from writer import Run, pack, write_safetensors
 from writer_trace import Process
 
@@ -150,3 +150,7 @@ class Patterns(Case):
         self.assertIn("-n '.*unit' finds 1", errors)
         self.assertIn("norm/unit:0", self.text(DEMO, "lt -n '.*unit'"))
         self.assertEqual(self.call(DEMO, "lt -n absent")[1], "")
+        self.assertIn("-p '.*rain' finds 1", self.call(FIXTURES / "tf2/nan_full", "list_source -p rain")[1])
+        self.assertIn(
+            "-t '.*atMul' finds", self.call(FIXTURES / "tf1/profile/run_metadata.pb", "list_profile -t atMul")[1]
+        )

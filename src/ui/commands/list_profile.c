@@ -5,6 +5,7 @@
 #include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"
+#include "ui/commands/shared/name_filter.h"
 #include "ui/engine/execute.h"
 
 #include <math.h>
@@ -75,7 +76,7 @@ static bool run(struct td_call *call, void *result)
 {
     struct profile *profile = result;
     const struct td_arg *args = call->args;
-    struct td_pattern *patterns[3] = { 0 };
+    struct td_name_filter filters[3] = { 0 };
     struct td_interval exec_range, op_range;
     size_t count;
     profile->timings = td_dump_profile(call->dump, &count);
@@ -86,20 +87,20 @@ static bool run(struct td_call *call, void *result)
         parse_range(args[EXEC_RANGE].text, &exec_range, call->err) &&
         parse_range(args[OP_RANGE].text, &op_range, call->err);
     for (int i = DEVICE; ok && i <= OP; i++)
-        ok = td_pattern_optional(args[i].text, TD_AT_START, &patterns[i], call->err);
+        ok = td_name_filter_open(call, i, &filters[i]);
     for (size_t row = 0; ok && row < count; row++) {
         const struct td_timing *timing = &profile->timings[row];
         const char *fields[] = { [DEVICE] = timing->device, [NODE] = timing->node, [OP] = timing->op };
         bool wanted = td_intervals_hold(&exec_range, 1, (double)timing->exec_time) &&
                       td_intervals_hold(&op_range, 1, (double)timing->op_time);
         for (int i = DEVICE; i <= OP; i++)
-            wanted = wanted && (!patterns[i] || td_pattern_matches(patterns[i], fields[i]));
+            wanted = td_name_filter_passes(&filters[i], fields[i]) && wanted;
         if (wanted)
             TD_PUSH(profile->rows, row);
     }
     td_sort(profile->rows.items, profile->rows.count, compare, call->answer, false);
     for (int i = DEVICE; i <= OP; i++)
-        td_pattern_free(patterns[i]);
+        td_name_filter_close(call, &filters[i]);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/table.h"
+#include "ui/commands/shared/name_filter.h"
 #include "ui/engine/execute.h"
 
 #include <inttypes.h>
@@ -22,11 +23,11 @@ static int users_first(const void *left, const void *right)
     return a->library == b->library ? strcmp(a->file, b->file) : a->library - b->library;
 }
 
-static void count_ops(const td_made_list *made, const struct td_pattern *nodes, struct source *source)
+static void count_ops(const td_made_list *made, struct td_name_filter *nodes, struct source *source)
 {
     for (size_t i = 0; i < made->count; i++) {
         const struct td_made *op = &made->items[i];
-        if (!td_equal(op->file, source->frame.file) || (nodes && !td_pattern_matches(nodes, op->name)))
+        if (!td_equal(op->file, source->frame.file) || !td_name_filter_passes(nodes, op->name))
             continue;
         source->frame.line = source->counts[OPS]++ ? source->frame.line : op->line;
         source->counts[TENSORS] += op->dumps > 0;
@@ -37,25 +38,24 @@ static void count_ops(const td_made_list *made, const struct td_pattern *nodes, 
 static bool run(struct td_call *call, void *result)
 {
     sources *out = result;
-    struct td_pattern *paths, *nodes = NULL;
+    struct td_name_filter paths, nodes = { 0 };
     td_made_list made = { 0 };
     td_frames files = { 0 };
-    bool ok = td_pattern_optional(call->args[PATH].text, TD_AT_START, &paths, call->err) &&
-              td_pattern_optional(call->args[NODE].text, TD_AT_START, &nodes, call->err) &&
+    bool ok = td_name_filter_open(call, PATH, &paths) && td_name_filter_open(call, NODE, &nodes) &&
               td_source_map(call->answer->run.timeline, NULL, &made, call->err);
     td_dump_source_files(call->dump, &files);
     ok = ok && (files.count ||
                 td_fail(call->err, "%s holds no source code; only TensorFlow 2 dumps do", td_dump_path(call->dump)));
     for (size_t i = 0; ok && i < files.count; i++) {
         struct source source = { files.items[i] };
-        count_ops(&made, nodes, &source);
-        if ((!paths || td_pattern_matches(paths, source.frame.file)) && (!nodes || source.counts[OPS]))
+        count_ops(&made, &nodes, &source);
+        if (td_name_filter_passes(&paths, source.frame.file) && (!nodes.at_start || source.counts[OPS]))
             TD_PUSH(*out, source);
     }
     if (out->count)
         qsort(out->items, out->count, sizeof *out->items, users_first);
-    td_pattern_free(paths);
-    td_pattern_free(nodes);
+    td_name_filter_close(call, &paths);
+    td_name_filter_close(call, &nodes);
     free(made.items);
     free(files.items);
     return ok;

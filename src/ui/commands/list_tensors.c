@@ -3,6 +3,7 @@
 #include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
+#include "ui/commands/shared/name_filter.h"
 #include "ui/commands/shared/operands.h"
 #include "ui/commands/shared/tensor_list.h"
 
@@ -17,40 +18,20 @@ static const char *node_of(const struct td_listing *listing, td_id id)
     return graph ? graph->nodes.items[id]->name : td_datum(listing->timeline->dump, id)->series->node;
 }
 
-/* A pattern that matches no name from its start may match further on. */
-static void suggest_pattern(struct td_call *call, const struct td_tensor_list *list, const td_ids *ids, int param)
-{
-    const char *source = call->args[param].text;
-    struct td_error ignored;
-    struct td_pattern *anywhere = td_pattern_new(source, TD_ANYWHERE, &ignored);
-    size_t matches = 0;
-    for (size_t i = 0; anywhere && i < ids->count && !td_job_cancelled(); i++)
-        matches += td_pattern_matches(anywhere, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i]));
-    if (matches)
-        call->answer->complaint =
-            td_sprintf("\"%s\" must match from the start; %s '.*%s%s%s' finds %zu", source,
-                       call->answer->command->params[param].letter, strchr(source, '|') ? "(" : "", source,
-                       strchr(source, '|') ? ")" : "", matches);
-    td_pattern_free(anywhere);
-}
-
 /* Keeps the ids whose node, or op, matches from its start, or those that do not. */
 static bool keep_matching(struct td_call *call, struct td_tensor_list *list, int param, bool wanted)
 {
     td_ids *ids = &list->ids;
-    struct td_pattern *pattern;
-    if (!td_pattern_optional(call->args[param].text, TD_AT_START, &pattern, call->err))
-        return false;
+    struct td_name_filter filter;
+    bool ok = td_name_filter_open(call, param, &filter), given = ok && filter.at_start;
     size_t kept = 0;
-    for (size_t i = 0; pattern && i < ids->count && !td_job_cancelled(); i++)
-        if (td_pattern_matches(pattern, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i])) ==
+    for (size_t i = 0; given && i < ids->count && !td_job_cancelled(); i++)
+        if (td_name_filter_passes(&filter, (param == OP ? td_listing_op : node_of)(&list->listing, ids->items[i])) ==
             wanted)
             ids->items[kept++] = ids->items[i];
-    if (pattern && wanted && !kept && !call->answer->complaint)
-        suggest_pattern(call, list, ids, param);
-    ids->count = pattern ? kept : ids->count;
-    td_pattern_free(pattern);
-    return td_job_poll(call->err);
+    ids->count = given ? kept : ids->count;
+    td_name_filter_close(call, &filter);
+    return ok && td_job_poll(call->err);
 }
 
 static bool keep_passing(struct td_call *call, struct td_tensor_list *list, int param)

@@ -1,4 +1,5 @@
 ui_sources += files(
+  'name_filter.c',
   'operands.c',
   'other_dump.c',
   'page_position.c',
