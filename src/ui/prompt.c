@@ -96,7 +96,7 @@ struct td_prompt *td_prompt_open(const struct td_context *context)
     el_set(prompt->editor, EL_SIGNAL, 1);
     el_set(prompt->editor, EL_PROMPT, prompt_text);
     el_set(prompt->editor, EL_HIST, history, prompt->history);
-    el_set(prompt->editor, EL_ADDFN, "complete", "Complete the word", complete);
+    el_wset(prompt->editor, EL_ADDFN, L"complete", L"Complete the word", complete); /* el_set() leaks its copies */
     el_set(prompt->editor, EL_BIND, "^I", "complete", NULL);
     el_set(prompt->editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(prompt->editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

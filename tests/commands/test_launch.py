@@ -147,6 +147,14 @@ class Statuses(Launcher):
             self.assertFalse((self.folder / "trace").exists())
             self.assertEqual(list(self.temporary.iterdir()), [])
 
+    def test_a_debugged_job_that_fails_at_once_is_a_stop_with_its_output_and_status(self):
+        commands = ["-c", "run", "-c", "continue", "-c", "output"]
+        out, errors = self.finish(self.launch("debug", "--json", *commands, "--", "sh", "-c", "echo broken; exit 3"), 3)
+        ran, continued, printed = map(json.loads, out.splitlines())
+        self.assertEqual(ran["stopped"], continued["stopped"])
+        self.assertEqual((ran["stopped"]["reason"], ran["stopped"]["status"]), ("end", 3))
+        self.assertEqual((printed["output"], errors.splitlines()[0]), ("broken\n", "broken"))
+
     def test_a_full_disk_does_not_keep_the_command_from_running(self):
         out, errors = self.finish(self.record(["echo", "ran"], **limited(resource.RLIMIT_FSIZE, 0)), 2)
         self.assertEqual(out, "ran\n")

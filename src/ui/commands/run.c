@@ -134,9 +134,10 @@ static bool drive(struct td_call *call, struct result *result)
 static bool run(struct td_call *call, void *result)
 {
     struct td_session *session = call->context->session;
-    bool drives = session && !call->args[TARGET].text && !call->args[BACK].text &&
-                  td_session_status(session).state < TD_JOB_DETACHED;
-    return drives ? drive(call, result) : move(call, result);
+    if (!session || call->args[TARGET].text || call->args[BACK].text)
+        return move(call, result);
+    bool is_at_last = call->context->run + 1 >= td_rank_run_count(call->dump, call->context->rank);
+    return td_session_status(session).state < TD_JOB_DETACHED || is_at_last ? drive(call, result) : move(call, result);
 }
 
 static RichTextLines *text(const struct td_answer *answer, const struct td_layout *layout, struct td_error *err)
