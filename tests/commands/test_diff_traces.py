@@ -143,6 +143,24 @@ class Traces(Case):
         self.diff(self.record(magnified, 2e-7, factor=1.5), base, 0)
         self.assertEqual(self.suspect(self.record(magnified, factor=1.5), base)[0], "optimizer/sign:0")
 
+    def test_a_compiled_function_may_have_computed_in_a_narrower_format(self):
+        def compiled(factor):
+            process = Process(folder := self.fresh())
+            process.watch("result", [factor, 2 * factor], role="result")
+            process.end_step()
+            process.end()
+            return folder
+
+        self.assertIn("16-bit format", self.diff(compiled(1.003), compiled(1.0), 0)["doubts"][0])
+        self.assertEqual(self.diff(compiled(1.1), compiled(1.0))["suspect"]["name"], "result")
+
+    def test_a_trace_that_is_cut_is_not_called_the_same(self):
+        whole, cut = self.record(), self.record()
+        (ops,) = cut.rglob("ops-0")
+        ops.write_bytes(ops.read_bytes()[:-900])
+        for a, b in [(whole, cut), (cut, whole)]:
+            self.assertIn("Not everything could be read.", self.diff(a, b, 2)["doubts"])
+
     def test_dropped_ops_are_admitted(self):
         folders = [self.fresh(), self.fresh()]
         for folder, scale in zip(folders, (0.5, 0.7), strict=True):

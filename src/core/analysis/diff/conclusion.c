@@ -32,11 +32,17 @@ static enum td_finding judge_by_order(const struct trial *trial, size_t index, d
 {
     enum { AFTER_GRADIENTS = 200 };
     const struct td_pair *pair = pair_at(trial, index);
-    bool late = trial->rounded && td_follows_gradients(td_datum(trial->graph->dumps[0], pair->a)->series);
+    const struct td_series *series = td_datum(trial->graph->dumps[0], pair->a)->series;
+    bool late = trial->rounded && td_follows_gradients(series);
     if (td_noise_drowns(&trial->noise, index))
         return TD_EXCUSED;
     if (pair->new_error <= TD_JUMP * noise)
         return TD_ROUNDED;
+    /* The formats inside a compiled function are not recorded. */
+    if (series->role == TD_ROLE_RESULT && pair->new_error <= TD_JUMP * td_roundoff(TD_DTYPE(TD_BFLOAT16))) {
+        raise_doubt(trial->out, TD_DOUBT_HIDDEN_FORMAT, index);
+        return TD_ROUNDED;
+    }
     return late && pair->new_error <= AFTER_GRADIENTS * TD_JUMP * noise ? TD_EXCUSED : TD_JUMPS;
 }
 
@@ -153,7 +159,8 @@ static void weigh_doubts(const struct trial *trial, bool odd)
     const struct td_diff *diff = trial->graph->diff;
     struct td_judgement *out = trial->out;
     if (out->conclusion == TD_FAULT) {
-        out->doubts[TD_DOUBT_PEAK] = out->doubts[TD_DOUBT_AMPLIFIED] = out->doubts[TD_DOUBT_OTHER_NUMBER] = TD_NO_PAIR;
+        out->doubts[TD_DOUBT_PEAK] = out->doubts[TD_DOUBT_AMPLIFIED] = TD_NO_PAIR;
+        out->doubts[TD_DOUBT_HIDDEN_FORMAT] = out->doubts[TD_DOUBT_OTHER_NUMBER] = TD_NO_PAIR;
         if (!odd)
             doubt_fault(trial);
     } else if (out->worst != TD_NO_PAIR && pair_at(trial, out->worst)->error > LARGE_NOISE) {

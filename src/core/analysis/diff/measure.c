@@ -171,7 +171,9 @@ static bool compare_records(const struct round *round, struct td_record records[
     bool reshaped = records[0].stats.known & records[1].stats.known & TD_KNOW_SHAPE &&
                     !td_shape_equal(&records[0].shape, &records[1].shape);
     /* A trace leaves out the views between its ops, so one op's output may be another's, reshaped. */
-    if (reshaped && (pair->basis != TD_BY_CALL_SITE || records[0].stats.size != records[1].stats.size))
+    if (pair->changes & TD_CHANGED_LAYOUT)
+        pair->verdict = TD_NOT_COMPARED;
+    else if (reshaped && (pair->basis != TD_BY_CALL_SITE || records[0].stats.size != records[1].stats.size))
         set_unlike(pair, TD_SHAPES_DIFFER);
     else if (!a || !b || reshaped)
         return compare_without_values(round, records, pair, tolerance, err);

@@ -63,6 +63,7 @@ enum td_change {
     TD_CHANGED_SOURCE = 1, /* the op, or the text of its line */
     TD_CHANGED_NUMBER = 2,
     TD_CHANGED_OPERAND = 4,
+    TD_CHANGED_LAYOUT = 8, /* one value, first read through different views, so that its sketches do not compare */
 };
 
 struct td_pair {

@@ -1,4 +1,5 @@
 /* Where the evidence for a diff's conclusion is weak, in words. */
+#include "core/analysis/diff/ops/call_keys.h"
 #include "core/dump/journal.h"
 #include "format/numbers.h"
 #include "ui/commands/diff/diff.h"
@@ -13,7 +14,7 @@ static char *doubt_in_words(enum td_doubt doubt, const char *name, double error)
                           "far. Save earlier tensors too.",
                           name);
     case TD_DOUBT_HIDDEN_FORMAT:
-        return td_sprintf("If either side computed %s in a 16-bit format, rounding could explain its error.", name);
+        return td_sprintf("Rounding explains the error of %s only if a side computed it in a 16-bit format.", name);
     case TD_DOUBT_NAME_ORDER:
         return td_strdup("The tensors are stored in the order of their names. If they are activations, the fault may "
                          "enter at one that was computed earlier.");
@@ -66,16 +67,13 @@ static void doubt_coverage(const struct td_answer *answer, struct td_diff_result
                                           "what should agree with --include."));
     if (culprit != TD_NO_ID)
         return;
-    size_t unpaired = diff->unpaired[0].count + diff->unpaired[1].count;
-    if (unpaired && !td_dump_format(answer->dump)->has_journal)
+    size_t unpaired = 0;
+    for (int side = 0; side < 2; side++)
+        for (size_t i = 0; i < diff->unpaired[side].count; i++)
+            unpaired += !td_is_copy(result->dumps[side], diff->unpaired[side].items[i]);
+    if (unpaired)
         TD_PUSH(result->doubts,
                 td_sprintf("%zu tensor%s had no partner to be compared with.", unpaired, td_plural(unpaired)));
-    size_t one_sided = 0;
-    for (size_t i = 0; i < diff->forks.count; i++)
-        one_sided += diff->forks.items[i].kind == TD_FORK_OPS;
-    if (one_sided)
-        TD_PUSH(result->doubts,
-                td_strdup("The two programs take different paths, and ops that only one ran were not compared."));
     if (answer->complaint)
         TD_PUSH(result->doubts, td_strdup("Not everything could be read."));
 }

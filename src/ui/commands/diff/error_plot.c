@@ -34,7 +34,7 @@ static bool choose_scale(struct plot *plot)
         }
     if (most == 0)
         return false;
-    plot->top = (int)floorf(log10f(most)) + 1;
+    plot->top = TD_MIN((int)floorf(log10f(most)), 0) + 1; /* nothing is worse than unrelated values */
     int decades = TD_MAX(plot->top - (int)floorf(log10f(least)), 2);
     plot->decades_in_row = TD_CEIL_DIV(decades, ROWS);
     plot->rows = TD_CEIL_DIV(decades, plot->decades_in_row);

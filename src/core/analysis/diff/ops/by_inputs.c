@@ -15,7 +15,7 @@ enum { JUMP_OF_SAME_CALL = 4 * TD_JUMP, JUMP_OF_OTHER_NUMBER = 2 };
 struct input_errors {
     double error, distance; /* the largest of each, and no less than rounding leaves */
     bool identical, uncertain;
-    bool reduced; /* there is one, and it is larger than the output */
+    bool reduced; /* the output is a statistic of one: smaller, and the only input's or not the first output */
 };
 
 static const struct td_pair *pair_at(const struct td_edge_judge *judge, size_t index)
@@ -66,7 +66,8 @@ static struct input_errors sum_up_inputs(const struct td_edge_judge *judge, size
         sum.distance = fmax(sum.distance, fmax(input->distance, roundoff * input->norm));
         sum.identical &= input->identical;
         sum.uncertain |= input->estimate < TD_FROM_SKETCHES && !input->identical && judge->graph->traced;
-        sum.reduced = judge->inputs.pairs.count == 1 && input->count > pair_at(judge, index)->count;
+        sum.reduced |= (judge->inputs.pairs.count == 1 || series_of(judge, index)->slot) &&
+                       input->count > pair_at(judge, index)->count;
     }
     return sum;
 }
@@ -141,7 +142,7 @@ static enum td_finding judge_op(const struct td_edge_judge *judge, size_t index,
         return TD_EXCUSED;
     if (inputs->identical)
         return TD_JUMPS;
-    if (series->phase == TD_PHASE_OPTIMIZER || (observes && td_follows_gradients(series)))
+    if (series->phase == TD_PHASE_OPTIMIZER || ((observes || judge->flipped) && td_follows_gradients(series)))
         return TD_EXCUSED;
     if (pair->error <= TD_JUMP * noise_so_far && (!rewired || td_follows_gradients(series)))
         return TD_ROUNDED;

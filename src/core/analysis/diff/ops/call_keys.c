@@ -80,7 +80,8 @@ bool td_is_copy(struct td_dump *dump, td_id id)
 
 struct td_glimpse td_glimpse_of(struct td_dump *dump, td_id id)
 {
-    struct td_glimpse glimpse = { td_datum_known_stats(dump, id).size };
+    struct td_stats stats = td_datum_known_stats(dump, id);
+    struct td_glimpse glimpse = { stats.size, (float)stats.min, (float)stats.max, (float)stats.mean, (float)stats.std };
     struct td_fingerprint print;
     struct td_error ignored;
     glimpse.known =
@@ -88,6 +89,13 @@ struct td_glimpse td_glimpse_of(struct td_dump *dump, td_id id)
     for (size_t i = 0; glimpse.known && i < print.sketch_size; i++)
         glimpse.sketch[i % TD_GLIMPSE_BUCKETS] += print.sketch[i];
     return glimpse;
+}
+
+bool td_glimpses_share_figures(const struct td_glimpse *a, const struct td_glimpse *b)
+{
+    float ends = fmaxf(fabsf(a->min - b->min), fabsf(a->max - b->max));
+    return a->known && b->known && a->size == b->size && ends <= 0x1p-8F * fmaxf(-a->min, a->max) &&
+           hypotf(a->mean - b->mean, a->std - b->std) <= 5e-4F * a->std;
 }
 
 float td_glimpse_distance(const struct td_glimpse *a, const struct td_glimpse *b)

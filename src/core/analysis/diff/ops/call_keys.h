@@ -28,10 +28,13 @@ enum { TD_GLIMPSE_BUCKETS = 16 };
 /* Enough of a call's output to tell whether another's is close. */
 struct td_glimpse {
     uint64_t size;
+    float min, max, mean, std;
     bool known;
     float sketch[TD_GLIMPSE_BUCKETS];
 };
 
 struct td_glimpse td_glimpse_of(struct td_dump *dump, td_id id);
+/* Whether the values could be the same in another order. */
+bool td_glimpses_share_figures(const struct td_glimpse *a, const struct td_glimpse *b);
 /* About their relative L2 error; infinite if they cannot be compared. */
 float td_glimpse_distance(const struct td_glimpse *a, const struct td_glimpse *b);

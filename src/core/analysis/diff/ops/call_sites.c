@@ -105,46 +105,66 @@ struct load {
 };
 typedef TD_LIST(struct load) load_list;
 
-/* The calls of the setup that bring values in from outside, or copy them. */
+/* The calls that bring values in from outside, and the copies of the setup. */
 static load_list list_loads(const struct alignment *alignment, int side)
 {
+    enum { INSIDE = 1, OUTSIDE };
     struct td_dump *dump = td_pairing_dump(alignment->pairing, side);
     struct td_provenance made = { 0 };
+    struct td_map origins = { 0 }; /* by series */
     load_list loads = { 0 };
     for (size_t i = 0; i < alignment->calls[side].count && !td_job_cancelled(); i++) {
         struct td_op_call *call = &alignment->calls[side].items[i];
-        if (td_datum(dump, call->id)->series->phase == TD_PHASE_SETUP &&
-            (call->is_copy || (td_datum_provenance(dump, call->id, false, &made) && made.making & TD_MADE_UNSEEN)))
+        const struct td_series *series = td_datum(dump, call->id)->series;
+        uint64_t *origin = &td_map_at(&origins, &series->id, sizeof series->id)->number;
+        if (!*origin)
+            *origin =
+                td_datum_provenance(dump, call->id, false, &made) && made.making & TD_MADE_UNSEEN ? OUTSIDE : INSIDE;
+        if (*origin == OUTSIDE || (call->is_copy && series->phase == TD_PHASE_SETUP))
             TD_PUSH(loads, (struct load){ call, td_glimpse_of(dump, call->id) });
     }
+    td_map_free(&origins, NULL);
     free(made.edges.items);
     return loads;
 }
 
-/* Several threads may load a checkpoint, in another order each time. So these pair by their values, and leave the
- * sequences. */
-static void pair_loads(struct alignment *alignment)
+/* The free one with the nearest values, or else with `any_order` the first that may hold them in another order. */
+static struct td_op_call *find_load(const struct load *own, const struct load *others, size_t count, bool any_order)
 {
     enum { MOST_LOOKED_AT = 4096 };
-    load_list own = list_loads(alignment, 0), other = list_loads(alignment, 1);
-    for (size_t i = 0, first = 0; i < own.count && !td_job_cancelled(); i++) {
-        struct td_op_call *call = own.items[i].call, *best = NULL;
-        float least = 0.01F;
-        while (first < other.count && other.items[first].call->partner != TD_NO_CALL)
-            first++;
-        for (size_t k = first; least > 0 && k < TD_MIN(other.count, first + MOST_LOOKED_AT); k++) {
-            const struct load *load = &other.items[k];
-            if (load->call->partner != TD_NO_CALL || load->call->keys[TD_KEY_OP] != call->keys[TD_KEY_OP])
-                continue;
-            float distance = td_glimpse_distance(&own.items[i].glimpse, &load->glimpse);
-            best = distance < least ? load->call : best;
-            least = TD_MIN(least, distance);
-        }
-        if (!best)
+    struct td_op_call *best = NULL;
+    float least = 0.01F;
+    for (const struct load *other = others; least > 0 && other < others + TD_MIN(count, MOST_LOOKED_AT); other++) {
+        if (other->call->partner != TD_NO_CALL || other->call->is_copy != own->call->is_copy)
             continue;
-        call->partner = best->partner = 0;
-        TD_PUSH(alignment->pairing->diff->pairs, (struct td_pair){ call->id, best->id, .basis = TD_BY_CALL_SITE });
+        if (any_order && td_glimpses_share_figures(&own->glimpse, &other->glimpse))
+            return other->call;
+        float distance = td_glimpse_distance(&own->glimpse, &other->glimpse);
+        best = distance < least ? other->call : best;
+        least = TD_MIN(least, distance);
     }
+    return best;
+}
+
+/* Several threads may load a checkpoint, and what was made unseen shows only where and as it is first read. Their
+ * order says little, so these pair by their values, and leave the sequences. */
+static void pair_loads(struct alignment *alignment)
+{
+    load_list own = list_loads(alignment, 0), other = list_loads(alignment, 1);
+    for (int any_order = false; any_order <= true; any_order++)
+        for (size_t i = 0, first = 0; i < own.count && !td_job_cancelled(); i++) {
+            struct td_op_call *call = own.items[i].call;
+            while (first < other.count && other.items[first].call->partner != TD_NO_CALL)
+                first++;
+            if (first == other.count || call->partner != TD_NO_CALL || (any_order && call->is_copy))
+                continue;
+            struct td_op_call *found = find_load(&own.items[i], other.items + first, other.count - first, any_order);
+            if (!found)
+                continue;
+            call->partner = found->partner = 0;
+            TD_PUSH(alignment->pairing->diff->pairs, (struct td_pair){ call->id, found->id, .basis = TD_BY_CALL_SITE,
+                                                                       .changes = any_order ? TD_CHANGED_LAYOUT : 0 });
+        }
     for (td_op_calls *calls = alignment->calls; calls < alignment->calls + 2; calls++) {
         size_t kept = 0;
         for (size_t i = 0; i < calls->count; i++)
@@ -162,7 +182,8 @@ bool td_pair_call_sites(struct td_pairing *pairing, struct td_error *err)
     td_job_label("aligning");
     list_calls(&alignment, 0);
     list_calls(&alignment, 1);
-    if (alignment.calls[0].count && alignment.calls[1].count) {
+    if (alignment.calls[0].count && alignment.calls[1].count &&
+        td_dump_format(td_pairing_dump(pairing, 0))->has_journal) {
         set_observers_aside(pairing);
         pair_loads(&alignment);
     }
