@@ -156,7 +156,8 @@ class Healthy(TorchCase):
         def program():
             x = torch.rand(1, 1, 4, 16)
             attended = flex_attention(x, x, x, lambda score, b, h, q, k: torch.where(q >= k, score, float("-inf")))
-            return torch.cond(attended.sum() > 0, torch.sin, torch.cos, (attended,))
+            torch.cond(attended.sum() > 0, torch.sin, torch.cos, (attended.requires_grad_(),)).sum().backward()
+            return attended.grad
 
         self.check(program)
 

@@ -104,7 +104,7 @@ class RecordingMode(TorchDispatchMode):
 
 
 def wrap_higher_order_dispatch(dispatch: Callable[..., Any]) -> Callable[..., Any]:
-    """An op such as cond or flex_attention counts as one. It refuses any mode that has no rule in its own table."""
+    """An op such as flex_attention counts as one. It refuses any mode that has no rule in its own table."""
 
     def dispatch_with_rule(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
         operator.python_key_table.setdefault(RecordingMode, functools.partial(_record_higher_order, operator))

@@ -74,6 +74,7 @@ class TorchRecorder(Recorder):
         if self.options.records_any_ops:
             self.patch(threading.Thread, "_bootstrap_inner", self._wrap_thread(threading.Thread._bootstrap_inner))  # type: ignore[attr-defined]
             self.patch(HigherOrderOperator, "dispatch", wrap_higher_order_dispatch(HigherOrderOperator.dispatch))
+            self.patch(torch, "cond", self._wrap_cond(torch.cond))
             for check in "__init__", "_validate_sample":
                 self.patch(Distribution, check, self._wrap_validation(getattr(Distribution, check)))
             self.patch(torch, "compile", self._wrap_compile(torch.compile))
@@ -114,6 +115,17 @@ class TorchRecorder(Recorder):
                 raise
 
         return validate_and_blame
+
+    def _wrap_cond(self, cond: Callable[..., Any]) -> Callable[..., Any]:
+        """Its own gradient fails where nothing may be compiled. And this way the ops of the branch are seen."""
+
+        @functools.wraps(cond)
+        def branch(pred: Any, true_fn: Any, false_fn: Any, operands: Any = ()) -> Any:
+            if torch.compiler.is_compiling() or not self.recording_ops or self.is_tracing():
+                return cond(pred, true_fn, false_fn, operands)
+            return true_fn(*operands) if pred else false_fn(*operands)
+
+        return branch
 
     def _wrap_compile(self, compile_: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(compile_)
