@@ -25,7 +25,7 @@ library.td_sketch_plan.argtypes = [ctypes.c_uint64] + [ctypes.c_void_p] * 3
 class Layout:
     """How a tensor lies in memory from its first element on. Strides count elements, and none is negative."""
 
-    __slots__ = "dtype dims strides item_size size nbytes span is_float sketch_bytes encoded".split()
+    __slots__ = "dtype dims strides item_size size nbytes span is_float sketch_bytes encoded origin".split()
 
     def __init__(self, dtype: str, item_size: int, dims: Sequence[int], strides: Sequence[int] | None = None) -> None:
         if dtype not in DTYPES or len(dims) > MAX_RANK:
@@ -33,6 +33,7 @@ class Layout:
         self.dtype, self.item_size, self.dims = dtype, item_size, tuple(dims)
         self.strides = tuple(row_major_strides(dims) if strides is None else strides)
         axes = list(zip(self.dims, self.strides))
+        self.origin: object = None  # the framework's own dtype, for whoever caches layouts
         self.size = math.prod(dims)
         self.nbytes = self.size * item_size
         self.span = (1 + sum((length - 1) * stride for length, stride in axes)) * item_size if self.size else 0

@@ -52,14 +52,16 @@ class Call:
 
     def __init__(self, recorder: TorchRecorder, name: str, traits: Traits = _NO_TRAITS) -> None:
         self.recorder, self.writers, self.name, self.traits = recorder, recorder.writers, name, traits
-        self.place, self.phase, self.more_inputs = recorder.places.locate()
+        self.place, self.phase, self.more_inputs = recorder.places.locate(recorder.places.thread)
         self.deferred: DeferredCall | None = None
         self.outputs: list[Datum] = []
         self.reads_garbage = True  # where it is given unwritten memory, the op computes from that
         self._unverified: set[Operand] = set()
 
     def site(self, tensor: Tensor, name: str | None = None) -> Site:
-        return self.recorder.places.site(self.place, name or self.name, self.phase, str(tensor.device))
+        return self.recorder.places.site(
+            self.place, name or self.name, self.phase, "cpu" if tensor.is_cpu else str(tensor.device)
+        )
 
     def _defer(self) -> DeferredCall:
         self.deferred = self.deferred or DeferredCall(self.recorder)
@@ -151,8 +153,7 @@ class Call:
 
     def finish(self) -> None:
         places = self.recorder.places
-        if places.made_nodes():
-            places.claim_nodes(self.place, self.outputs[0].entry if self.outputs else b"")
+        places.claim_nodes(places.thread, self.place, self.outputs[0].entry if self.outputs else b"")
 
 
 class OpCall(Call):

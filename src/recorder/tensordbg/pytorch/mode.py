@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tensordbg.pytorch.calls import OpCall, record_opaque
 from tensordbg.pytorch.ops import Kind, Op
 from tensordbg.pytorch.quick import QuickPath
-from tensordbg.pytorch.tensors import has_own_dispatch, unobserved
+from tensordbg.pytorch.tensors import PLAIN_TYPES, has_own_dispatch, unobserved
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
@@ -35,8 +34,10 @@ class RecordingMode(TorchDispatchMode):
         return False  # nothing is compiled while ops are recorded, and importing Dynamo takes a second
 
     def dispatch(self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
-        recorder, op, kwargs = self.recorder, _ops.get(id(func)), kwargs or _NO_KWARGS
+        recorder = self.recorder
+        op = _ops.get(id(func))
         if op is None or types or not recorder.recording_ops:
+            kwargs = kwargs or {}
             if not recorder.recording_ops:
                 return func(*args, **kwargs)
             if subclasses := {kind.__name__ for kind in types if has_own_dispatch(kind)}:
@@ -44,18 +45,22 @@ class RecordingMode(TorchDispatchMode):
                 return func(*args, **kwargs) if subclasses <= {"FakeTensor", "FunctionalTensor"} else NotImplemented
             op = op or _ops.setdefault(id(func), Op(func))
         if op.needs_no_record:
-            return op.call(*args, **kwargs)
+            return op.call(*args, **kwargs) if kwargs else op.call(*args)
+        kwargs = kwargs or _NO_KWARGS
         inputs = self.quick.inputs(op, args, kwargs) if op.is_quick else None
         if inputs is None:
             return self._record(op, args, kwargs)
         try:
-            result = op.call(*args, **kwargs)
+            result = op.call(*args, **kwargs) if kwargs else op.call(*args)
         except Exception as error:
             with recorder.guard(op.name), unobserved():
                 OpCall(recorder, op, args, kwargs).record_error(error)
             raise
         try:
-            if self.quick.record(op, inputs, args, result):
+            if result.__class__ in PLAIN_TYPES:
+                if self.quick.record(op, inputs, result):
+                    return result
+            elif self.quick.record_several(op, inputs, args, result):
                 return result
         except Exception as error:
             recorder.note_failure(op.name, error)
@@ -67,13 +72,10 @@ class RecordingMode(TorchDispatchMode):
     def _record(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         recorder, call = self.recorder, None
         if op.kind is Kind.VIEW:
-            if recorder.places.made_nodes():
-                recorder.places.claim_nodes(recorder.places.locate()[0], b"")
+            places = recorder.places
+            if places.made_nodes():
+                places.claim_nodes(places.thread, places.locate(places.thread)[0], b"")
             return op.call(*args, **kwargs)
-        if op.kind is Kind.ITEM and self.quick.inputs(op, args, kwargs) is not None:
-            number = op.call(*args, **kwargs)
-            if not isinstance(number, float) or math.isfinite(number):
-                return number
         if op.kind is Kind.COMPOSITE and not any(isinstance(a, Tensor) and a.is_nested for a in args):
             return self._open_composite(op, args, kwargs)
         if op.kind is Kind.COLLECTIVE:

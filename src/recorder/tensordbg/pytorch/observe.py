@@ -91,8 +91,11 @@ class Observer:
 
     def _observe_now(self, name: str, role: str, tensor: Tensor, scope: Scope | None) -> Observation:
         layout, place = layout_of(tensor), self.recorder.places.caller()
-        key = SiteKey(name, role, None, scope.path if scope else None, None, str(tensor.device), place.stack)
-        return self.observe(self.recorder.trace.sites[key], tensor, layout, self.start_measuring(tensor, layout))
+        device = "cpu" if tensor.is_cpu else str(tensor.device)
+        if (name, role, device) not in place.sites:
+            key = SiteKey(name, role, None, scope.path if scope else None, None, device, place.stack)
+            place.sites[name, role, device] = self.recorder.trace.sites[key]
+        return self.observe(place.sites[name, role, device], tensor, layout, self.start_measuring(tensor, layout))
 
     def _write_at_once(self, observations: list[Observation], values: Tensor | None = None) -> list[Datum]:
         self.recorder.trace.flush()

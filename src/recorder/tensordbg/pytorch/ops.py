@@ -119,7 +119,7 @@ class Op:
 
         # For the quick path. The positions are by the number of arguments given.
         is_simple = stem not in BATCH_NORMS and (self.short_name.startswith("_foreach_") or not self.is_foreach)
-        self.is_quick = self.kind is Kind.COMPUTES and is_simple and (self.in_place or not written)
+        self.is_quick = self.kind in (Kind.COMPUTES, Kind.ITEM) and is_simple and (self.in_place or not written)
         self.other_reads = self.reads[self.reads_target :]
         self.keywords_read = [a.name for a in self.other_reads if func._schema.arguments[a.position].kwarg_only]
         counts = range(len(arguments) + 1)

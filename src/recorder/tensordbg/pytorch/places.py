@@ -17,8 +17,13 @@ MOST_NODES_AN_OP = 16  # with those of the views before it
 ENGINE = 3  # the kind of the file whose frame starts each backward pass
 FORWARD_GENERATIONS, GENERATION_SIZE, LARGEST_GENERATION = 3, 4096, 1 << 19
 
+_FORWARD = bytes([FORWARD])
 sequence_number = torch._C._autograd._get_sequence_nr
-_current_node = torch._C._current_autograd_node
+_current_node, _current_task, _frame_at = (
+    torch._C._current_autograd_node,
+    torch._C._current_graph_task_id,
+    sys._getframe,
+)
 
 
 class Place:
@@ -28,25 +33,39 @@ class Place:
 
     def __init__(self, scope: Scope | None, stack: Stack, code: object = None) -> None:
         self.scope, self.stack = scope, stack
-        self.sites: dict[tuple[object, str, str], Site] = {}
+        self.sites: dict[tuple[str, str, str], Site] = {}  # by op, phase and device; or name, role and device
         self.code = code  # keeps the ids in its key from being reused
 
 
-class ThreadState(threading.local):
+class ThreadState:
+    __slots__ = ("scope", "sequence", "optimizer_caller")
+
     def __init__(self) -> None:
         self.scope: Scope | None = None
         self.sequence = sequence_number()  # autograd's, as of the last op; each thread counts its own
+        self.optimizer_caller: Place | None = None  # during a step() that runs none of the program's code
+
+
+class Threads(threading.local):
+    """Each attribute of a thread-local object is slow to get, so there is only one."""
+
+    def __init__(self) -> None:
+        self.state = ThreadState()
 
 
 class Places:
     def __init__(self, sites: Sites, modules: Modules) -> None:
         self.sites, self._modules = sites, modules
-        self.thread = ThreadState()
+        self.threads = Threads()
         self.phase = "setup"
         self.backward_passes = 0  # that are under way
         self.backward_caller = Place(None, ())
         self._places: dict[object, Place] = {}
         self._forward: list[dict[int, tuple[Place, bytes]]] = [{}]  # by sequence number, newest generation first
+
+    @property
+    def thread(self) -> ThreadState:
+        return self.threads.state
 
     def _at(self, frame: FrameType | None, scope: Scope | None) -> Place | None:
         """None if only the autograd engine, or nothing, called."""
@@ -77,13 +96,13 @@ class Places:
                 return generation[number]
         return None
 
-    def locate(self) -> tuple[Place, str, bytes]:
+    def locate(self, thread: ThreadState) -> tuple[Place, str, bytes]:
         """The place and phase of the op that is running, and its forward op as an input, if it has one."""
-        scope = self.thread.scope
-        place = self._at(sys._getframe(3), scope)  # at least so many frames are the recorder's
-        if not self.backward_passes or torch._C._current_graph_task_id() < 0:
+        scope = thread.scope
+        place = self._at(_frame_at(3), scope)  # at least so many frames are the recorder's
+        if not self.backward_passes or _current_task() < 0:
             # What autograd tracks after a backward pass, as in an optimizer's closure, leads to the next one.
-            is_forward = self.phase == "optimizer" and self.thread.sequence != sequence_number()
+            is_forward = self.phase == "optimizer" and thread.sequence != sequence_number()
             return place or self._within(scope, self.backward_caller), "forward" if is_forward else self.phase, b""
         node = _current_node()
         forward = None if scope or node is None else self._forward_of(node)
@@ -113,14 +132,16 @@ class Places:
         """Whether autograd has made a node since the last call of claim_nodes()."""
         return self.thread.sequence != sequence_number()
 
-    def claim_nodes(self, place: Place, entry: bytes) -> None:
-        """Takes the new nodes to be those of the op that has just run, whose output is `entry` if it has one."""
-        thread, newest = self.thread, self._forward[0]
+    def claim_nodes(self, thread: ThreadState, place: Place, entry: bytes) -> None:
+        """Takes any new nodes to be those of the op that has just run, whose output is `entry` if it has one."""
         first, end = thread.sequence, sequence_number()
-        thread.sequence = end
-        forward = place, entry and bytes((FORWARD, 0, 0)) + entry[3:]
-        for number in range(max(first, end - MOST_NODES_AN_OP), end):
-            newest[number] = forward
+        if first == end:
+            return
+        thread.sequence, newest = end, self._forward[0]
+        newest[end - 1] = forward = place, entry and _FORWARD + entry[1:]
+        if end - first > 1:
+            for number in range(max(first, end - MOST_NODES_AN_OP), end - 1):
+                newest[number] = forward
         if len(newest) > LARGEST_GENERATION:
             self.age()
 

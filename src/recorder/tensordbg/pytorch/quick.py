@@ -9,13 +9,13 @@ import math
 from typing import TYPE_CHECKING, Any, Union
 
 from torch import Tensor
+from torch.nn import Parameter
 
 from tensordbg import format as fmt
 from tensordbg.format import HEALTH_AT, SCALAR
 from tensordbg.native import Layout
-from tensordbg.pytorch.ops import Op
-from tensordbg.pytorch.places import sequence_number
-from tensordbg.pytorch.tensors import layout_of, layouts
+from tensordbg.pytorch.ops import Kind, Op
+from tensordbg.pytorch.tensors import layout_of
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
@@ -75,8 +75,11 @@ class QuickPath:
             inputs, key = self._overwritten(args[0]) if op.reads_target else b"", self.key
             for position in op.positions_read[len(args)]:
                 value = args[position]
-                if value.__class__ is Tensor:
+                kind = value.__class__
+                if kind is Tensor or kind is Parameter:
                     inputs += getattr(value.untyped_storage(), key).quick
+                elif kind is float and _isfinite(value):
+                    inputs += _pack_scalar(SCALAR, 0, 0, value)
                 elif value is not None:
                     inputs += self._entries(value)
             if kwargs:
@@ -87,17 +90,43 @@ class QuickPath:
             return None
 
     def _measured(self, tensor: Tensor, in_place: bool) -> tuple[Any, Layout, bytes]:
-        layout = layouts.get((tensor.dtype, tensor.shape, tensor.stride())) or layout_of(tensor)
-        storage, address = tensor.untyped_storage(), tensor.data_ptr()
+        layout = layout_of(tensor)
+        storage = tensor.untyped_storage()
+        address = tensor.data_ptr()
         if address and tensor.is_cpu and layout.nbytes == storage.nbytes() and (in_place or not storage.__dict__):
             summary = self.measure(layout, address)
             if not summary[HEALTH_AT]:
                 return storage, layout, summary
         raise _NotQuick
 
-    def record(self, op: Op, inputs: Any, args: tuple[Any, ...], result: Any) -> bool:
-        """False if it has recorded nothing."""
+    def record(self, op: Op, inputs: Any, result: Tensor) -> bool:
+        """False if it has recorded nothing. It does what record_several() would, without the lists."""
         places = self.places
+        thread = places.threads.state
+        place = thread.optimizer_caller
+        if place:
+            phase = "optimizer"
+        else:
+            place, phase, forward = places.locate(thread)
+            inputs += forward
+        with self.lock:
+            try:
+                storage, layout, summary = self._measured(result, op.in_place)
+            except _NOT_QUICK:
+                return False
+            site = place.sites.get((op.name, phase, "cpu")) or places.site(place, op.name, phase)
+            if self.wants_values and self.wants_values(site, 0):
+                return False
+            datum = self.trace.add_plain(site, 0, inputs, summary, layout)
+            setattr(storage, self.key, datum)
+            if phase != "optimizer":
+                places.claim_nodes(thread, place, datum.entry)
+        return True
+
+    def record_several(self, op: Op, inputs: Any, args: tuple[Any, ...], result: Any) -> bool:
+        if op.kind is Kind.ITEM:
+            return result.__class__ is not float or _isfinite(result)
+        places, thread = self.places, self.places.thread
         with self.lock:
             try:
                 if op.is_foreach:
@@ -107,16 +136,16 @@ class QuickPath:
                     given = [(slot, t) for slot, t in enumerate(result) if t is not None and t.numel()]
                     outputs = [(slot, inputs, self._measured(t, False)) for slot, t in given]
                 else:
-                    outputs = [(0, inputs, self._measured(result, op.in_place))]
+                    outputs = [(0, inputs, self._measured(result, op.in_place))]  # of a subclass
             except _NOT_QUICK:
                 return False
-            place, phase, forward = places.locate()
-            site = place.sites.get((op.name, phase, "cpu")) or places.site(place, op.name, phase)
+            place, phase, forward = places.locate(thread)
+            site = places.site(place, op.name, phase)
             if self.wants_values and any(self.wants_values(site, slot) for slot, _, _ in outputs):
                 return False
             for slot, encoded, (storage, layout, summary) in outputs:
                 datum = self.trace.add_plain(site, slot, encoded + forward, summary, layout)
                 setattr(storage, self.key, datum)
-                if places.thread.sequence != sequence_number():
-                    places.claim_nodes(place, datum.entry)
+                if slot == outputs[0][0]:
+                    places.claim_nodes(thread, place, datum.entry)
         return True

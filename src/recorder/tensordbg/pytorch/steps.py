@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FLUSH_NANOSECONDS = 200_000_000  # the most that a kill loses, and that --follow lags, while modules are called
 _is_compiling, _jit_tracing_state = torch.compiler.is_dynamo_compiling, torch._C._get_tracing_state
+_STEP_WRAPPER = Optimizer.profile_hook_step(print).__code__
 
 
 def _is_within_another_step() -> bool:
@@ -30,7 +31,7 @@ def _is_within_another_step() -> bool:
     frame: FrameType | None = sys._getframe()
     wrappers = 0
     while frame:
-        wrappers += frame.f_code.co_name == "wrapper" and frame.f_globals is vars(sys.modules[Optimizer.__module__])
+        wrappers += frame.f_code is _STEP_WRAPPER
         frame = frame.f_back
     return wrappers > 1
 
@@ -54,7 +55,7 @@ class Steps:
         recorder.patch(Optimizer, "__init__", self._wrap_optimizer_init(Optimizer.__init__))
         recorder.patch(torch.amp.GradScaler, "step", self._wrap_scaler_step(torch.amp.GradScaler.step))
         self._hooks = [
-            register_optimizer_step_pre_hook(lambda *_: self._before_optimizer()),
+            register_optimizer_step_pre_hook(lambda *call: self._before_optimizer(*call)),
             register_optimizer_step_post_hook(lambda optimizer, *_: self.after_optimizer(optimizer)),
         ]
 
@@ -69,7 +70,7 @@ class Steps:
         def call_module(module: Module, /, *args: Any, **kwargs: Any) -> Any:
             if _is_compiling() or _jit_tracing_state():
                 return call(module, *args, **kwargs)
-            thread = recorder.places.thread
+            thread = recorder.places.threads.state
             outer = thread.scope
             if outer is not None and not recorder.recording_ops:
                 return call(module, *args, **kwargs)
@@ -110,6 +111,7 @@ class Steps:
     def enter_outermost(self, module: Module) -> tuple[Scope, bool]:
         """The second result is False for a call that is not the program's own, such as a recomputation."""
         recorder = self.recorder
+        recorder.places.thread.optimizer_caller = None  # in case its step raised
         scope = recorder.modules.find(module)
         if scope is None:
             scope = Scope(module, "", "", False)
@@ -183,11 +185,19 @@ class Steps:
 
         return __init__
 
-    def _before_optimizer(self) -> None:
-        if not _is_compiling():
-            self.recorder.places.phase = "optimizer"
+    def _before_optimizer(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if _is_compiling():
+            return
+        places = self.recorder.places
+        places.phase = "optimizer"
+        # A third of all ops are the optimizer's, and unless it calls the program back they have one line.
+        calls_back = any(map(callable, (*args[1:], *kwargs.values()))) or optimizer._optimizer_step_pre_hooks
+        calls_back = calls_back or optimizer._optimizer_step_post_hooks or optimizer.defaults.get("differentiable")
+        if self.recorder.recording_ops and type(optimizer).__module__.startswith("torch.optim.") and not calls_back:
+            places.thread.optimizer_caller = None if places.backward_passes else places.caller()
 
     def after_optimizer(self, optimizer: Optimizer) -> None:
+        self.recorder.places.thread.optimizer_caller = None
         self._made_optimizer = True
         self.recorder.watcher.list.optimizers.add(optimizer)
         if self._in_scaler or self.recorder.places.backward_passes or _is_within_another_step():

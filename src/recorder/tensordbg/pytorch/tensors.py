@@ -15,16 +15,24 @@ from tensordbg.native import Layout
 MOST_LAYOUTS = 1 << 14  # shapes may differ in every step
 PLAIN_TYPES = Tensor, torch.nn.Parameter
 
-layouts: dict[tuple[torch.dtype, torch.Size, tuple[int, ...]], Layout] = {}
+_layouts: dict[object, Layout] = {}
 
 
 def layout_of(tensor: Tensor) -> Layout:
-    key = tensor.dtype, tensor.shape, tensor.stride()
-    layout = layouts.get(key)
+    shape = tensor.shape
+    if tensor.is_contiguous():  # most are, and then the shape alone is a quick key
+        layout = _layouts.get(shape)
+        if layout is not None and layout.origin is tensor.dtype:
+            return layout
+    strides = None if tensor.is_contiguous() else tensor.stride()
+    layout = _layouts.get((tensor.dtype, shape, strides))
     if layout is None:
-        if len(layouts) >= MOST_LAYOUTS:
-            layouts.clear()
-        layout = layouts[key] = Layout(str(tensor.dtype).removeprefix("torch."), tensor.element_size(), *key[1:])
+        if len(_layouts) >= MOST_LAYOUTS:
+            _layouts.clear()
+        layout = Layout(str(tensor.dtype).removeprefix("torch."), tensor.element_size(), shape, strides)
+        _layouts[tensor.dtype, shape, strides], layout.origin = layout, tensor.dtype
+    if strides is None:
+        _layouts[shape] = layout
     return layout
 
 

@@ -44,7 +44,7 @@ class Watcher:
         for pair in named:
             watched, tensor = pair
             layout = watched.layout
-            if not (layout and tensor.__class__ in PLAIN_TYPES and tensor.dtype is watched.dtype and tensor.is_cpu):
+            if not (layout and tensor.__class__ in PLAIN_TYPES and tensor.dtype is layout.origin and tensor.is_cpu):
                 others.append(pair)
             elif tensor.shape != layout.dims or not tensor.is_contiguous() or not (address := tensor.data_ptr()):
                 others.append(pair)
@@ -90,7 +90,7 @@ class Watcher:
             else:
                 started.append((watched, local, layout, recorder.observer.start_measuring(local, layout)))
             is_plain = local is tensor and layout.is_row_major and not recorder.defers(local)
-            watched.layout, watched.dtype, watched.stamp = layout if is_plain else None, local.dtype, stamp
+            watched.layout, watched.stamp = layout if is_plain else None, stamp
         return [(w, local, recorder.observer.observe(w.site, local, layout, m)) for w, local, layout, m in started]
 
     def _is_harmed(self, watched: Watched, datum: Datum) -> bool:

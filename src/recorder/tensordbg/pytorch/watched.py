@@ -16,7 +16,7 @@ from tensordbg.sites import Site, SiteKey, Sites
 
 
 class Watched:
-    __slots__ = ("site", "is_state", "health", "layout", "dtype", "stamp", "summary", "related")
+    __slots__ = ("site", "is_state", "health", "layout", "stamp", "summary", "related")
 
     def __init__(self, site: Site, health: int = 0) -> None:
         self.site, self.is_state = site, site.key.role != "gradient"
@@ -24,7 +24,6 @@ class Watched:
         # As it was last seen:
         self.health, self.summary = health, b""
         self.layout: Layout | None = None  # if it was good, row-major and on the CPU
-        self.dtype: torch.dtype | None = None
         self.stamp: object = None  # while this stays the same, so do its values
 
 
@@ -47,6 +46,8 @@ class WatchList:
         """By the tensor's id, so that tied weights count once."""
         found = {}
         for scope, module in self._modules.living():
+            if not (module._parameters or module._buffers):
+                continue
             for role, tensors in ("parameter", module._parameters), ("buffer", module._buffers):
                 for name, tensor in tensors.items():
                     watched = scope.watched.get(name)
