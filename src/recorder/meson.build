@@ -44,6 +44,7 @@ recorder_package = files(
   'tensordbg/pytorch/places.py',
   'tensordbg/pytorch/quick.py',
   'tensordbg/pytorch/recorder.py',
+  'tensordbg/pytorch/routine.py',
   'tensordbg/pytorch/steps.py',
   'tensordbg/pytorch/tensors.py',
   'tensordbg/pytorch/watch.py',

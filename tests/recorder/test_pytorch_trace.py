@@ -74,6 +74,27 @@ class Contents(TorchCase):
         self.assertEqual({tensor["op"] for tensor in self.tensors()} & {"aten.mm", "aten.sqrt"}, set())
         self.assertRegex(self.text(self.trace, "check", "why", status=1), r"(?s)0\.weight.*--steps \d:4")
 
+    def test_watch_measures_what_a_full_recording_does_while_the_model_changes(self):
+        records = []
+        for watch in False, True:
+            torch.manual_seed(0)
+            model = around(torch.tanh)
+            optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+            changes = [
+                lambda model=model: model[0].weight.requires_grad_(False),
+                lambda model=model: model[1].register_buffer("late", torch.rand(3)),
+                lambda model=model: setattr(model[2].bias, "data", torch.rand(1)),
+                lambda model=model: setattr(model[1], "late", torch.rand(1).expand(5)),
+            ]
+            with self.recording(watch=watch):
+                for change in changes:
+                    change()
+                    train(model, batches(3), optimizer)
+            watched = [t for t in self.tensors() if t["op"] is None and not t["name"].endswith("output")]
+            records.append(sorted((t["run"], t["name"], t["shape"], t["mean"]) for t in watched))
+        self.assertEqual(*records)
+        self.assertIn((11, "1.late", [5]), [record[:3] for record in records[1]])
+
     def test_values_and_taps_are_stored_and_outlive_keep(self):
         data = batches(6)
         model = around(lambda x: tensordbg.tap("hidden", x).tanh())

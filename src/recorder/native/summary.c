@@ -14,12 +14,12 @@ struct cursor {
     _Alignas(64) char gathered[TD_BLOCK * TD_LARGEST_ELEMENT];
 };
 
-static uint64_t size_of(const struct td_layout *layout)
+static size_t sketch_bytes(const struct td_layout *layout)
 {
     uint64_t size = 1;
     for (uint32_t axis = 0; axis < layout->rank; axis++)
         size *= (uint64_t)layout->axes[axis].length;
-    return size;
+    return TD_MIN(size, TD_SKETCH_SIZE) * sizeof(float);
 }
 
 static void cursor_start(struct cursor *cursor, const struct td_layout *layout, const void *data)
@@ -184,9 +184,8 @@ int td_summary_encode(const struct td_layout *layout, const struct td_measures *
     if (head.health)
         at = put_varint(put_varint(put_varint(at, tally->nan), tally->neg_inf), tally->pos_inf);
     if (measures) {
-        size_t bytes = TD_MIN(size_of(layout), TD_SKETCH_SIZE) * sizeof *measures->sketch;
-        memcpy(at, measures->sketch, bytes);
-        at += bytes;
+        memcpy(at, measures->sketch, sketch_bytes(layout));
+        at += sketch_bytes(layout);
     }
     return (int)(at - out);
 }
@@ -196,6 +195,25 @@ int td_summarise(const struct td_layout *layout, const void *data, uint8_t *out)
     struct td_measures measures;
     measure(layout, data, &measures);
     return td_summary_encode(layout, &measures, out);
+}
+
+int td_summarise_all(int count, const uint32_t *sites, const struct td_layout *const *layouts, const void *const *data,
+                     const uint8_t head[TD_DATUM_HEAD], uint8_t *out)
+{
+    uint8_t *at = out;
+    for (int i = 0; i < count; i++) {
+        struct td_measures measures;
+        if (!data[i])
+            return -1;
+        measure(layouts[i], data[i], &measures);
+        if (health_of(&measures.tally))
+            return -1;
+        memcpy(at, head, TD_DATUM_HEAD);
+        memcpy(at, &sites[i], sizeof *sites);
+        at += TD_DATUM_HEAD;
+        at += td_summary_encode(layouts[i], &measures, at) - sketch_bytes(layouts[i]);
+    }
+    return (int)(at - out);
 }
 
 int td_summary_health(const struct td_layout *layout, const void *data)

@@ -5,7 +5,7 @@
 #include "core/base/limits.h"
 #include "recorder/native/lanes.h"
 
-enum { TD_LONGEST_SUMMARY = 1024 };
+enum { TD_LONGEST_SUMMARY = 1024, TD_DATUM_HEAD = 18 };
 
 struct td_layout {
     const struct td_dtype *dtype;
@@ -27,6 +27,9 @@ TD_EXPORT const struct td_dtype *td_summary_dtype(const char *name);
 TD_EXPORT int td_summarise(const struct td_layout *layout, const void *data, uint8_t *out);
 /* `measures` is NULL for a tensor that was not measured. */
 TD_EXPORT int td_summary_encode(const struct td_layout *layout, const struct td_measures *measures, uint8_t *out);
+/* Whole datums without inputs or sketches, each after a copy of `head` with its site. -1 if a tensor is bad or NULL. */
+TD_EXPORT int td_summarise_all(int count, const uint32_t *sites, const struct td_layout *const *layouts,
+                               const void *const *data, const uint8_t head[TD_DATUM_HEAD], uint8_t *out);
 /* Only the health: 1 NaN, 2 -inf, 4 +inf. */
 TD_EXPORT int td_summary_health(const struct td_layout *layout, const void *data);
 TD_EXPORT uint32_t td_summary_checksum(const void *bytes, size_t length);

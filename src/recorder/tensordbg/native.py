@@ -9,7 +9,7 @@ import os
 import struct
 from collections.abc import Sequence
 
-from tensordbg.format import DTYPES, SKETCH_SIZE, SUMMARY_HEAD
+from tensordbg.format import DATUM_HEAD, DTYPES, SKETCH_SIZE, SUMMARY_HEAD
 
 BLOCK, SIGN_WINDOWS, MAX_RANK, LONGEST_SUMMARY = 1024, 64, 64, 1024
 MEASURES = struct.Struct(f"<6Q4dQ{SKETCH_SIZE}f")
@@ -68,6 +68,23 @@ class Summariser:
         """From MEASURES made elsewhere, or with None for a tensor that was not measured."""
         length = library.td_summary_encode(layout.encoded, measures, self._out)
         return self._out.raw[:length]
+
+
+class RecordBatch:
+    """Makes the watch datums of many tensors, which have no inputs, in one call."""
+
+    def __init__(self, sites_and_layouts: Sequence[tuple[int, Layout]]) -> None:
+        self._count = count = len(sites_and_layouts)
+        self._sites = (ctypes.c_uint32 * count)(*(site for site, _ in sites_and_layouts))
+        self._layouts = (ctypes.c_char_p * count)(*(layout.encoded for _, layout in sites_and_layouts))
+        self._pack_addresses = struct.Struct(f"{count}P").pack
+        self._out = ctypes.create_string_buffer(count * (DATUM_HEAD.size + LONGEST_SUMMARY))
+
+    def measure(self, addresses: Sequence[int], flags: int, time: int) -> bytes | None:
+        """None if one of them is bad, or has no memory."""
+        head, packed = DATUM_HEAD.pack(0, 0, flags, 0, time), self._pack_addresses(*addresses)
+        length = library.td_summarise_all(self._count, self._sites, self._layouts, packed, head, self._out)
+        return ctypes.string_at(self._out, length) if length >= 0 else None
 
 
 def health(layout: Layout, address: int) -> int:

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensordbg import evidence, files
@@ -62,6 +62,14 @@ class WatchSegment:
         self._records.append(head + writer + summary[: -layout.sketch_bytes])
         self._segment.count += 1
         return self._segment.count - 1
+
+    def add_encoded(self, encode: Callable[[int, int], bytes | None], count: int) -> bool:
+        """`encode` makes `count` good datums from the flags and the time, or fails with None."""
+        records = encode(self._flags, self._time)
+        if records is not None:
+            self._records.append(records)
+            self._segment.count += count
+        return records is not None
 
     def good_datum(self, site: Site, position: int, summary: bytes, layout: Layout) -> Datum:
         return plain_datum(_pack_input(0, 0, 0, 0, site.id, self._segment.number, position), summary, layout)

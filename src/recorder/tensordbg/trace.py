@@ -20,6 +20,7 @@ from tensordbg.sites import Site, Sites
 SEGMENT_FILES = "ops", "values", "collectives"
 DATUMS_A_BLOCK = 512
 LONGEST_SEGMENT = 1 << 18
+BRIEF_NANOSECONDS = 20_000_000  # watched steps that are shorter share a write
 MOST_HELD_BACK = 4 << 20  # bytes that a process keeps in memory before it has shown that it is more than a launcher
 MOST_PINNED_FAULTS = 8
 MOST_NOTES = 1000
@@ -213,7 +214,8 @@ class Trace:
         self.close_segment()
         self.index.append(b"T", fmt.STEP_ENTRY.pack(self.step, skipped))
         self.commit()
-        self.flush()
+        if self.options.records_any_ops or self.rank or _clock() - self.flushed_at > BRIEF_NANOSECONDS:
+            self.flush()
 
     def _seal_block(self) -> None:
         if self._records and not self._awaited:

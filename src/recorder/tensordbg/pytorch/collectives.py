@@ -51,6 +51,7 @@ class Collectives:
     def __init__(self, recorder: TorchRecorder, is_forked: bool = False) -> None:
         self.recorder = recorder
         self._inherited_group = dist.group.WORLD if is_forked and dist.is_available() else None
+        self._launcher_rank = _launcher_rank()
         self._sequences: Counter[str] = Counter()
         self._entered = 0
         self._unread: list[tuple[Arrival, Any]] = []  # each with its Work, where it has one
@@ -59,7 +60,7 @@ class Collectives:
         if dist.is_available() and dist.is_initialized():
             rank = None if dist.group.WORLD is self._inherited_group else (dist.get_rank(), dist.get_world_size())
         else:
-            rank = self.recorder.trace.rank or _launcher_rank()
+            rank = self.recorder.trace.rank or self._launcher_rank
         if rank:
             self.recorder.trace.note_rank(*rank)
 

@@ -127,9 +127,10 @@ class Steps:
             elif self._made_optimizer or recorder.steps_by_hand:
                 self._begin_segment(0 if torch.is_grad_enabled() and module.training else OUTSIDE_TRAINING)
             self.had_call = True
-            with recorder.guard("The rank"):
-                recorder.collectives.note_rank()
-                recorder.trace.commit()
+            if not recorder.trace.step:
+                with recorder.guard("The rank"):
+                    recorder.collectives.note_rank()
+                    recorder.trace.commit()
         if scope.has_parameters or recorder.places.phase == "setup":
             recorder.places.phase = "forward"
         return scope, True
@@ -232,8 +233,7 @@ class Steps:
             is_step = not is_last or self.had_call or self.had_backward or recorder.watcher.state_went_bad()
             if is_step:
                 recorder.watcher.write_record(self.skipped)
-        with recorder.guard("A step's end"), unobserved():
-            recorder.settle()
+        with recorder.guard("A step's end"):
             if is_step or recorder.trace.segment:
                 recorder.trace.end_step(self.skipped)
             recorder.trace.segment_flags = 0

@@ -11,6 +11,7 @@ from tensordbg.datum import Datum
 from tensordbg.native import Layout
 from tensordbg.pytorch.device import Reading
 from tensordbg.pytorch.observe import Observation, local_floats
+from tensordbg.pytorch.routine import Routine
 from tensordbg.pytorch.tensors import PLAIN_TYPES, layout_of
 from tensordbg.pytorch.watched import Named, Watched, WatchList
 from tensordbg.recorder import WatchSegment
@@ -25,6 +26,7 @@ class Watcher:
     def __init__(self, recorder: TorchRecorder) -> None:
         self.recorder = recorder
         self.list = WatchList(recorder.trace.sites, recorder.modules, recorder.observer.health)
+        self._routine: Routine | None = None
 
     def _summary_from_ops(self, tensor: Tensor) -> Datum | None:
         """Spares a second pass over what an op has measured, unless something may have written there unseen."""
@@ -109,12 +111,22 @@ class Watcher:
         seen = self._observe([(watched, tensor) for watched, tensor in named if watched.is_state])
         return any(observation.summary[fmt.HEALTH_AT] & ~watched.health for watched, _, observation in seen)
 
+    def _routine_for(self, named: Named) -> Routine | None:
+        floats = [(watched, tensor) for watched, tensor in named if tensor.is_floating_point() or tensor.is_complex()]
+        if self.list.has_loose_parameters or not all(watched.layout for watched, _ in floats):
+            return None
+        return Routine(self.recorder.modules, self.list.optimizers, floats)
+
     def write_record(self, skipped: bool) -> None:
         recorder = self.recorder
         recorder.settle()
         segment = WatchSegment(recorder, fmt.SKIPPED if skipped else 0)
         recorder.observer.add_outputs_and_losses(segment)
         retags = recorder.options.records_ops(recorder.trace.step + 1)  # so that the next step's edges lead here
+        is_routine = recorder.steps.had_backward and not recorder.recording_ops and not retags
+        if is_routine and self._routine and segment.add_encoded(self._routine.records, self._routine.count):
+            segment.write()
+            return
         named = self.list.everything(recorder.recording_ops)
         harmed: list[Datum] = []
         tainted: list[Datum] = []
@@ -133,6 +145,7 @@ class Watcher:
                     datum.offset = tensor.storage_offset()
                     recorder.writers.set(tensor.untyped_storage(), datum.layout, datum.offset, datum)
         segment.write()
+        self._routine = self._routine_for(named) if is_routine else None
         if harmed:
             recorder.trace.harm("state", sorted(harmed, key=lambda datum: not datum.health & fmt.NAN))
         elif not skipped:

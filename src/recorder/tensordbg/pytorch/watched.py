@@ -36,6 +36,10 @@ class WatchList:
         self.optimizers: weakref.WeakSet[torch.optim.Optimizer] = weakref.WeakSet()
         self._loose: dict[int, tuple[weakref.ref[Tensor], Watched]] = {}  # parameters of no module
 
+    @property
+    def has_loose_parameters(self) -> bool:
+        return bool(self._loose)
+
     def _meet(self, name: str, role: str, tensor: Tensor, scope: Scope | None) -> Watched:
         """Notes what is not finite from the start, such as an observer's bounds: that is no harm."""
         replicated = scope is not None and scope.replicated and role == "parameter" and type(tensor) in PLAIN_TYPES
