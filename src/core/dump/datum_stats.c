@@ -27,16 +27,17 @@ static enum td_caution caution_of(const struct td_stats *stats)
 static void store_stats(struct td_dump *dump, struct td_datum *datum, const struct td_stats *stats,
                         const uint64_t *dims)
 {
-    struct td_stats *kept = td_stable_array_at(&dump->stats, datum->stats);
-    *kept = *stats;
-    kept->dims = dims;
+    struct td_stats kept = *stats;
+    kept.dims = dims;
+    memcpy(td_stable_array_at(&dump->stats, datum->stats), &kept, TD_KEPT_STATS_SIZE);
     datum->zero = (uint32_t)stats->zero;
     datum->negative = (uint32_t)stats->negative;
 }
 
 static struct td_stats whole_stats(struct td_dump *dump, const struct td_datum *datum)
 {
-    struct td_stats stats = *(const struct td_stats *)td_stable_array_at(&dump->stats, datum->stats);
+    struct td_stats stats;
+    memcpy(&stats, td_stable_array_at(&dump->stats, datum->stats), TD_KEPT_STATS_SIZE);
     stats.zero = stats.zero >> 32 << 32 | datum->zero;
     stats.negative = stats.negative >> 32 << 32 | datum->negative;
     return stats;

@@ -37,7 +37,7 @@ struct td_dump *td_dump_new(const char *path, bool follow, td_reader_chooser *ch
     struct td_dump *dump = TD_NEW(struct td_dump, .path = without_final_slashes(path), .follow = follow);
     dump->choose_reader = choose_reader;
     dump->datums.item_size = sizeof(struct td_datum);
-    dump->stats.item_size = sizeof(struct td_stats);
+    dump->stats.item_size = TD_KEPT_STATS_SIZE;
     dump->series.item_size = sizeof(struct td_series);
     dump->places.item_size = sizeof(struct td_place);
     pthread_mutex_init(&dump->scanning, NULL);

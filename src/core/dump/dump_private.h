@@ -7,6 +7,8 @@
 #include <pthread.h>
 
 enum { TD_STATS_LOCKS = 16 };
+/* There may be millions, so they are kept without the padding at their end. */
+enum { TD_KEPT_STATS_SIZE = offsetof(struct td_stats, bad) + sizeof(bool) };
 
 /* What is known of a timeline before it is indexed, and its latest snapshot. */
 struct td_timeline_slot {

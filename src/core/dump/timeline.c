@@ -20,7 +20,8 @@ void td_timeline_unref(struct td_timeline *timeline)
     free(timeline->by_time);
     free(timeline->by_series);
     free(timeline->run_starts);
-    free(timeline->series.items);
+    if (timeline->series.capacity) /* else the dump owns it */
+        free(timeline->series.items);
     free(timeline->series_starts);
     free(timeline->graphs.items);
     free(timeline->facts.items);

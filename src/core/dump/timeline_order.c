@@ -62,6 +62,18 @@ static void group_by_series(struct td_timeline *timeline, uint32_t *counters, co
     }
 }
 
+/* Most runs of a job have the same series, so they share one list, which the dump keeps. */
+static void share_series(struct td_timeline *timeline)
+{
+    struct td_dump *dump = timeline->dump;
+    td_ids *series = &timeline->series;
+    pthread_mutex_lock(&dump->lock);
+    void *shared = td_map_at(&dump->strings, series->items, series->count * sizeof *series->items)->key;
+    pthread_mutex_unlock(&dump->lock);
+    free(series->items);
+    *series = (td_ids){ shared, series->count, 0 };
+}
+
 /* `run_starts` comes with the count of run k at k + 1. */
 static void group_by_run(struct td_timeline *timeline, bool interleaved)
 {
@@ -85,5 +97,7 @@ void td_timeline_arrange(struct td_timeline *timeline, const uint32_t *breaks, s
     bool interleaved = count_groups(timeline, counters, series_ids);
     group_by_series(timeline, counters, series_ids);
     free(series_ids);
+    if (timeline->finished_runs && timeline->run_count == 1)
+        share_series(timeline);
     group_by_run(timeline, interleaved);
 }

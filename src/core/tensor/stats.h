@@ -22,7 +22,7 @@ struct td_stats {
     uint64_t size, nan, neg_inf, pos_inf, zero, negative;
     double min, max, mean, std; /* of the finite values */
     uint8_t rank, known;
-    bool bad;
+    bool bad; /* the last: a dump keeps nothing after it */
 };
 
 enum td_depth {

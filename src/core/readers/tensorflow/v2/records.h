@@ -1,6 +1,7 @@
 /* The framing of a TFRecord file: a length and a payload, each followed by its checksum. */
 #pragma once
 
+#include "core/base/byte_order.h"
 #include "core/readers/protobuf/wire.h"
 
 enum { TD_RECORD_HEAD = 12, TD_RECORD_TAIL = 4 };
@@ -40,9 +41,7 @@ void td_records_close(struct td_records *records);
 /* Of the payload. */
 static inline uint64_t td_record_length(const uint8_t *head)
 {
-    uint64_t length;
-    memcpy(&length, head, sizeof length);
-    return length;
+    return td_load_le(head, sizeof(uint64_t));
 }
 
 /* Verified records in memory: those at [at, end) of the file. */
