@@ -168,6 +168,10 @@ class Ports(Aligning):
                 {f"a{i}": x for i, x in enumerate(layers)}, {f"b{i}": x for i, x in zip(numbers, layers, strict=True)}
             )
 
+    def test_layers_that_are_all_off_by_one_are_a_fault(self):
+        a, b = ({f"{name}{i}": normal(i + shift, 4, 4) for i in range(4)} for name, shift in [("a", 0), ("b", 1)])
+        self.assertEqual(self.align(a, b, 1)["odd"][0]["expected"], "`a1` = `b1`")
+
     def test_namesakes_get_a_transform_too(self):
         turned = {name: array.transpose() for name, array in self.model.items() if "out" in name}
         self.assertEqual(self.align(self.model, self.model | turned)["conclusion"], "same")

@@ -138,12 +138,15 @@ static bool may_lead(const struct pair *pair, uint64_t first, size_t count, doub
 }
 
 static void compare_block(const struct pair *pair, const char *left, const char *right, size_t count, uint64_t first,
-                          struct tally *total)
+                          struct totals *totals)
 {
-    const struct td_dtype *a = pair->a->dtype, *b = pair->b->dtype;
+    const struct td_dtype *a = pair->a->dtype, *b = pair->b->dtype, *dtypes[] = { a, b };
+    const void *elements[] = { left, right };
+    struct tally *total = &totals->tally;
     if (!fits_a_double(a) || !fits_a_double(b) || !td_all_finite(a, left, count) || !td_all_finite(b, right, count)) {
         for (size_t i = 0; i < count; i++)
             compare_one(pair, td_decode(a, left + i * a->size), td_decode(b, right + i * b->size), first + i, total);
+        td_l2_add(&totals->sums, dtypes, elements, first, count);
         return;
     }
     double x[TD_BLOCK], y[TD_BLOCK];
@@ -162,6 +165,9 @@ static void compare_block(const struct pair *pair, const char *left, const char 
             block.relative_at = earlier(block.relative_at, td_position_of(&pair->positions, first + i) + 1);
     }
     merge(total, &block);
+    if (!td_l2_add_plain(&totals->sums, dtypes, (double *[]){ x, y }, (double[]){ own->square_a, own->square_b }, first,
+                         count))
+        td_l2_add(&totals->sums, dtypes, elements, first, count);
 }
 
 static bool compare_strings(const struct pair *pair, struct td_chunk *chunk, struct td_error *err)
@@ -196,13 +202,9 @@ static bool compare_chunk(struct td_chunk *chunk, struct td_error *err)
             return false;
         chunk->enough = !pair->thorough && memcmp(own, other, count * size_a) != 0;
         totals->tally.unlike += chunk->enough;
-        for (size_t i = 0; pair->thorough && i < count; i += TD_BLOCK) {
-            const void *blocks[] = { own + i * size_a, other + i * size_b };
-            size_t length = TD_MIN(TD_BLOCK, count - i);
-            compare_block(pair, blocks[0], blocks[1], length, chunk->first + done + i, &totals->tally);
-            td_l2_add(&totals->sums, (const struct td_dtype *[]){ pair->a->dtype, pair->b->dtype }, blocks,
-                      chunk->first + done + i, length);
-        }
+        for (size_t i = 0; pair->thorough && i < count; i += TD_BLOCK)
+            compare_block(pair, own + i * size_a, other + i * size_b, TD_MIN(TD_BLOCK, count - i),
+                          chunk->first + done + i, totals);
     }
     return true;
 }

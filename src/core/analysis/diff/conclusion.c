@@ -10,6 +10,8 @@
 
 #define LARGE_NOISE 0.1
 
+enum { PEAK_OVER_NOISE = 50 };
+
 struct trial {
     const struct td_pair_graph *graph;
     struct td_judgement *out;
@@ -84,7 +86,7 @@ static void count_as_rounding(struct trial *trial, size_t index)
     td_noise_add(&trial->noise, index);
     if (pair->error > (out->worst == TD_NO_PAIR ? 0 : pair_at(trial, out->worst)->error))
         out->worst = index;
-    if (pair->peak > 2 * LARGE_NOISE && pair->peak > TD_JUMP * trial->noise.largest)
+    if (!pair->rounded_copy && pair->peak > 1 && pair->peak > PEAK_OVER_NOISE * trial->noise.largest)
         raise_doubt(out, TD_DOUBT_PEAK, index);
 }
 

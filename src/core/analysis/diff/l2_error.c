@@ -15,54 +15,73 @@ bool td_is_mask_value(const struct td_dtype *dtype, double value)
     return dtype && value <= mask_limit(dtype);
 }
 
-/* Random, and the same for each tensor: bit k is the sign of element k of that row of buckets. */
-static uint32_t signs_of_row(uint64_t row)
+/* Two values at a time, which every 64-bit processor can do. */
+typedef double reals __attribute__((vector_size(16)));
+typedef uint64_t words __attribute__((vector_size(16)));
+
+/* Element i goes to bucket i % TD_DIRECTION_BUCKETS, with a sign that is random but the same for each tensor. */
+static void add_errors(struct td_l2_sums *sums, double *a, double *b, uint64_t first, size_t count)
 {
-    uint64_t mixed = (row + 1) * 0x9e3779b97f4a7c15;
-    return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 32;
+    enum { WIDTH = sizeof(reals) / sizeof(double), VECTORS = TD_DIRECTION_BUCKETS / WIDTH };
+    for (size_t i = count; i % TD_DIRECTION_BUCKETS; i++)
+        a[i] = b[i] = 0;
+    reals direction[VECTORS] = { 0 }, distances[2] = { 0 };
+    words used[2] = { 0 };
+    for (size_t row = 0; row < count; row += TD_DIRECTION_BUCKETS) {
+        uint64_t mixed = (first + row + 1) * 0x9e3779b97f4a7c15;
+        mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9;
+        words signs = { mixed, mixed << VECTORS };
+#pragma GCC unroll 16
+        for (size_t i = 0; i < VECTORS; i++) {
+            reals x, y;
+            memcpy(&x, a + row + i * WIDTH, sizeof x);
+            memcpy(&y, b + row + i * WIDTH, sizeof y);
+            reals error = x - y;
+            used[0] |= (words)x;
+            used[1] |= (words)y;
+            distances[i % 2] += error * error;
+            direction[i] += (reals)((words)error ^ (signs << i & 1ULL << 63));
+        }
+    }
+    for (size_t i = 0; i < TD_DIRECTION_BUCKETS; i++)
+        sums->direction[i] += direction[i / WIDTH][i % WIDTH];
+    for (int side = 0; side < 2; side++) {
+        sums->squared_distance += distances[side][0] + distances[side][1];
+        sums->used_bits[side] |= used[side][0] | used[side][1];
+    }
 }
 
-static void add_reals(struct td_l2_sums *sums, const double *a, const double *b, const double limits[2], uint64_t first,
-                      size_t count)
+bool td_l2_add_plain(struct td_l2_sums *sums, const struct td_dtype *const dtypes[2], double *const values[2],
+                     const double squares[2], uint64_t first, size_t count)
 {
-    struct td_l2_sums block = { 0 };
-    uint32_t signs = signs_of_row(first / TD_DIRECTION_BUCKETS);
-    for (size_t i = 0; i < count; i++) {
-        size_t bucket = (first + i) % TD_DIRECTION_BUCKETS;
-        signs = bucket ? signs : signs_of_row((first + i) / TD_DIRECTION_BUCKETS);
-        double x = a[i], y = b[i], error = x - y;
-        if (!isfinite(error) || (x <= limits[0] && y <= limits[1]))
-            continue;
-        uint64_t bits[2];
-        memcpy(&bits[0], &x, sizeof x);
-        memcpy(&bits[1], &y, sizeof y);
-        block.used_bits[0] |= bits[0];
-        block.used_bits[1] |= bits[1];
-        block.squared_distance += error * error;
-        block.squares[0] += x * x;
-        block.squares[1] += y * y;
-        block.largest = TD_MAX(block.largest, fabs(y));
-        block.direction[bucket] += error * ((int)(signs >> bucket & 1) * 2 - 1);
-    }
-    td_l2_merge(sums, &block);
+    double limits[] = { mask_limit(dtypes[0]), mask_limit(dtypes[1]) };
+    if (squares[0] >= limits[0] * limits[0] && squares[1] >= limits[1] * limits[1])
+        return false;
+    add_errors(sums, values[0], values[1], first, count);
+    sums->squares[0] += squares[0];
+    sums->squares[1] += squares[1];
+    return true;
 }
 
 void td_l2_add(struct td_l2_sums *sums, const struct td_dtype *const dtypes[2], const void *const elements[2],
                uint64_t first, size_t count)
 {
     size_t parts = dtypes[0]->part && dtypes[1]->part ? 2 : 1;
-    double values[2][2 * TD_BLOCK], limits[2];
-    for (int side = 0; side < 2; side++) {
-        td_decode_reals(parts == 2 ? dtypes[side]->part : dtypes[side], elements[side], parts * count, values[side]);
-        limits[side] = mask_limit(dtypes[side]);
+    double a[2 * TD_BLOCK], b[2 * TD_BLOCK], limits[] = { mask_limit(dtypes[0]), mask_limit(dtypes[1]) };
+    td_decode_reals(parts == 2 ? dtypes[0]->part : dtypes[0], elements[0], parts * count, a);
+    td_decode_reals(parts == 2 ? dtypes[1]->part : dtypes[1], elements[1], parts * count, b);
+    for (size_t i = 0; i < parts * count; i++) {
+        if (!isfinite(a[i]) || !isfinite(b[i]) || (a[i] <= limits[0] && b[i] <= limits[1]))
+            a[i] = b[i] = 0;
+        sums->squares[0] += a[i] * a[i];
+        sums->squares[1] += b[i] * b[i];
     }
-    add_reals(sums, values[0], values[1], limits, parts * first, parts * count);
+    add_errors(sums, a, b, parts * first, parts * count);
 }
 
 void td_l2_merge(struct td_l2_sums *total, const struct td_l2_sums *part)
 {
     total->squared_distance += part->squared_distance;
-    total->largest = fmax(total->largest, part->largest);
     for (int side = 0; side < 2; side++) {
         total->squares[side] += part->squares[side];
         total->used_bits[side] |= part->used_bits[side];

@@ -9,13 +9,17 @@ enum { TD_DIRECTION_BUCKETS = 32 };
 struct td_l2_sums {
     double squared_distance, squares[2];
     double direction[TD_DIRECTION_BUCKETS]; /* a count sketch of a - b */
-    double largest;                         /* magnitude */
-    uint64_t used_bits[2];                  /* the values as doubles, ORed */
+
+    uint64_t used_bits[2]; /* the values as doubles, ORed */
 };
 
 /* Adds `count` elements of each side, at most TD_BLOCK, whose row-major positions start at `first`. */
 void td_l2_add(struct td_l2_sums *sums, const struct td_dtype *const dtypes[2], const void *const elements[2],
                uint64_t first, size_t count);
+/* The quick way, for blocks of finite values whose squares are summed already. It may write to the rest of the blocks.
+ * False, with nothing added, if they may hold masks. */
+bool td_l2_add_plain(struct td_l2_sums *sums, const struct td_dtype *const dtypes[2], double *const values[2],
+                     const double squares[2], uint64_t first, size_t count);
 void td_l2_merge(struct td_l2_sums *total, const struct td_l2_sums *part);
 
 /* Whether the value is as low as the dtype goes, as in a mask that stands in for -inf. */

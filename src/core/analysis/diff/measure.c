@@ -52,10 +52,11 @@ static bool compare_values(const struct td_tensor *a, const struct td_tensor *b,
         pair->roundoff = (float)fmax(td_roundoff_of_values(a->dtype, sums.used_bits[0]),
                                      td_roundoff_of_values(b->dtype, sums.used_bits[1]));
     pair->rounded_copy = comparison->max_relative <= 1.01 * pair->roundoff;
-    pair->peak = (float)(fmin(comparison->max_absolute, sqrt(sums.squared_distance)) / sums.largest);
+    pair->peak =
+        (float)(fmin(comparison->max_absolute, sqrt(sums.squared_distance)) / sqrt(sums.squares[1] / (double)a->count));
     set_distance(pair, TD_FROM_VALUES, sqrt(sums.squared_distance), sqrt(sums.squares[0]), sqrt(sums.squares[1]));
     if (!isfinite(sums.squared_distance + sums.squares[0] + sums.squares[1])) /* the squares of float64 can overflow */
-        pair->error = (float)fmin(comparison->max_absolute / sums.largest, FLT_MAX);
+        pair->error = (float)fmin(comparison->max_relative, FLT_MAX);
     else if (pair->roundoff == 0) /* an integer is right or wrong */
         pair->error = fmaxf(pair->error, (float)comparison->different / (float)TD_MAX(a->count, 1));
     if (comparison->unlike)

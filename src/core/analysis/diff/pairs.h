@@ -73,7 +73,7 @@ struct td_pair {
     double distance, norm;                /* L2: of a - b, and of the larger side */
     float error;     /* the distance over the norm of b; infinite where shapes, NaNs or infinities differ */
     float new_error; /* without its part that is parallel to the error of the pair before */
-    float peak;      /* the largest error of an element, over the largest element */
+    float peak;      /* the largest error of an element, over the root mean square */
     float roundoff;  /* of the coarser side; 0 if both are exact */
     uint8_t basis, verdict, estimate, changes;
     bool identical;    /* in every value */

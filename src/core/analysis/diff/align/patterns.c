@@ -256,6 +256,36 @@ static int by_partners_layer(uint32_t a, uint32_t b, const void *context)
                     kin_of(aligner, &aligner->matches.items[b], 1)->ordinal);
 }
 
+static bool numbered_alike(const struct group *group)
+{
+    const struct td_families *families = group->aligner->families;
+    uint32_t sizes[2], firsts[2], lasts[2];
+    for (int side = 0; side < 2; side++) {
+        uint32_t family = kin_of(group->aligner, &group->model, side)->family;
+        sizes[side] = td_family_size(&families[side], family);
+        firsts[side] = families[side].kin[td_family_member(&families[side], family, 0)].layer;
+        lasts[side] = families[side].kin[td_family_member(&families[side], family, sizes[side] - 1)].layer;
+    }
+    return sizes[0] == sizes[1] && firsts[0] == firsts[1] && lasts[0] == lasts[1] && group->votes + 1 >= sizes[0];
+}
+
+/* Where both sides number their layers alike, a shift of them all is an index that is off by one. */
+static void check_shift(const struct group *group)
+{
+    const struct aligner *aligner = group->aligner;
+    if (group->votes < 2 || group->layers != SHIFTED_NUMBERS || !shift_of(aligner, &group->model) ||
+        !numbered_alike(group))
+        return;
+    struct group unshifted = *group;
+    unshifted.layers = SAME_ORDINALS;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct match *match = match_at(group, i);
+        struct match expected;
+        if (match->basis == TD_BY_VALUES && imply(&unshifted, match->members[0], &expected))
+            note_oddity(group, TD_ODD_LAYER, match, expected, 0);
+    }
+}
+
 /* Layers of one shape must pair in their order, or wholly against it. Their numbers need not be the same. */
 static void check_layers(const struct group *group)
 {
@@ -290,7 +320,10 @@ static void check_group(struct group *group)
 {
     check_orders(group);
     check_partners(group);
+    size_t before = group->aligner->pairing->diff->oddities.count;
     check_layers(group);
+    if (group->aligner->pairing->diff->oddities.count == before)
+        check_shift(group);
 }
 
 void align_check_patterns(struct aligner *aligner)
