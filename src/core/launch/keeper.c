@@ -217,6 +217,8 @@ bool td_keeper_start(struct td_keeper *keeper, const struct td_keeper_options *o
     if (recv(keeper->requests, &failure, sizeof failure, 0) > 0 && !failure)
         return true;
     td_keeper_close(keeper);
+    if (keeper->pid > 0)
+        waitpid(keeper->pid, NULL, 0); /* until it has cleaned up */
     errno = failure;
     if (failure == ENOENT && !strchr(*options->command, '/'))
         return td_fail(err, "cannot run %s: no such command", *options->command);
