@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness import Case, names
 from writer import pack
 from writer_pickle import archive, npy_file
+from writer_tf2 import FileSet
 
 
 class Array(NamedTuple):
@@ -205,6 +206,20 @@ class Activations(Aligning):
         diff = self.align(*self.runs([0, 0, 0, 1, 1, 1]), 1)
         self.assertEqual((diff["suspect"]["name"], diff["compared"], diff["pairs"][3]["by"]), ("step_w", 6, "shape"))
         self.assertIn("is a guess", diff["doubts"][0])
+
+
+class EagerOps(Case):
+    def test_an_inserted_op_shifts_nothing(self):
+        def eager(*ops):
+            dump = FileSet()
+            for number, op in enumerate(ops):
+                dump.eager(op, number + 1)
+            return dump.write(self.fresh())
+
+        a, b = eager("Neg", "Abs", "Neg", "Exp"), eager("Abs", "Neg", "Exp")
+        for words, number in [("", 1), ("--align", 0)]:
+            (extra,) = self.answer(a, f"diff {b} {words}", status=2)["unmatched"]
+            self.assertEqual((extra["op"], extra["number"]), ("Neg", number))
 
 
 class PairingFiles(Aligning):
