@@ -90,8 +90,9 @@ class Traces(Case):
         )
 
     def test_a_replaced_op_is_the_suspect_on_either_side(self):
-        a, b = self.record(act="sin"), self.record()
-        self.assertEqual((self.suspect(a, b), self.suspect(b, a)), (("block/sin:0", 0, 4), ("block/tanh:0", 1, 4)))
+        a, b = self.record(act="cos"), self.record()
+        self.assertEqual((self.suspect(a, b), self.suspect(b, a)), (("block/cos:0", 0, 4), ("block/tanh:0", 1, 4)))
+        self.assertEqual(self.diff(a, b)["unmatched"], [])
 
     def test_an_op_that_only_this_side_ran_is_blamed_for_what_it_spoils(self):
         a, b = self.record(extra=True), self.record()
@@ -106,6 +107,13 @@ class Traces(Case):
         (fork,) = diff["forks"]
         writers = (fork["this"]["writer"]["name"], fork["other"]["writer"]["name"])
         self.assertEqual((diff["suspect"]["name"], writers), ("block/add:0", ("block/mul:0", "block/add:0")))
+
+    def test_a_difference_of_near_values_hands_on_their_error(self):
+        def centred(program, x):
+            bright = program.op("m/add", lambda a, b: a + b, x, 10000.0, line=3)
+            return program.op("m/sub", lambda a, b: a - b, bright, 10000.0, line=4)
+
+        self.assertEqual(self.diff(self.record(centred, 2e-7), self.record(centred), 0)["conclusion"], "rounding")
 
     def test_two_ways_to_one_result_are_no_fault(self):
         def scaled(program, x, first, second):
