@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import struct
+import tarfile
 import zipfile
 
 from harness import FIXTURES, PATIENCE, Case, names
@@ -113,6 +114,43 @@ class Damage(Case):
             data[at] ^= 1
             (path / inner).write_bytes(data)
             self.assert_unclean(path, "checksum")
+
+    def test_a_changed_byte_of_a_tensorflow_variable_fails_its_checksum(self):
+        path = self.copy("checkpoint")
+        file = path / "ckpt.data-00000-of-00001"
+        sound = file.read_bytes()
+        for at in (0, len(sound) // 2, len(sound) - 1):  # a whole variable, and two slices
+            file.write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
+            self.assert_unclean(path, "checksum")
+
+    def test_a_keras_archive_with_a_wrong_checksum_is_damage(self):
+        path = self.copy("model.keras")
+        with zipfile.ZipFile(path) as archive:
+            crc = archive.getinfo("model.weights.h5").CRC
+        path.write_bytes(path.read_bytes().replace(struct.pack("<I", crc), struct.pack("<I", crc ^ 1)))
+        self.assert_unclean(path, "checksum")
+
+    def test_a_tar_archive_is_named_only_if_it_holds_tensor_files(self):
+        folder = self.fresh()
+        folder.mkdir()
+        shutil.copyfile(MODELS / "model.keras", folder / "model.keras")
+        with tarfile.open(folder / "backup.tar", "w") as archive:
+            archive.add(MODELS / "graph.pbtxt", "notes.txt")
+        self.call(folder, "check", status=0)
+        with tarfile.open(folder / "backup.tar", "a") as archive:
+            archive.add(MODELS / "expected" / "split.npz", "weights.npz")
+        self.assert_unclean(folder, "backup.tar", "unpack it")
+
+    def test_onnx_test_data_is_not_passed_over(self):
+        folder = self.copy("model.keras").parent
+        (folder / "output_0.pb").write_bytes(b"\x08\x01\x10\x01" + delimited(9, struct.pack("<f", float("nan"))))
+        self.assert_unclean(folder, "output_0.pb", "onnx.load_tensor")
+
+    def test_a_flax_file_whose_top_is_a_list_is_read(self):
+        folder = self.copy("model.keras").parent
+        array = b"\x93\x91\x01\xa7float32\xc4\x04" + struct.pack("<f", float("nan"))
+        (folder / "layers.msgpack").write_bytes(b"\x91\xc7" + bytes([len(array), 1]) + array)
+        self.assertEqual(self.answer(folder, "check", status=1)["first"]["node"], "layers/0")
 
     def test_what_is_not_decoded_is_listed_and_named(self):
         self.assertEqual(names(self.answer(MODELS / "grid.gguf", "lt")["tensors"]), ["norm", "weight"])

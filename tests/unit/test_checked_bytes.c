@@ -1,6 +1,7 @@
-/* Bytes that check their CRC-32 as they are read, and bytes that are stored as text. */
+/* Bytes that check their CRC as they are read, and bytes that are stored as text. */
 #include "core/base/text.h"
 #include "core/io/bytes.h"
+#include "core/tensor/kernels/kernels.h"
 #include "support/support.h"
 
 #include <zlib.h>
@@ -20,12 +21,14 @@ static void the_checksum_is_compared_once_the_wanted_range_is_read(void **state)
 {
     for (uint64_t round = 1, seed = 1; round <= ROUNDS; round++) {
         uint8_t *data = random_bytes(&seed), out[LONGEST_READ];
-        uint32_t crc = crc32(0, data, SIZE);
+        td_crc_function *crc32c = round % 4 < 2 ? td_kernels()->crc32c : NULL;
+        uint32_t crc = crc32c ? crc32c(0, data, SIZE) : crc32(0, data, SIZE);
         bool corrupt = round % 2, seen[SIZE] = { false };
         data[random_below(&seed, SIZE)] ^= corrupt;
         size_t start = random_below(&seed, SIZE / 2), length = 1 + random_below(&seed, SIZE / 2), missing = length;
         struct td_bytes *stored = td_bytes_adopt("file", data, SIZE);
-        struct td_bytes *checked = td_bytes_checked(stored, crc, start, length);
+        struct td_bytes *checked = crc32c ? td_bytes_checked_crc32c(stored, crc32c, crc, start, length)
+                                          : td_bytes_checked(stored, crc, start, length);
         while (missing) {
             struct td_error err;
             size_t end = 1 + random_below(&seed, SIZE), wanted = 1 + random_below(&seed, LONGEST_READ);

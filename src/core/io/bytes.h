@@ -26,6 +26,10 @@ struct td_bytes *td_bytes_inflate(struct td_bytes *packed, uint64_t offset, uint
 /* The same bytes as `stored`, whose CRC-32 is `crc`. Once all of [offset, offset + length) has been read, the rest is
  * too, and if the checksum is wrong that read fails, and each after it. */
 struct td_bytes *td_bytes_checked(struct td_bytes *stored, uint32_t crc, uint64_t offset, uint64_t length);
+typedef uint32_t td_crc_function(uint32_t crc, const void *bytes, size_t length);
+/* The same for a CRC-32C, which `crc32c` computes. */
+struct td_bytes *td_bytes_checked_crc32c(struct td_bytes *stored, td_crc_function *crc32c, uint32_t crc,
+                                         uint64_t offset, uint64_t length);
 /* Reads all the bytes now, and fails unless `crc` is their CRC-32. */
 bool td_bytes_verify(struct td_bytes *bytes, uint32_t crc, struct td_error *err);
 /* A byte for each character of UTF-8 `text`, which is read through once to count them. */

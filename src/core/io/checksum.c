@@ -1,4 +1,4 @@
-/* Checking a CRC-32 as the bytes are read, in any order and on any threads, so that none is read twice. */
+/* Checking a CRC as the bytes are read, in any order and on any threads, so that none is read twice. */
 #include "core/base/bisect.h"
 #include "core/base/job.h"
 #include "core/io/bytes.h"
@@ -13,9 +13,40 @@ struct range {
     uint32_t crc;
 };
 
+struct crc_kind {
+    td_crc_function *extend;
+    uint32_t (*combine)(uint32_t left, struct range right);
+};
+
+static uint32_t combine_crc32(uint32_t left, struct range right)
+{
+    return crc32_combine(left, right.crc, (z_off_t)(right.end - right.start));
+}
+
+static const struct crc_kind CRC32 = { libdeflate_crc32, combine_crc32 };
+
+/* Of two polynomials, modulo CRC-32C's. The top bit is the constant term. */
+static uint32_t product(uint32_t a, uint32_t b)
+{
+    uint32_t sum = 0;
+    for (; a; a <<= 1, b = b >> 1 ^ (b & 1 ? 0x82f63b78U : 0))
+        sum ^= a >> 31 ? b : 0;
+    return sum;
+}
+
+/* Each byte that follows multiplies the earlier checksum by x^8. zlib does this only for its own polynomial. */
+static uint32_t combine_crc32c(uint32_t left, struct range right)
+{
+    uint32_t power = 1U << (31 - 8);
+    for (uint64_t length = right.end - right.start; length; length >>= 1, power = product(power, power))
+        left = length & 1 ? product(left, power) : left;
+    return left ^ right.crc;
+}
+
 struct checked {
     struct td_bytes base;
     struct td_bytes *stored;
+    struct crc_kind kind;
     uint32_t crc;
     uint64_t start, end;          /* what the reader is after */
     atomic_bool settled, failed;  /* once the comparison is made */
@@ -23,11 +54,11 @@ struct checked {
     TD_LIST(struct range) ranges; /* what has been read: in order, and with gaps between */
 };
 
-static bool join(struct range *left, struct range right)
+static bool join(struct crc_kind kind, struct range *left, struct range right)
 {
     if (left->end != right.start)
         return false;
-    left->crc = crc32_combine(left->crc, right.crc, (z_off_t)(right.end - right.start));
+    left->crc = kind.combine(left->crc, right);
     left->end = right.end;
     return true;
 }
@@ -37,7 +68,8 @@ static void insert(struct checked *self, size_t at, struct range added)
 {
     struct range *ranges = self->ranges.items;
     size_t after = self->ranges.count - at;
-    bool joins_next = after && join(&added, ranges[at]), joins_previous = at && join(&ranges[at - 1], added);
+    bool joins_next = after && join(self->kind, &added, ranges[at]),
+         joins_previous = at && join(self->kind, &ranges[at - 1], added);
     if (joins_next && joins_previous) {
         memmove(ranges + at, ranges + at + 1, (after - 1) * sizeof added);
         self->ranges.count--;
@@ -58,20 +90,21 @@ static void add_range(struct checked *self, struct range read, const uint8_t *da
         struct range next = at < self->ranges.count ? self->ranges.items[at] : (struct range){ read.end, read.end };
         struct range gap = { from, TD_MIN(next.start, read.end), read.crc };
         if (gap.start < gap.end && (gap.start != read.start || gap.end != read.end))
-            gap.crc = libdeflate_crc32(0, data + (from - read.start), gap.end - from);
+            gap.crc = self->kind.extend(0, data + (from - read.start), gap.end - from);
         if (gap.start < gap.end)
             insert(self, at, gap);
         from = next.end;
     }
 }
 
-static bool extend_to(struct td_bytes *bytes, struct range *range, uint64_t end, struct td_error *err)
+static bool extend_to(struct crc_kind kind, struct td_bytes *bytes, struct range *range, uint64_t end,
+                      struct td_error *err)
 {
     for (uint8_t block[BLOCK]; range->end < end;) {
         size_t length = TD_MIN(sizeof block, end - range->end);
         if (!td_job_poll(err) || !td_bytes_read(bytes, range->end, block, length, err))
             return false;
-        range->crc = libdeflate_crc32(range->crc, block, length);
+        range->crc = kind.extend(range->crc, block, length);
         range->end += length;
     }
     return true;
@@ -85,17 +118,17 @@ static bool fail_checksum(const struct td_bytes *bytes, struct td_error *err)
 bool td_bytes_verify(struct td_bytes *bytes, uint32_t crc, struct td_error *err)
 {
     struct range all = { 0 };
-    return extend_to(bytes, &all, bytes->size, err) && (all.crc == crc || fail_checksum(bytes, err));
+    return extend_to(CRC32, bytes, &all, bytes->size, err) && (all.crc == crc || fail_checksum(bytes, err));
 }
 
 /* Reads what lies before and after `known`, and compares. */
 static bool settle(struct checked *self, struct range known, struct td_error *err)
 {
     struct range all = { 0 };
-    if (!extend_to(self->stored, &all, known.start, err))
+    if (!extend_to(self->kind, self->stored, &all, known.start, err))
         return false;
-    join(&all, known);
-    if (!extend_to(self->stored, &all, self->base.size, err))
+    join(self->kind, &all, known);
+    if (!extend_to(self->kind, self->stored, &all, self->base.size, err))
         return false;
     self->failed = all.crc != self->crc;
     self->settled = true;
@@ -108,7 +141,7 @@ static bool read_checked(struct td_bytes *bytes, uint64_t offset, void *out, siz
     if (!td_bytes_read(self->stored, offset, out, length, err))
         return false;
     if (length && !self->settled) {
-        struct range read = { offset, offset + length, libdeflate_crc32(0, out, length) };
+        struct range read = { offset, offset + length, self->kind.extend(0, out, length) };
         pthread_mutex_lock(&self->lock);
         add_range(self, read, out);
         size_t at = TD_BISECT(i, 0, self->ranges.count, self->ranges.items[i].end < self->end);
@@ -128,12 +161,24 @@ static void destroy_checked(struct td_bytes *bytes)
     free(self->ranges.items);
 }
 
-struct td_bytes *td_bytes_checked(struct td_bytes *stored, uint32_t crc, uint64_t offset, uint64_t length)
+static struct td_bytes *new_checked(struct td_bytes *stored, struct crc_kind kind, uint32_t crc, uint64_t offset,
+                                    uint64_t length)
 {
-    struct checked *self = TD_NEW(struct checked, .stored = td_bytes_ref(stored), .crc = crc, .start = offset,
-                                  .end = offset + length, .lock = PTHREAD_MUTEX_INITIALIZER);
+    struct checked *self = TD_NEW(struct checked, .stored = td_bytes_ref(stored), .kind = kind, .crc = crc,
+                                  .start = offset, .end = offset + length, .lock = PTHREAD_MUTEX_INITIALIZER);
     self->base = (struct td_bytes){ .size = stored->size, .path = td_strdup(stored->path) };
     self->base.read = read_checked;
     self->base.destroy = destroy_checked;
     return &self->base;
+}
+
+struct td_bytes *td_bytes_checked(struct td_bytes *stored, uint32_t crc, uint64_t offset, uint64_t length)
+{
+    return new_checked(stored, CRC32, crc, offset, length);
+}
+
+struct td_bytes *td_bytes_checked_crc32c(struct td_bytes *stored, td_crc_function *crc32c, uint32_t crc,
+                                         uint64_t offset, uint64_t length)
+{
+    return new_checked(stored, (struct crc_kind){ crc32c, combine_crc32c }, crc, offset, length);
 }

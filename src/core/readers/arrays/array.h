@@ -33,6 +33,7 @@ struct td_array {
     uint64_t string_width;     /* in bytes */
     uint8_t state;
     bool has_shape, has_strides, column_major, big_endian, bit_packed, conjugated, negated;
+    bool has_crc32c;      /* its storage's checksum is that, and not ZIP's CRC-32 */
     bool holds_no_floats; /* known even though its dtype is not, so that nothing is missed if it is refused */
     struct td_shape shape;
     uint64_t strides[TD_MAX_RANK]; /* in elements */

@@ -2,6 +2,7 @@
 #include "core/base/byte_order.h"
 #include "core/dump/reader.h"
 #include "core/readers/arrays/array.h"
+#include "core/tensor/kernels/kernels.h"
 
 #include <stdio.h>
 
@@ -142,7 +143,10 @@ static struct td_bytes *open_checked(const struct td_array *array, struct td_byt
     uint64_t offset = array->payload.length ? array->payload.offset : array->start;
     uint64_t length = array->payload.length ? array->payload.length : td_array_span(array);
     if (storage && td_extent_needs_check(array->storage)) {
-        struct td_bytes *checked = td_bytes_checked(storage, array->storage.crc, offset, length);
+        uint32_t crc = array->storage.crc;
+        struct td_bytes *checked = array->has_crc32c
+                                       ? td_bytes_checked_crc32c(storage, td_kernels()->crc32c, crc, offset, length)
+                                       : td_bytes_checked(storage, crc, offset, length);
         td_bytes_unref(storage);
         storage = checked;
     }

@@ -58,6 +58,23 @@ static bool is_archive_of_tensor_files(const struct td_file_head *head)
     return td_zip_holds_any(head, names_tensor_file, NULL);
 }
 
+/* Only the first members are looked at, since a data set's archive may have millions. */
+static bool is_tar_of_tensor_files(const struct td_file_head *head)
+{
+    enum { BLOCK = 512, NAME_LENGTH = 100, SIZE_AT = 124, MAGIC_AT = 257, MOST_MEMBERS = 1000 };
+    char header[BLOCK + 1] = "";
+    uint64_t at = 0;
+    for (int i = 0; i < MOST_MEMBERS && td_starts((i ? header : head->data) + MAGIC_AT, "ustar"); i++) {
+        if (!td_bytes_read(head->file, at, header, BLOCK, &(struct td_error){ 0 }))
+            return false;
+        header[NAME_LENGTH] = '\0';
+        if (td_name_promises_tensors(header))
+            return true;
+        at += (strtoull(header + SIZE_AT, NULL, 8) + BLOCK - 1) / BLOCK * BLOCK + BLOCK;
+    }
+    return false;
+}
+
 static bool is_compressed_tensor_file(const struct td_file_head *head)
 {
     const char *path = head->file->path;
@@ -129,6 +146,9 @@ static const struct file_format formats[] = {
           "its tensors with numpy.savez" },
     { .recognise = is_compressed_tensor_file, .refusal = TD_COMPRESSED_REFUSAL, .role = TD_UNREAD_FILE },
     { .recognise = is_unread_format, .list = name_unread_format, .role = TD_UNREAD_FILE },
+    { .recognise = is_tar_of_tensor_files,
+      .refusal = "this is a tar archive of tensor files; unpack it",
+      .role = TD_UNREAD_FILE },
     { .recognise = td_raw_recognise_similar, .list = td_raw_list },
 };
 

@@ -229,12 +229,14 @@ bool td_flax_recognise(const struct td_file_head *head)
     struct td_array array = { 0 };
     mpack_token_t token = next_token(&walk);
     bool is_tree = token.type == MPACK_TOKEN_MAP && next_token(&walk).type == MPACK_TOKEN_STR;
-    for (int i = 0; is_tree && i < TOKENS_TO_RECOGNISE && !is_array(token) && !walk.window.failed; i++)
+    bool has_name = td_ends(head->file->path, ".msgpack");
+    bool may_hold_arrays = is_tree || (has_name && (token.type == MPACK_TOKEN_ARRAY || token.type == MPACK_TOKEN_MAP));
+    for (int i = 0; may_hold_arrays && i < TOKENS_TO_RECOGNISE && !is_array(token) && !walk.window.failed; i++)
         token = next_token(&walk);
     if (is_array(token))
         describe_array(&walk, token, &array);
     td_window_close(&walk.window);
-    return array.has_shape || (is_tree && (walk.cut_in_array || td_ends(head->file->path, ".msgpack")));
+    return array.has_shape || (is_tree && (walk.cut_in_array || has_name));
 }
 
 bool td_flax_list_part(struct td_bytes *file, uint32_t part, struct td_file_contents *contents, struct td_error *err)

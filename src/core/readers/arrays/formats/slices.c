@@ -3,7 +3,7 @@
 
 #include "core/tensor/pieces.h"
 
-enum { PART, OFFSET, BOX }; /* within a row */
+enum { PART, OFFSET, CRC, BOX }; /* within a row */
 
 struct sliced {
     const uint64_t *rows;
@@ -31,6 +31,7 @@ void td_slices_add(struct td_slices *slices, struct td_array *array, const uint6
     array->stored_bytes += extent.size;
     TD_PUSH(slices->recipe, part);
     TD_PUSH(slices->recipe, extent.offset);
+    TD_PUSH(slices->recipe, extent.crc);
     for (size_t i = 0; i < 2 * slices->rank; i++)
         TD_PUSH(slices->recipe, box[i]);
 }
@@ -43,10 +44,15 @@ static struct td_tensor *open_slice(void *context, uint64_t index, struct td_err
     if (!file)
         return NULL;
     struct td_shape shape = shape_of_box(row + BOX, self->rank);
-    struct td_source *source =
-        td_source_packed(file, self->dtype, (struct td_packing){ row[OFFSET], self->big_endian });
+    struct td_array slice = { self->dtype, .big_endian = self->big_endian, .has_crc32c = true, .has_shape = true,
+                              .shape = shape };
+    uint64_t count = 0;
+    td_shape_count(&shape, &count);
+    slice.storage = td_plain_extent(row[OFFSET], count * self->dtype->size);
+    slice.storage.crc = row[CRC];
+    struct td_tensor *tensor = td_array_open(&slice, file, self->parts, err);
     td_bytes_unref(file);
-    return td_tensor_new(self->dtype, &shape, source);
+    return tensor;
 }
 
 static void release_sliced(void *context)

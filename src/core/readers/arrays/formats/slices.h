@@ -10,7 +10,7 @@ struct td_slices {
 };
 
 /* `box` is `rank` indices and then as many lengths. The array needs its dtype, and is marked unless the box's elements
- * fill `extent`. */
+ * fill `extent`, whose checksum, if it has one, is a CRC-32C. */
 void td_slices_add(struct td_slices *slices, struct td_array *array, const uint64_t *box, uint32_t part,
                    struct td_extent extent);
 /* The array borrows the recipe, so free `recipe.items` after it has been added. */

@@ -209,7 +209,8 @@ static int visit_link(td_hid file, const char *name, const int *link, void *imag
         if (report.array.state == TD_ARRAY_READABLE)
             describe_storage(object, &report);
     } else if (*link == LINK_HARD) {
-        td_array_mark(&report.array, TD_ARRAY_BROKEN, "corrupt: libhdf5 cannot open it");
+        td_array_mark(&report.array, TD_ARRAY_BROKEN,
+                      "libhdf5 cannot open it: it is corrupt, or needs a newer libhdf5, which TENSORDBG_HDF5 can name");
     } else {
         td_array_mark(&report.array, TD_ARRAY_REFUSED, "it is a link to another file; open that one");
     }

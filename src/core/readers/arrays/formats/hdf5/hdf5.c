@@ -19,20 +19,33 @@ bool td_hdf5_recognise(const struct td_file_head *head)
     return false;
 }
 
-static bool add_dataset(struct td_bytes *file, struct td_hdf5_report *report, struct td_file_contents *contents,
-                        struct td_error *err)
+/* An archive's checksum covers the whole member, so each dataset becomes a view of that. */
+static void view_member(struct td_array *array, const struct td_bytes *file, struct td_extent member)
+{
+    td_array_check(array, file);
+    if (array->state != TD_ARRAY_READABLE)
+        return;
+    array->start = array->storage.offset - member.offset;
+    array->storage = member;
+}
+
+static bool add_dataset(struct td_bytes *file, struct td_extent extent, struct td_hdf5_report *report,
+                        struct td_file_contents *contents, struct td_error *err)
 {
     if (report->array.open) {
         report->array.recipe = &report->dataset;
         report->array.recipe_size = offsetof(struct td_hdf5_dataset, name) + strlen(report->dataset.name) + 1;
+    } else if (td_extent_needs_check(extent) && report->array.storage.size) {
+        view_member(&report->array, file, extent);
     }
     return td_contents_add(contents, file, report->dataset.name, &report->array, err) ||
            td_fail_in(err, "%s", file->path);
 }
 
-static bool list_image(struct td_bytes *file, struct td_hdf5_image image, struct td_file_contents *contents,
+static bool list_image(struct td_bytes *file, struct td_extent extent, struct td_file_contents *contents,
                        struct td_error *err)
 {
+    struct td_hdf5_image image = { extent.offset, extent.size };
     struct td_hdf5_child child;
     struct stat status;
     if (stat(file->path, &status) != 0 || ((uint64_t)status.st_size != file->size && !contents->growing))
@@ -42,7 +55,7 @@ static bool list_image(struct td_bytes *file, struct td_hdf5_image image, struct
     bool ok = true;
     for (struct td_hdf5_report report; ok && (ok = td_hdf5_child_receive(&child, &report, sizeof report, err));) {
         if (report.kind == TD_HDF5_DATASET)
-            ok = add_dataset(file, &report, contents, err);
+            ok = add_dataset(file, extent, &report, contents, err);
         else if (report.kind == TD_HDF5_LONG_NAME)
             td_contents_note(&contents->damage, "a name is past the limit of %d bytes", TD_MAX_NAME);
         else if (report.kind == TD_HDF5_UNOPENED)
@@ -59,7 +72,7 @@ static bool list_image(struct td_bytes *file, struct td_hdf5_image image, struct
 
 bool td_hdf5_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
 {
-    return list_image(file, (struct td_hdf5_image){ 0, file->size }, contents, err);
+    return list_image(file, td_plain_extent(0, file->size), contents, err);
 }
 
 bool td_keras_recognise(const struct td_file_head *head)
@@ -77,7 +90,7 @@ static bool list_member(struct td_bytes *file, const struct td_zip_member *membe
         return td_fail(err, "%s: its weights were compressed after Keras saved them; unzip it, and open %s", file->path,
                        member->name);
     return td_bytes_holds(file, member->extent.offset, member->extent.size, err) &&
-           list_image(file, (struct td_hdf5_image){ member->extent.offset, member->extent.size }, contents, err);
+           list_image(file, member->extent, contents, err);
 }
 
 bool td_keras_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)

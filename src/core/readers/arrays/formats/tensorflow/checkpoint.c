@@ -6,16 +6,19 @@
 #include "core/readers/arrays/formats/protobuf_arrays.h"
 #include "core/readers/arrays/formats/slices.h"
 #include "core/readers/arrays/formats/tensorflow/sorted_table.h"
+#include "core/readers/tensorflow/checksum.h"
 #include "core/readers/tensorflow/tensor_proto.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
 enum { HEADER_SHARDS = 1, HEADER_ENDIANNESS = 2 };
-enum { ENTRY_SHARD = 3, ENTRY_OFFSET = 4, ENTRY_SIZE = 5, ENTRY_SLICE = 7, EXTENT_START = 1, EXTENT_LENGTH = 2 };
+enum { ENTRY_SHARD = 3, ENTRY_OFFSET = 4, ENTRY_SIZE = 5, ENTRY_CRC = 6, ENTRY_SLICE = 7 };
+enum { EXTENT_START = 1, EXTENT_LENGTH = 2 };
 
 struct place {
     uint64_t shard, offset, size;
+    uint32_t crc;
 };
 
 struct checkpoint {
@@ -35,8 +38,16 @@ static struct place read_place(struct td_wire entry)
         place.shard = field.number == ENTRY_SHARD ? field.value : place.shard;
         place.offset = field.number == ENTRY_OFFSET ? field.value : place.offset;
         place.size = field.number == ENTRY_SIZE ? field.value : place.size;
+        place.crc = field.number == ENTRY_CRC ? td_unmasked_crc(field.value) : place.crc;
     }
     return place;
+}
+
+static struct td_extent checked_extent(struct place place)
+{
+    struct td_extent extent = td_plain_extent(place.offset, place.size);
+    extent.crc = place.crc;
+    return extent;
 }
 
 /* The part that is the place's data file, or 0 with the array marked. */
@@ -97,7 +108,7 @@ static void add_slice(struct checkpoint *self, struct td_wire slice, const struc
     if (!place)
         td_array_mark(array, TD_ARRAY_BROKEN, "one of its slices is missing from the index");
     else if (array->dtype && td_is_numeric(array->dtype))
-        td_slices_add(slices, array, box, part, td_plain_extent(place->offset, place->size));
+        td_slices_add(slices, array, box, part, checked_extent(*place));
     else
         td_array_mark(array, TD_ARRAY_REFUSED, "only numbers are read from a partitioned variable");
 }
@@ -105,13 +116,16 @@ static void add_slice(struct checkpoint *self, struct td_wire slice, const struc
 static void describe_whole(struct checkpoint *self, struct place place, struct td_array *array)
 {
     array->part = locate(self, place, array);
-    array->storage = td_plain_extent(place.offset, place.size);
+    array->storage = checked_extent(place);
+    array->has_crc32c = true;
     if (array->state)
         return;
-    if (array->dtype->kind == TD_STRING)
+    if (array->dtype->kind == TD_STRING) {
+        array->storage.crc = 0; /* it is not of the bytes as they are stored */
         td_array_set_repeated(array, TD_LENGTHS_CHECKSUM_STRINGS);
-    else
+    } else {
         td_array_require_exact_size(array);
+    }
 }
 
 static bool add_tensor(struct checkpoint *self, const struct td_buffer *name, struct td_wire entry)
