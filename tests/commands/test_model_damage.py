@@ -101,6 +101,18 @@ class Damage(Case):
             shutil.copy(MODELS / "quantised.gguf", folder)
             self.assert_unclean(folder, cause)
 
+    def test_an_unfinished_copy_is_not_passed_over_beside_a_sound_file(self):
+        for name in ("last.ckpt", "best.pth.tar", "mobile.ptl", "flax_model.msgpack", "checkpoint_7"):
+            for data in (b"", bytes(5000), b"PK\3\4\0\0\x08"):
+                path = self.copy("model.keras").with_name(name)
+                path.write_bytes(data)
+                self.assert_unclean(path.parent, name)
+
+    def test_another_programs_checkpoint_is_left_alone(self):
+        path = self.copy("model.keras").with_name("job.ckpt")
+        path.write_text("resume at line 7\n")
+        self.call(path.parent, "check", status=0)
+
     def test_bytes_that_no_tensor_accounts_for_are_damage(self):
         for name, inner in (("quantised.gguf", ""), ("flax.msgpack", ""), ("checkpoint", "ckpt.data-00000-of-00001")):
             path = self.copy(name)

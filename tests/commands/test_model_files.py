@@ -78,6 +78,16 @@ class Descriptions(Case):
         self.assertIn('"head"', self.answer(MODELS / "model.keras", "pt layers/dense/vars/0")["note"])
 
 
+class TrainingFolders(Case):
+    def test_deepspeeds_steps_keep_their_whole_names(self):
+        for step in ("global_step1", "global_step2"):
+            (self.folder / step).mkdir()
+            for rank in (0, 1):
+                (self.folder / step / f"rank{rank}.msgpack").write_bytes((MODELS / "flax.msgpack").read_bytes())
+        self.assertIn("global_step2", self.text(self.folder, "runs"))
+        self.assertIn("loss", names(self.answer(self.folder, "lt")["tensors"]))
+
+
 class Graphs(Case):
     def edges(self, path, node, kind):
         return [(edge["node"], edge["slot"]) for edge in self.answer(path, f'ni "{node}"')[kind]]

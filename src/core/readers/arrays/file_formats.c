@@ -116,7 +116,7 @@ static const struct file_format formats[] = {
       .role = TD_UNREAD_FILE },
     { "npy", ".npy", td_npy_recognise, td_npy_list },
     { "npz", ".npz", td_npz_recognise, td_npz_list },
-    { "PyTorch", ".pt .pth", td_torch_recognise, td_torch_list },
+    { "PyTorch", ".pt .pth .ptl", td_torch_recognise, td_torch_list },
     { NULL, ".pt2", td_torch_export_recognise, td_torch_export_list, .is_whole_model = true },
     { .recognise = is_torch_package,
       .refusal = "this is a torch.package; load the model with PackageImporter, and save its state_dict()" },
@@ -199,7 +199,7 @@ bool td_name_promises_tensors(const char *path)
     for (size_t i = 0; i < TD_COUNT(formats); i++)
         if (formats[i].extensions && has_extension(path, formats[i].extensions))
             return true;
-    return td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin");
+    return td_ends(path, ".pth.tar") || (td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin"));
 }
 
 char *td_find_marker(const char *folder, bool *fills_folder)
@@ -220,6 +220,25 @@ char *td_find_marker(const char *folder, bool *fills_folder)
     return NULL;
 }
 
+/* As a copy that was interrupted leaves a file: set aside and never filled, or the mere start of an archive. */
+static bool is_unfinished(struct td_bytes *file)
+{
+    struct td_file_head head;
+    if (!read_head(file, &head, &(struct td_error){ 0 }))
+        return true;
+    bool is_blank = memcmp(head.data, head.data + 1, head.length) == 0; /* a NUL follows */
+    return is_blank || (td_starts(head.data, TD_ZIP_LOCAL_MAGIC) && head.length < sizeof(struct td_zip_local_header));
+}
+
+static bool is_named_like_checkpoint(const char *path)
+{
+    const char *name = td_base_name(path), *flax_prefix = "checkpoint_";
+    uint64_t step;
+    return has_extension(path, ".ckpt .msgpack") ||
+           (td_starts(name, flax_prefix) &&
+            td_parse_unsigned(name + strlen(flax_prefix), strlen(name) - strlen(flax_prefix), &step));
+}
+
 enum td_file_role td_file_role(const char *path)
 {
     if (td_name_promises_tensors(path))
@@ -230,6 +249,8 @@ enum td_file_role td_file_role(const char *path)
     enum td_file_role role = format ? format->role : TD_CLUTTER;
     /* Other programs use these extensions too, so only content of no use to anyone counts against them. */
     if (role == TD_CLUTTER && (format || !file || !file->size) && has_extension(path, ".bin .ckpt"))
+        role = TD_TENSOR_FILE;
+    if (file && !format && is_named_like_checkpoint(path) && is_unfinished(file))
         role = TD_TENSOR_FILE;
     td_bytes_unref(file);
     return role;

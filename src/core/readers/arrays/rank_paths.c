@@ -32,6 +32,10 @@ static bool next_number(const char *at, const char *end, struct numbered_word *f
             break; /* as in lossRank0 */
     for (ptrdiff_t i = 0; word_end - found->start < (ptrdiff_t)sizeof found->word && found->start + i < word_end; i++)
         found->word[i] = (char)tolower((unsigned char)found->start[i]);
+    size_t prefix = strlen("global_"); /* DeepSpeed's folders are global_step500 */
+    if (td_equal(found->word, "step") && (size_t)(found->start - at) >= prefix &&
+        td_starts(found->start - prefix, "global_"))
+        found->start -= prefix;
     return true;
 }
 
