@@ -79,7 +79,6 @@ class Call:
                 found.append((position, site, leaf, layout))
         summaries = recorder.measurer.results([local(each[2]) for each in found], [each[3] for each in found])
         self.results = [Result(*each, summary) for each, summary in zip(found, summaries)]
-        self.leaf_count = len(leaves)
         self.replayed: dict[int, Value] = {}
         self.arguments: list[Any] = []
         self.has_backward = False
