@@ -28,6 +28,11 @@ class Samples(torch.utils.data.Dataset):
         return unit(torch.ones(4) * (index != 7))
 
 
+class Batch:
+    def __init__(self, samples):
+        self.x = torch.stack(samples)
+
+
 class Faults(TorchCase):
     def test_a_forward_op_with_its_values(self):
         with self.recording():
@@ -179,6 +184,17 @@ class Faults(TorchCase):
             torch.optim.LBFGS([weight], max_iter=1).step(closure)
         self.assert_blames(op="aten.log", phase="forward")
 
+    def test_a_loss_that_the_script_tests_and_skips_is_warned_of(self):
+        model = around(torch.tanh)
+        with self.recording(keep=1):
+            for x in batches(blank_in=1):
+                loss = (model(x).sum() * x.min() / x.min()).abs()
+                if not loss.isnan():
+                    loss.backward()
+        self.assert_clean()
+        self.assertIn("`why abs:0 --run 1`", self.problems())
+        self.assertEqual(self.answer(self.trace, "why abs:0 --run 1")["origin"]["op"], "aten.div")
+
     def test_a_nan_is_followed_through_item(self):
         with self.recording():
             scale = (torch.zeros(()) / 0).item()  # FAULT
@@ -221,7 +237,8 @@ class Faults(TorchCase):
 
     def test_a_loaders_worker(self):
         with self.recording():
-            train(around(torch.tanh), DataLoader(Samples(), batch_size=3, num_workers=2))
+            loader = DataLoader(Samples(), batch_size=3, num_workers=2, collate_fn=Batch)
+            train(around(torch.tanh), (batch.x for batch in loader))
         self.assert_blames("0/0", op="aten.div", run=2, module=None)
 
     def test_a_sparse_gradient(self):

@@ -169,6 +169,13 @@ class Contents(TorchCase):
             self.assertIsNone(weight())
         self.assertEqual(torch._C._len_torch_dispatch_stack(), 0)
 
+    def test_an_interrupt_within_the_recorder_leaves_a_sound_trace(self):
+        with self.assertRaises(KeyboardInterrupt), self.recording():
+            x = torch.ones(2)
+            with mock.patch("tensordbg.recorder.Recorder.complete", side_effect=KeyboardInterrupt):
+                x.masked_fill(x > 0, float("-inf"))
+        self.assert_clean()
+
     def test_a_failure_of_the_recorder_is_noted_and_spares_the_program(self):
         with mock.patch.dict(os.environ, TENSORDBG_TRACEBACKS=""), self.recording():
             too_many_axes = torch.zeros([1] * 65)

@@ -12,7 +12,7 @@ from tensordbg import files
 from tensordbg import format as fmt
 from tensordbg.datum import Datum, Reference, Taint, plain_datum
 from tensordbg.files import BlockFile
-from tensordbg.native import Layout
+from tensordbg.native import Layout, Summariser
 from tensordbg.options import Options
 from tensordbg.segments import Claim, Retention, Segment, keep_marker
 from tensordbg.sites import Site, Sites
@@ -81,9 +81,10 @@ class Trace:
         """reserve() and fill() in one, for what nearly every op gives: a good tensor from good inputs."""
         segment = self.segment or self.open_segment()
         microseconds = (_clock() - self._started) // 1000
-        self._records.append(_pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary)
+        record = _pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary
         datum = plain_datum(_pack_input(0, 0, 0, slot, site.id, segment.number, segment.count), summary, layout)
-        segment.count += 1
+        segment.count += 1  # with no call before the next line, so that Ctrl-C cannot part them
+        self._records.append(record)
         if not segment.count % DATUMS_A_BLOCK:
             self.flush()
             if segment.count >= LONGEST_SEGMENT and not self._awaited:  # a program may never end a step
@@ -152,6 +153,9 @@ class Trace:
         if kind != "warning" and self.on_disk:
             print(f"tensordbg: {text}", file=sys.stderr)
 
+    def has_noted(self, topic: object) -> bool:
+        return topic in self._noted
+
     def note_rank(self, rank: int, world_size: int | None) -> None:
         if self.rank != (rank, world_size):
             self.rank = rank, world_size
@@ -192,6 +196,10 @@ class Trace:
         segment = self.segment
         if segment is None:
             return
+        if self._awaited:  # Ctrl-C came between reserve() and fill()
+            blank = Summariser().encode(Layout("bool", 1, ()), None)
+            self._records = [r + blank if len(r) == fmt.DATUM_HEAD.size else r for r in self._records]
+            self._awaited = 0
         self._seal_block()
         segment.flags |= fmt.CLOSED
         segment.length = self._ops.size if segment.count else 0

@@ -135,6 +135,8 @@ class Call:
             recorder.complete(site, self.traits, operands, datum, summary, tensor, flags, more)
         if recorder.wants_values(site, slot):
             evidence.store_whole(recorder.trace, recorder.arrays, site, datum, tensor)
+        if not layout.dims and self.phase == "forward" and self.recorder.places.made_nodes():
+            recorder.scalars.append((site, datum))
         self.outputs.append(datum)
         self.writers.set(tensor.untyped_storage(), layout, datum.offset, datum)
 

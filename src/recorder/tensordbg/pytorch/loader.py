@@ -74,7 +74,9 @@ class _ShippingQueue:
         with self._recorder.guard("A worker's batch"), unobserved():
             self._recorder.settle()
             written: Written = []
-            for tensor in (part for each in tensors_in(batch) for part in stored_parts(each) if part is each):
+            for tensor in (
+                part for each in tensors_in(batch, in_any_object=True) for part in stored_parts(each) if part is each
+            ):
                 own: list[Datum] = [w for w in self._recorder.writers.of(tensor) if self._trace.holds(w)]
                 written += [(tensor, [fmt.INPUT.unpack(w.entry)[-1] for w in own])] if own else []
             batch = _Shipment(batch, self._trace.take(), written)

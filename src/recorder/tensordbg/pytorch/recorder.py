@@ -7,6 +7,7 @@ import multiprocessing.util
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -62,6 +63,7 @@ class TorchRecorder(Recorder):
         self.observer = Observer(self)
         self.watcher, self.collectives = Watcher(self), Collectives(self, is_forked)
         self.mode.quick = QuickPath(self)
+        self.scalars: deque[tuple[Site, Datum]] = deque(maxlen=16)  # of this step, that may be bad losses
         self.last_bad_item: Datum | None = None  # what item() last gave a NaN or an infinity of, in this step
 
     def attach(self) -> None:
@@ -220,6 +222,18 @@ class TorchRecorder(Recorder):
 
     def warn_of_garbage(self, allocation: Datum, reader: Site) -> None:
         self.trace.note("warning", f"{reader.key.op} at {reader.source} reads memory that nothing wrote.", allocation)
+
+    def warn_of_skipped_loss(self) -> None:
+        """A script that tests its loss may never start a backward pass from a bad one. Call it where a step ends."""
+        bad = [(site, d) for site, d in self.scalars if d.taint and d.health & d.taint.computed]
+        self.scalars.clear()
+        if bad and not self.trace.harmed and not self.trace.has_noted("a skipped loss"):
+            site, datum = bad[-1]
+            command = f"`why {site.tensor_name(0)} --run {self.trace.step}`"
+            text = f"A scalar at {site.source} is bad, and may be a loss that the script skipped. See {command}."
+            self.trace.note("warning", text, datum, topic="a skipped loss")
+            for claim in datum.taint.claims if datum.taint else ():
+                claim.segment.pinned = True
 
     def step_by_hand(self) -> None:
         was_counting, self.steps_by_hand = not self.steps_by_hand, True

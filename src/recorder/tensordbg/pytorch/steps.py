@@ -234,6 +234,8 @@ class Steps:
             if is_step:
                 recorder.watcher.write_record(self.skipped)
         with recorder.guard("A step's end"):
+            if recorder.scalars:
+                recorder.warn_of_skipped_loss()
             if is_step or recorder.trace.segment:
                 recorder.trace.end_step(self.skipped)
             recorder.trace.segment_flags = 0

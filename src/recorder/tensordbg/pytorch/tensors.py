@@ -93,7 +93,7 @@ def stored_parts(tensor: Tensor) -> list[Tensor]:
     return [tensor] if tensor.untyped_storage().nbytes() else []  # FSDP frees a storage under its tensor
 
 
-def tensors_in(value: Any, depth: int = 6) -> Iterator[Tensor]:
+def tensors_in(value: Any, depth: int = 6, in_any_object: bool = False) -> Iterator[Tensor]:
     """Those in a module's result or a loader's batch."""
     if isinstance(value, Tensor):
         yield value
@@ -103,9 +103,10 @@ def tensors_in(value: Any, depth: int = 6) -> Iterator[Tensor]:
         elif isinstance(value, (list, tuple)):
             items = value
         else:
-            items = getattr(value, "__dict__", {}).values() if hasattr(value, "__dataclass_fields__") else ()
+            is_data = in_any_object or hasattr(value, "__dataclass_fields__")
+            items = getattr(value, "__dict__", {}).values() if is_data else ()
         for item in items:
-            yield from tensors_in(item, depth - 1)
+            yield from tensors_in(item, depth - 1, in_any_object)
 
 
 def view_of(storage: torch.UntypedStorage, layout: Layout, offset: int) -> Tensor:
