@@ -87,16 +87,19 @@ static void health_says_as_much_as_is_known(void **state)
 
 static void a_condition_asks_for_no_deeper_measuring_than_it_needs(void **state)
 {
-    static const char *const by_depth[] = {
-        [0] = "'a' in name and op == 'Add' and run > slot",
-        [TD_DEPTH_HEALTH] = "dtype == 'int8' and shape[0] > nan + inf and health == 'ok'",
-        [TD_DEPTH_FULL] = "zero == size or bad",
+    static const struct {
+        const char *text;
+        int depth;
+    } cases[] = {
+        { "'a' in name and op == 'Add' and run > slot", 0 },
+        { "dtype == 'int8' and shape[0] > nan + inf and health == 'ok'", TD_DEPTH_HEALTH },
+        { "zero == size or bad", TD_DEPTH_FULL },
     };
-    for (size_t depth = 0; depth < TD_COUNT(by_depth); depth++) {
+    for (size_t i = 0; i < TD_COUNT(cases); i++) {
         struct td_error err;
-        struct td_condition *condition = td_condition_parse(by_depth[depth], &err);
+        struct td_condition *condition = td_condition_parse(cases[i].text, &err);
         assert_ok(condition, &err);
-        assert_int_equal(td_condition_depth(condition), depth);
+        assert_int_equal(td_condition_depth(condition), cases[i].depth);
         td_condition_free(condition);
     }
 }

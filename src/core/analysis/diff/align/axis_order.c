@@ -140,8 +140,8 @@ static bool next_order(struct td_axis_order *order, int side, size_t rank)
         return false;
     if (!order->rank) {
         *order = (struct td_axis_order){ side, rank };
-        for (size_t axis = 0; axis < rank; axis++)
-            order->axes[axis] = axis;
+        for (size_t axis = 0; axis < TD_COUNT(order->axes); axis++)
+            order->axes[axis] = axis < rank ? axis : 0;
     }
     return next_permutation(order->axes, rank);
 }
