@@ -116,9 +116,8 @@ class Panes(TerminalTest):
         term = self.open(write_checkpoint(self.scratch() / "model.safetensors"), size=(100, 200))
         term.run("lt --fold none")
         for column in (50, 46, 42, 38, 34):
-            term.poll(lambda at=column: self.divider(term) == at and "31" in term.screen(), "the whole list")
-            names = re.findall(r"(?m)^[> ] (\S+) .* ok ", term.screen())
-            self.assertEqual(len(set(names)), 193, term.screen())
+            term.poll(lambda at=column: self.divider(term) == at, "the divider to move")
+            term.poll(lambda: len(set(re.findall(r"(?m)^[> ] (\S+) .* ok ", term.screen()))) == 193, "193 names")
             term.press("C-Left")
 
     def test_a_search_finds_whole_names_in_folded_branches(self):

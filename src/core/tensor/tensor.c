@@ -188,6 +188,7 @@ struct td_tensor *td_tensor_in_any_order(const struct td_tensor *tensor)
     source = source->reorder && td_tensor_is_row_major(stored) ? source->reorder(source, stored->count) : NULL;
     if (!source)
         return stored;
+    struct td_tensor *reordered = td_tensor_new(tensor->dtype, &tensor->shape, source);
     td_tensor_unref(stored);
-    return td_tensor_new(tensor->dtype, &tensor->shape, source);
+    return reordered;
 }

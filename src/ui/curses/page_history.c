@@ -97,14 +97,13 @@ void td_screen_turn_page(struct td_screen *s, bool forward)
 
 void td_screen_go_back(struct td_screen *s)
 {
-    if (s->focus == &s->list && s->list_from_page && s->previewing)
+    bool in_list = s->focus == &s->list;
+    if (in_list ? s->list_from_page && s->previewing : !s->previewing && !s->output.at.from_list && s->page_index)
         td_screen_turn_page(s, false);
-    else if (s->focus == &s->list && s->list_from_page)
+    else if (in_list && s->list_from_page)
         focus_output(s);
-    else if (s->focus == &s->list)
+    else if (in_list)
         td_screen_queue(s, "list_tensors", false);
-    else if (!s->previewing && !s->output.at.from_list && s->page_index)
-        td_screen_turn_page(s, false);
     else
         s->focus = &s->list;
     const struct td_answer *left_behind = s->output.at.page.answer;

@@ -35,7 +35,7 @@ td_layer_changes td_changes_by_layer(struct td_dump *dump, const struct td_diff 
             continue;
         uint32_t length = layer_length(names[i], &families.kin[i]);
         uint64_t *position = &td_map_at(&positions, names[i], length)->number;
-        if (!*position || !layers.count) {
+        if (!*position || !layers.items) {
             TD_PUSH(layers, (struct td_layer_change){ names[i], length });
             *position = layers.count;
         }
