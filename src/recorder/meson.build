@@ -16,6 +16,7 @@ recorder_package = files(
   'tensordbg/jax/places.py',
   'tensordbg/jax/recorder.py',
   'tensordbg/jax/replay.py',
+  'tensordbg/jax/routine.py',
   'tensordbg/jax/values.py',
   'tensordbg/live/__init__.py',
   'tensordbg/live/channel.py',

@@ -1,58 +1,51 @@
-"""What recording costs a training step. Each variant is a process of its own, and they step in turns."""
+"""What recording costs a training step. The variants take turns within one process, as processes differ by more."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
-from bench import Peer, duration, row
+from bench import ROOT, duration, row
 
 TRAINING = Path(__file__).with_name("training.py")
+PEERS = ["detect_anomaly", "DebugMode"]
 
 
-def job(bench, size, label, peer=(), flags=None):
+def train(bench, size, *variants):
     python = bench.python(*(("jax", "flax", "optax") if size == "jax" else ("torch",)))
-    record = [] if flags is None else [bench.binary, "record", *flags, "-o", bench.scratch / label, "--"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    process = subprocess.Popen(
-        [*record, python, TRAINING, size, *peer], env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes
-    )
-    return Peer(label, bench.cleanup.enter_context(process))
+    package = shutil.copytree(ROOT / "src/recorder/tensordbg", bench.scratch / "tensordbg")
+    shutil.copy(bench.binary.parent / "src/recorder/libsummary.so", package)
+    env = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(bench.scratch)}
+    done = subprocess.run([python, TRAINING, size, *variants], env=env, stdout=subprocess.PIPE, check=True)
+    return list(map(float, done.stdout.split()))
 
 
-def compare(bench, size, peers, variants):
-    jobs = [job(bench, size, "plain"), *(job(bench, size, peer, [peer]) for peer in peers)]
-    jobs += [job(bench, size, label, flags=flags) for label, flags, _ in variants]
-    for each in jobs:  # all have started before any is timed
-        each.seconds()
-    plain, *others = bench.medians(*jobs)
-    ratios = [seconds / plain for seconds in others]
-    beside = ", ".join(f"{peer} {ratio:.2f} x" for peer, ratio in zip(peers, ratios, strict=False))
-    for (label, _, limit), ratio in zip(variants, ratios[len(peers) :], strict=True):
-        measured = f"{ratio:.2f} x a plain step ({duration(plain)}); {beside}"
-        holds = ratio <= limit and ratio < min(ratios[: len(peers)])
-        bench.report(f"`record`, {label}, {size}", measured, f"{limit:g} x", holds)
+def compare(bench, size, peers, limits):
+    plain, *others = train(bench, size, "plain", *peers, *limits)
+    ratios = {variant: seconds / plain for variant, seconds in zip([*peers, *limits], others, strict=True)}
+    beside = ", ".join(f"{peer} {ratios[peer]:.2f} x" for peer in peers)
+    for variant, limit in limits.items():
+        measured = f"{ratios[variant]:.2f} x a plain step ({duration(plain)}); {beside}"
+        holds = ratios[variant] <= limit and all(ratios[variant] < ratios[peer] for peer in peers)
+        bench.report(f"`record{' --watch' * (variant == 'watch')}`, {size}", measured, f"{limit:g} x", holds)
 
 
 @row
 def small(bench):
-    compare(bench, "small", ["detect_anomaly", "DebugMode"], [("every op", [], 3.5), ("watch", ["--watch"], 1.1)])
+    compare(bench, "small", PEERS, {"record": 3.5, "watch": 1.1})
 
 
 @row
 def medium(bench):
-    compare(bench, "medium", ["detect_anomaly", "DebugMode"], [("every op", [], 1.2), ("watch", ["--watch"], 1.1)])
+    compare(bench, "medium", PEERS, {"record": 1.2, "watch": 1.1})
 
 
 @row
 def jax(bench):
-    compare(bench, "jax", ["jax_debug_nans"], [("healthy", [], 1.2)])
+    compare(bench, "jax", ["jax_debug_nans"], {"record": 1.2})
 
 
 @row
 def memory(bench):
-    process, peaks = job(bench, "small", "trace", flags=[]).process, []
-    for steps in 1000, 9000:
-        print(steps, file=process.stdin, flush=True)
-        peaks.append(float(process.stdout.readline()))
-    growth = peaks[1] - peaks[0]
-    bench.report("`record`, memory from step 1,000 to 10,000", f"{growth:+.1f} MiB", "flat", growth < 4)
+    early, late = train(bench, "small", "memory")
+    bench.report("`record`, memory from step 1,000 to 10,000", f"{late - early:+.1f} MiB", "flat", late - early < 4)

@@ -1,4 +1,5 @@
-"""Usage: training.py small|medium|jax [PEER]. Trains a transformer: for each line of input, prints a step's seconds.
+"""Usage: training.py small|medium|jax VARIANT... Trains a transformer in each variant by turns, and prints the median
+seconds of a step for each. With the variant `memory` it prints the peak MiB after 1,000 and 10,000 recorded steps.
 
 A `small` step is bound by its 1,200 ops, and a `medium` one by arithmetic. The `jax` model has a million parameters.
 """
@@ -7,14 +8,18 @@ import contextlib
 import resource
 import statistics
 import sys
+import tempfile
 import time
 
-# Vocabulary, width, heads, length, batch, and the steps that are timed for each line.
-SIZES = {"small": (128, 32, 4, 16, 2, 30), "medium": (2048, 384, 6, 128, 3, 1), "jax": (1024, 128, 4, 64, 8, 5)}
-LAYERS = 4
+import tensordbg
+
+# Vocabulary, width, heads, length, batch, and the steps that are timed in each turn.
+SIZES = {"small": (128, 32, 4, 16, 2, 20), "medium": (2048, 384, 6, 128, 3, 2), "jax": (1024, 128, 4, 64, 8, 40)}
+LAYERS, WARM_UP = 4, 2
+ROUNDS = {"small": 12, "medium": 7, "jax": 3}
 
 
-def pytorch_step(vocabulary, width, heads, length, batch, peer):
+def pytorch_steps(vocabulary, width, heads, length, batch):
     import torch
     from torch import nn
 
@@ -38,7 +43,7 @@ def pytorch_step(vocabulary, width, heads, length, batch, peer):
     model = nn.Sequential(nn.Embedding(vocabulary, width), *layers, nn.LayerNorm(width), nn.Linear(width, vocabulary))
     optimizer = torch.optim.AdamW(model.parameters())
 
-    def step():
+    def step(peer):
         with contextlib.ExitStack() as contexts:
             if peer == "detect_anomaly":
                 contexts.enter_context(torch.autograd.set_detect_anomaly(True))
@@ -57,10 +62,10 @@ def pytorch_step(vocabulary, width, heads, length, batch, peer):
         floats = [t for t in torch.utils._pytree.tree_leaves(result) if torch.is_tensor(t) and t.is_floating_point()]
         return {"ranges": [[float(end) for end in t.aminmax()] for t in floats if t.numel()]}
 
-    return step
+    return lambda variant: lambda: step(variant)
 
 
-def jax_step(vocabulary, width, heads, length, batch, peer):
+def jax_steps(vocabulary, width, heads, length, batch):
     import jax
     import numpy as np
     import optax
@@ -83,16 +88,21 @@ def jax_step(vocabulary, width, heads, length, batch, peer):
         changes, moments = optimizer.update(gradients, moments)
         return optax.apply_updates(params, changes), moments, loss
 
-    jax.config.update("jax_debug_nans", peer == "jax_debug_nans")
-    optimizer, update, random = optax.adam(1e-3), jax.jit(update, donate_argnums=(0, 1)), np.random.default_rng(0)
+    optimizer, random = optax.adam(1e-3), np.random.default_rng(0)
     params = jax.jit(Model().init)(jax.random.key(0), np.zeros((batch, length), int))
     state = [params, optimizer.init(params)]
 
-    def step():
-        *state[:], loss = update(*state, random.integers(vocabulary, size=(batch, length + 1)))
-        loss.block_until_ready()
+    def make_step(variant):
+        jax.config.update("jax_debug_nans", variant == "jax_debug_nans")
+        compiled = jax.jit(update)  # without donation, which on the CPU makes a plain step slower
 
-    return step
+        def step():
+            *state[:], loss = compiled(*state, random.integers(vocabulary, size=(batch, length + 1)))
+            loss.block_until_ready()
+
+        return step
+
+    return make_step
 
 
 def seconds(step):
@@ -101,10 +111,33 @@ def seconds(step):
     return time.perf_counter() - start
 
 
+@contextlib.contextmanager
+def running(variant):
+    with tempfile.TemporaryDirectory() as folder:
+        records = variant in ("record", "watch", "memory")
+        with tensordbg.record(folder, watch=variant == "watch") if records else contextlib.nullcontext():
+            yield
+
+
+def main(size, *variants):
+    *sizes, steps = SIZES[size]
+    make_step = (jax_steps if size == "jax" else pytorch_steps)(*sizes)
+    if variants == ("memory",):
+        with running("memory"):
+            step = make_step("memory")
+            for count in 1000, 9000:
+                for _ in range(count):
+                    step()
+                print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        return
+    times = {variant: [] for variant in variants}
+    for _ in range(ROUNDS[size]):
+        for variant in variants:
+            with running(variant):
+                step = make_step(variant)
+                times[variant] += [seconds(step) for _ in range(WARM_UP + steps)][WARM_UP:]
+    print(*map(statistics.median, times.values()))
+
+
 if __name__ == "__main__":
-    *sizes, steps = SIZES[sys.argv[1]]
-    step = (jax_step if sys.argv[1] == "jax" else pytorch_step)(*sizes, (sys.argv[2:] or [None])[0])
-    step()
-    for line in sys.stdin:
-        median = statistics.median(seconds(step) for _ in range(int(line.strip() or steps)))
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024 if line.strip() else median, flush=True)
+    main(*sys.argv[1:])

@@ -159,6 +159,14 @@ class Healthy(RecorderCase):
         self.assert_clean()
         self.assertEqual({tensor["run"] for tensor in self.tensors() if tensor["op"] == "log"}, {0})
 
+    def test_each_call_has_the_statistics_of_its_own_results(self):
+        with self.recording():
+            function = jax.jit(lambda x: {"count": len(x), "doubled": 2 * x})
+            for x in GOOD, BLANK, GOOD + 1, GOOD[:2], GOOD[2:]:
+                function(x)
+        points = self.answer(self.trace, "trend lambda/result.doubled")["points"]
+        self.assertEqual([(p["size"], p["mean"]) for p in points], [(4, 5), (4, 4), (4, 7), (2, 3), (2, 7)])
+
     def test_a_step_that_loss_scaling_skips(self):
         def step(weights, scale):
             gradient = jax.grad(lambda w: (w.astype(jnp.float16) * 2).astype(jnp.float32).sum() * scale)(weights)

@@ -66,7 +66,7 @@ class Measurer:
         """Summaries whose sketches may be blank. The arrays do not leave their devices."""
         summaries, elsewhere = [], []
         for position, (array, layout) in enumerate(zip(arrays, layouts)):
-            if _is_in_host_memory(array.sharding):
+            if is_in_host_memory(array.sharding):
                 summaries.append(self.on_host(to_host(array, layout), layout))
             else:
                 summaries.append(b"")
@@ -80,7 +80,7 @@ class Measurer:
 
 
 @functools.lru_cache(maxsize=256)
-def _is_in_host_memory(sharding: Any) -> bool:
+def is_in_host_memory(sharding: Any) -> bool:
     return len(sharding.device_set) == 1 and next(iter(sharding.device_set)).platform == "cpu"
 
 

@@ -11,9 +11,10 @@ import jax
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.format import INF, NAN, NEG_INF, POS_INF
-from tensordbg.jax.arrays import layout_of, local, to_host
+from tensordbg.jax.arrays import is_in_host_memory, layout_of, local, to_host
 from tensordbg.jax.places import Place
 from tensordbg.jax.replay import Replay, note_opaque
+from tensordbg.jax.routine import Routine
 from tensordbg.jax.values import Value
 from tensordbg.native import Layout
 from tensordbg.provenance import Operand
@@ -44,6 +45,7 @@ class Function:
         self.calls = self.harmful_replays = 0
         self.sites: dict[object, list[Site]] = {}  # of the results, by their tree's structure
         self.excused: dict[Site, int] = {}  # the bad bits of a result that a replay found to be no harm
+        self.routine: Routine | None = None
         self.finite: set[Site] = set()  # the results that were so in the last call
 
 
@@ -79,9 +81,23 @@ class Call:
                 found.append((position, site, leaf, layout))
         summaries = recorder.measurer.results([local(each[2]) for each in found], [each[3] for each in found])
         self.results = [Result(*each, summary) for each, summary in zip(found, summaries)]
+        self._leaves, self._structure = leaves, structure
         self.replayed: dict[int, Value] = {}
         self.arguments: list[Any] = []
         self.has_backward = False
+
+    def routine(self) -> Routine | None:
+        """For the next call, if this one was plain enough."""
+        options = self.recorder.options
+        if options.steps or options.values or any(result.health for result in self.results):
+            return None
+        if not all(isinstance(leaf, jax.Array) and is_in_host_memory(leaf.sharding) for leaf in self._leaves):
+            return None
+        for result in self.results:
+            order = result.array.format.layout.major_to_minor
+            if result.array.dtype.name != result.layout.dtype or list(order) != sorted(order):
+                return None
+        return Routine(self._leaves, self._structure, [(r.position, r.site, r.layout) for r in self.results])
 
     def needs_replay(self) -> bool:
         options, function = self.recorder.options, self.function

@@ -125,16 +125,34 @@ class JaxRecorder(Recorder):
             result = run(*args, **kwargs)
         is_skipped = False
         with self.guard(f"A call of {function.name}"), self._hidden():
-            call = Call(self, function, result)
-            if call.needs_replay():
-                with self.guard(f"The replay of {function.name}"):
-                    call.replay(traced)
-            elif any(each.health for each in call.results):
-                call.arguments = [a for a in jax.tree_util.tree_leaves((args, kwargs)) if _is_alive(a)]
-            is_skipped = call.judge()
+            if not self._record_routine_call(function, result):
+                is_skipped = self._record_call(function, result, (args, kwargs), traced)
         if not self.steps_by_hand:
             self._end_step(is_skipped)
         return result
+
+    def _record_routine_call(self, function: Function, result: Any) -> bool:
+        routine, (leaves, structure) = function.routine, jax.tree_util.tree_flatten(result)
+        if routine is None or not routine.fits(leaves, structure):
+            return False
+        records = routine.records(leaves, 0, self.trace.now())
+        if records is not None:
+            segment = self.trace.new_watch_segment()
+            segment.count = routine.count
+            self.trace.add_watch_segment(segment, [records])
+        return records is not None
+
+    def _record_call(self, function: Function, result: Any, arguments: Any, traced: Callable[[], Traced]) -> bool:
+        """Returns whether the step was skipped."""
+        call = Call(self, function, result)
+        if call.needs_replay():
+            with self.guard(f"The replay of {function.name}"):
+                call.replay(traced)
+        elif any(each.health for each in call.results):
+            call.arguments = [a for a in jax.tree_util.tree_leaves(arguments) if _is_alive(a)]
+        is_skipped = call.judge()
+        function.routine = call.routine()
+        return is_skipped
 
     def _begin_call(self, function: Function) -> None:
         if self._step_is_open:

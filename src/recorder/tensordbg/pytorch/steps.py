@@ -68,11 +68,11 @@ class Steps:
         recorder = self.recorder
 
         def call_module(module: Module, /, *args: Any, **kwargs: Any) -> Any:
-            if _is_compiling() or _jit_tracing_state():
+            if _is_compiling():
                 return call(module, *args, **kwargs)
             thread = recorder.places.threads.state
             outer = thread.scope
-            if outer is not None and not recorder.recording_ops:
+            if (outer is not None and not recorder.recording_ops) or _jit_tracing_state():
                 return call(module, *args, **kwargs)
             if outer is None:
                 scope, is_outermost = self.enter_outermost(module)
