@@ -10,7 +10,9 @@ LEFT, RIGHT, F5, F6, F9 = b"\x1b[D", b"\x1b[C", b"\x1b[15~", b"\x1b[17~", b"\x1b
 
 @row
 def keys(bench):
-    with Screen(bench, bench.data(long_job, 10_000)) as screen:
+    trace = bench.data(long_job, 10_000)
+    bench.command(trace, "map").run()  # warms the page cache, as for every other row
+    with Screen(bench, trace) as screen:
         screen.until(b"why?")
         screen.settle(0.5)
         bench.within("the slowest of 63 keys in the list of a trace", screen.slowest_key(), FRAME)
