@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tensordbg import native
 from tensordbg.datum import Datum
 from tensordbg.format import DTYPES, SKETCH_SIZE
 from tensordbg.native import MEASURES, Layout, Summariser
@@ -37,6 +38,15 @@ def local(array: Any) -> Any:
 def to_host(array: Any, layout: Layout) -> Any:
     host = np.asarray(array, order="C")
     return host if host.dtype.name == layout.dtype else host.astype(layout.dtype)
+
+
+def health_of(array: Any) -> int:
+    part = local(array)
+    layout = layout_of(part)
+    if layout is None or not layout.is_float:
+        return 0
+    host = to_host(part, layout)
+    return native.health(layout, host.ctypes.data)
 
 
 def _reduce(arrays: Sequence[Any]) -> list[tuple[Any, Any, Any]]:

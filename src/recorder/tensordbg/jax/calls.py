@@ -11,7 +11,7 @@ import jax
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.format import INF, NAN, NEG_INF, POS_INF
-from tensordbg.jax.arrays import is_in_host_memory, layout_of, local, to_host
+from tensordbg.jax.arrays import health_of, is_in_host_memory, layout_of, local, to_host
 from tensordbg.jax.places import Place
 from tensordbg.jax.replay import Replay, note_opaque
 from tensordbg.jax.routine import Routine
@@ -190,9 +190,7 @@ class Call:
         return bool(result.harmful_bits & computed or (is_ruined_state and (result.health & NAN or went_bad)))
 
     def _was_given(self, bits: int) -> bool:
-        measurer = self.recorder.measurer
-        arrays = [(local(a), layout) for a in self.arguments if (layout := layout_of(local(a))) and layout.is_float]
-        return any(measurer.on_host(to_host(a, layout), layout)[fmt.HEALTH_AT] & bits for a, layout in arrays)
+        return any(health_of(array) & bits for array in self.arguments)
 
     def judge(self) -> bool:
         """Writes the watch record and any harm. Returns whether the step was skipped."""

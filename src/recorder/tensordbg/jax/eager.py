@@ -10,6 +10,7 @@ from jax._src import source_info_util
 from jax.extend.core import Literal
 
 from tensordbg import format as fmt
+from tensordbg.jax.arrays import health_of
 from tensordbg.jax.places import Place
 from tensordbg.jax.replay import Replay, is_compound, operands_of
 from tensordbg.jax.values import Value
@@ -42,10 +43,10 @@ def record_eager(recorder: JaxRecorder, name: str, closed: Any, args: Sequence[A
         env = dict(zip(jaxpr.invars, inputs))
         given = [Value(var.val, is_literal=True) if isinstance(var, Literal) else env[var] for var in eqns[0].invars]
         outputs = values.write_op(place.site_key(eqns[0].primitive.name), results, operands_of(eqns[0], given))
-    elif recorder.holds_bad(results) or any(w.taint and w.taint.computed for v in inputs for w in v.writers):
+    elif any(map(health_of, results)) or any(w.taint and w.taint.computed for v in inputs for w in v.writers):
         outputs = Replay(values, name).run(closed, inputs, place)
         for slot, (result, output) in enumerate(zip(results, outputs)):
-            if not output.writers or recorder.holds_bad([result]) != any(w.health for w in output.writers):
+            if not output.writers or bool(health_of(result)) != any(w.health for w in output.writers):
                 outputs[slot] = values.write(
                     place.site_key(name), slot, result, [output] if output.is_literal else inputs
                 )

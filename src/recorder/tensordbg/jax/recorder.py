@@ -9,7 +9,7 @@ import re
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -149,7 +149,7 @@ class JaxRecorder(Recorder):
             with self.guard(f"The replay of {function.name}"):
                 call.replay(traced)
         elif any(each.health for each in call.results):
-            call.arguments = [a for a in jax.tree_util.tree_leaves(arguments) if _is_alive(a)]
+            call.arguments = _living_leaves(arguments)
         is_skipped = call.judge()
         function.routine = call.routine()
         return is_skipped
@@ -190,7 +190,7 @@ class JaxRecorder(Recorder):
                 self.thread.in_eager_call = False
             with self.guard(f"A call of {function.name}"), self._hidden():
                 call = Call(self, function, result)
-                call.arguments = [a for a in jax.tree_util.tree_leaves((args, kwargs)) if _is_alive(a)]
+                call.arguments = _living_leaves((args, kwargs))
                 if self.options.records_ops(self.trace.step):
                     call.take_writers()
                 call.judge()
@@ -260,11 +260,6 @@ class JaxRecorder(Recorder):
 
         return property(value)
 
-    def holds_bad(self, arrays: Sequence[Any]) -> bool:
-        parts = [(part, layout_of(part)) for part in map(local, arrays)]
-        floats = [(part, layout) for part, layout in parts if layout and layout.is_float]
-        return any(self.measurer.on_host(to_host(part, layout), layout)[fmt.HEALTH_AT] for part, layout in floats)
-
     def step_by_hand(self) -> None:
         was_counting, self.steps_by_hand = not self.steps_by_hand, True
         already_ended = was_counting and self._had_call and not self._step_is_open
@@ -293,8 +288,8 @@ class JaxRecorder(Recorder):
             self.trace.end_step()
 
 
-def _is_alive(value: Any) -> bool:
-    return not isinstance(value, ArrayImpl) or not value.is_deleted()
+def _living_leaves(tree: Any) -> list[Any]:
+    return [leaf for leaf in jax.tree_util.tree_leaves(tree) if not (isinstance(leaf, ArrayImpl) and leaf.is_deleted())]
 
 
 def attach(recording: Recording) -> JaxRecorder:

@@ -11,7 +11,7 @@ import jax
 from tensordbg import evidence
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
-from tensordbg.jax.arrays import layout_of, local, to_host
+from tensordbg.jax.arrays import health_of, layout_of, local, to_host
 from tensordbg.jax.ops import traits_of
 from tensordbg.provenance import Operand, Traits
 from tensordbg.sites import SiteKey
@@ -48,8 +48,7 @@ class Values:
         operand = Operand(to_host(local(value.array), layout) if layout and needs_values else None, value.writers)
         operand.health = operand.health_of_writers()
         if layout and operand.health and any(writer.layout.dims != layout.dims for writer in value.writers):
-            host = to_host(local(value.array), layout)  # one turn's slice of a scan's input may be better than all
-            operand.health = self.recorder.measurer.on_host(host, layout)[fmt.HEALTH_AT]
+            operand.health = health_of(value.array)  # one turn's slice of a scan's input may be better than all
         return operand
 
     def write(

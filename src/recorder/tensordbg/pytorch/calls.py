@@ -14,7 +14,7 @@ from tensordbg import evidence, native
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.provenance import Operand, Traits
-from tensordbg.pytorch.deferred import DeferredCall
+from tensordbg.pytorch.deferred import SAMPLE_BYTES, DeferredCall
 from tensordbg.pytorch.ops import Kind, Op
 from tensordbg.pytorch.tensors import layout_of, stored_parts
 from tensordbg.sites import Site
@@ -22,7 +22,6 @@ from tensordbg.sites import Site
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
-SAMPLE_BYTES = 256
 _NO_TRAITS = Traits()
 _TAKES_LITERALS = "full full_like new_full fill masked_fill scalar_tensor where clamp nan_to_num".split()
 

@@ -1,6 +1,6 @@
 """The way that nearly every op takes: on the CPU, from inputs that one datum wrote whole, to good outputs.
 
-It writes what calls.py would, in a fifth of the time. Whatever else it meets, it leaves to that module untouched.
+It writes what calls.py would, with less work. Whatever else it meets, it leaves to that module untouched.
 """
 
 from __future__ import annotations

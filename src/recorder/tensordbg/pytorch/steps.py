@@ -55,7 +55,7 @@ class Steps:
         recorder.patch(Optimizer, "__init__", self._wrap_optimizer_init(Optimizer.__init__))
         recorder.patch(torch.amp.GradScaler, "step", self._wrap_scaler_step(torch.amp.GradScaler.step))
         self._hooks = [
-            register_optimizer_step_pre_hook(lambda *call: self._before_optimizer(*call)),
+            register_optimizer_step_pre_hook(self._before_optimizer),
             register_optimizer_step_post_hook(lambda optimizer, *_: self.after_optimizer(optimizer)),
         ]
 
@@ -125,7 +125,7 @@ class Steps:
             if self.had_call and not self._made_optimizer and not recorder.steps_by_hand:
                 self.end()
             elif self._made_optimizer or recorder.steps_by_hand:
-                self._begin_segment(0 if torch.is_grad_enabled() and module.training else OUTSIDE_TRAINING)
+                self._begin_segment(module)
             self.had_call = True
             if not recorder.trace.step:
                 with recorder.guard("The rank"):
@@ -135,10 +135,11 @@ class Steps:
             recorder.places.phase = "forward"
         return scope, True
 
-    def _begin_segment(self, flags: int) -> None:
+    def _begin_segment(self, module: Module) -> None:
         """Each call outside training has a segment of its own, so that --keep bounds a long validation."""
         recorder = self.recorder
-        flags = flags if not torch.is_grad_enabled() or self._is_long_run_of_calls() else 0
+        is_outside = not torch.is_grad_enabled() or (not module.training and self._is_long_run_of_calls())
+        flags = OUTSIDE_TRAINING if is_outside else 0
         was_outside = recorder.trace.segment_flags
         if flags or was_outside:
             with recorder.guard("A segment's end"), unobserved():

@@ -132,11 +132,11 @@ class Watcher:
         tainted: list[Datum] = []
         for watched, tensor, observation in self._observe(self._add_quickly(segment, named, retags)):
             datum = segment.add(*observation)
-            if datum.is_measured and recorder.wants_values(watched.site):
+            stores = datum.is_measured and recorder.wants_values(watched.site)
+            if stores:
                 segment.store(watched.site, datum, tensor)
-                watched.layout = None
-            if not datum.plain:
-                watched.layout = None
+            if stores or not datum.plain:
+                watched.layout = None  # so that the next step takes this way too
             if watched.is_state and datum.is_measured:
                 if datum.taint:
                     (harmed if self._is_harmed(watched, datum) else tainted).append(datum)
