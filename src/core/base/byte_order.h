@@ -13,3 +13,10 @@ static inline uint64_t td_load_le(const void *bytes, size_t width)
     memcpy(&number, bytes, width);
     return number;
 }
+
+static inline float td_float_from_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}

@@ -7,6 +7,11 @@ uint64_t td_hash(const void *bytes, size_t length, uint64_t seed)
     return XXH3_64bits_withSeed(bytes, length, seed);
 }
 
+uint64_t td_hash_text(const char *text, uint64_t seed)
+{
+    return text ? td_hash(text, strlen(text), seed) : td_hash("", 0, seed);
+}
+
 static struct td_entry **slot_for(const struct td_map *map, const void *key, size_t length)
 {
     for (size_t at = td_hash(key, length, 0);; at++) {

@@ -28,3 +28,5 @@ void td_map_put(struct td_map *map, const char *key, void *pointer);
 void td_map_free(struct td_map *map, void (*release)(void *));
 
 uint64_t td_hash(const void *bytes, size_t length, uint64_t seed);
+/* NULL counts as the empty text. */
+uint64_t td_hash_text(const char *text, uint64_t seed);

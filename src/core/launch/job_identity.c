@@ -26,18 +26,13 @@ static bool matches(const char *source, const char *text)
     return found;
 }
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return td_hash(td_or(text, ""), strlen(td_or(text, "")), seed);
-}
-
 static uint64_t hash_job(const char *words)
 {
     struct td_error ignored;
     struct td_pattern *own_parts = td_pattern_new(OWN_PARTS, TD_ANYWHERE, &ignored);
     char *common = td_pattern_replace(own_parts, words, "", &ignored);
-    uint64_t hash = hash_text(getenv("SLURM_JOB_ID"), hash_text(getenv("MASTER_PORT"), 0));
-    hash = hash_text(td_or(common, words), hash);
+    uint64_t hash = td_hash_text(getenv("SLURM_JOB_ID"), td_hash_text(getenv("MASTER_PORT"), 0));
+    hash = td_hash_text(td_or(common, words), hash);
     td_pattern_free(own_parts);
     free(common);
     return hash;
@@ -50,10 +45,10 @@ struct td_job_identity td_job_identity(char *const *command, const char *host)
     const char *name = td_or(getenv("TENSORDBG_JOB"), "");
     for (; *command; command++)
         td_buffer_printf(&words, "%s\n", *command);
-    uint64_t launcher = hash_text(host, hash_text(words.data, 0));
+    uint64_t launcher = td_hash_text(host, td_hash_text(words.data, 0));
     for (char **variable = environ; *variable; variable++)
-        launcher += matches(RANK_VARIABLE, *variable) ? hash_text(*variable, 0) : 0;
-    snprintf(identity.job, sizeof identity.job, "%016" PRIx64, *name ? hash_text(name, 0) : hash_job(words.data));
+        launcher += matches(RANK_VARIABLE, *variable) ? td_hash_text(*variable, 0) : 0;
+    snprintf(identity.job, sizeof identity.job, "%016" PRIx64, *name ? td_hash_text(name, 0) : hash_job(words.data));
     if (!*name && !matches(RENDEZVOUS, words.data))
         snprintf(identity.launcher, sizeof identity.launcher, "%016" PRIx64, launcher);
     td_buffer_free(&words);

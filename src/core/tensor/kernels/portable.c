@@ -28,13 +28,6 @@ static bool any_special(const void *elements, size_t bytes, uint64_t exponents, 
     ANY_SPECIAL(uint64_t);
 }
 
-static float float_from(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 static uint32_t half_at(const void *elements, size_t i)
 {
     uint16_t bits;
@@ -56,14 +49,14 @@ static void widen_float16(const void *elements, size_t count, double *out)
     for (size_t i = 0; i < count; i++) {
         uint32_t half = half_at(elements, i), special = (half & 0x7c00) == 0x7c00 ? 0x7f800000 : 0;
         /* In a float's fields the exponent's bias is 112 too large. Subnormals come out right as well. */
-        out[i] = (double)float_from((half & 0x8000) << 16 | (half & 0x7fff) << 13 | special) * 0x1p112;
+        out[i] = (double)td_float_from_bits((half & 0x8000) << 16 | (half & 0x7fff) << 13 | special) * 0x1p112;
     }
 }
 
 static void widen_bfloat16(const void *elements, size_t count, double *out)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = float_from(half_at(elements, i) << 16);
+        out[i] = td_float_from_bits(half_at(elements, i) << 16);
 }
 
 static void look_up(const double *restrict table, const uint8_t *restrict bytes, size_t count, double *restrict out)

@@ -6,11 +6,6 @@
 
 #include <math.h>
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return td_hash(td_or(text, ""), strlen(td_or(text, "")), seed);
-}
-
 static const td_strings *lines_of(struct td_call_keys *cache, struct td_dump *dump, const char *file)
 {
     td_strings *lines = td_map_get(&cache->files, file);
@@ -40,7 +35,7 @@ static struct stack_hashes hash_stack(struct td_call_keys *cache, struct td_dump
         const td_strings *lines = lines_of(cache, dump, td_or(frame->file, ""));
         bool has_text = frame->line && frame->line <= lines->count;
         const char *text = has_text ? td_skip_blanks(lines->items[frame->line - 1]) : frame->function;
-        *hashes = (struct stack_hashes){ hash_text(text, hashes->whole), hash_text(text, 0) };
+        *hashes = (struct stack_hashes){ td_hash_text(text, hashes->whole), td_hash_text(text, 0) };
     }
     free(frames.items);
     return *hashes;
@@ -54,7 +49,7 @@ void td_call_keys_of(struct td_call_keys *cache, const struct td_timeline *timel
     const char *op = td_op_plain_name(td_dump_format(dump)->ops, series->op);
     size_t length = strlen(op) - td_ends(op, "_"); /* an op pairs with its form that works in place */
     keys[TD_KEY_OP] = td_hash(op, length, (uint64_t)series->slot * TD_PHASES + series->phase);
-    keys[TD_KEY_MODULE] = hash_text(series->module, keys[TD_KEY_OP]);
+    keys[TD_KEY_MODULE] = td_hash_text(series->module, keys[TD_KEY_OP]);
     struct stack_hashes stack = hash_stack(cache, dump, td_timeline_stack(timeline, id));
     keys[TD_KEY_LINE] = keys[TD_KEY_MODULE] ^ stack.innermost;
     keys[TD_KEY_STACK] = keys[TD_KEY_MODULE] ^ stack.whole;

@@ -22,20 +22,13 @@ enum { SMALL = 32, LARGE = 256 }; /* elements in a block */
 static const int8_t NONLINEAR_LEVELS[16] = { -127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113 };
 static const int8_t TWICE_FLOAT4[16] = { 0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12 };
 
-INLINE float float_from_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 INLINE float half_at(const uint8_t *at)
 {
     uint32_t bits = td_load_le(at, 2), sign = (bits & 0x8000) << 16, magnitude = bits & 0x7fff;
     if (magnitude < 0x400) /* subnormal, as the scales of small weights often are */
-        return (float)magnitude * float_from_bits(sign | (127 - 24) << 23);
-    return float_from_bits(sign |
-                           (magnitude >= 0x7c00 ? 0xff << 23 | magnitude << 13 : (magnitude << 13) + (112 << 23)));
+        return (float)magnitude * td_float_from_bits(sign | (127 - 24) << 23);
+    return td_float_from_bits(sign |
+                              (magnitude >= 0x7c00 ? 0xff << 23 | magnitude << 13 : (magnitude << 13) + (112 << 23)));
 }
 
 /* Splits `length` bytes into fields of `width` bits: first the lowest field of each byte, then the next of each. */
@@ -262,7 +255,7 @@ INLINE void mxfp4(const uint8_t *block, float *out)
     uint32_t exponent = block[0]; /* the scale is 2^(exponent - 127), and is halved for the doubled levels */
     split(block + 1, 16, 4, codes);
     look_up(codes, SMALL, TWICE_FLOAT4);
-    scale(codes, SMALL, 0, float_from_bits(exponent < 2 ? 1U << (21 + exponent) : (exponent - 1) << 23), out);
+    scale(codes, SMALL, 0, td_float_from_bits(exponent < 2 ? 1U << (21 + exponent) : (exponent - 1) << 23), out);
 }
 
 INLINE void nvfp4(const uint8_t *block, float *out)
@@ -275,7 +268,7 @@ INLINE void nvfp4(const uint8_t *block, float *out)
     look_up(codes, 64, TWICE_FLOAT4);
     for (int group = 0; group < 4; group++) {
         uint32_t bits = block[group] == 0x7f ? 0 : block[group] & 0x7f; /* float8_e4m3fn; ggml reads its NaN as 0 */
-        float factor = bits < 8 ? (float)bits * 0x1p-9F : float_from_bits((bits << 20) + (120 << 23));
+        float factor = bits < 8 ? (float)bits * 0x1p-9F : td_float_from_bits((bits << 20) + (120 << 23));
         scale(codes + 16 * group, 16, 0, factor / 2, out + 16 * group);
     }
 }
