@@ -1,7 +1,8 @@
-"""Usage: training.py small|medium|jax VARIANT... Trains a transformer in each variant by turns, and prints the median
+"""Usage: training.py SIZE[:DEVICE] VARIANT... Trains a transformer in each variant by turns, and prints the median
 seconds of a step for each. With the variant `memory` it prints the peak MiB after 1,000 and 10,000 recorded steps.
 
-A `small` step is bound by its 1,200 ops, and a `medium` one by arithmetic. The `jax` model has a million parameters.
+A `small` step is bound by its 1,200 ops, and a `medium` one by arithmetic. `large` is for a GPU, and computes in
+bfloat16. The `jax` model has a million parameters.
 """
 
 import contextlib
@@ -14,12 +15,17 @@ import time
 import tensordbg
 
 # Vocabulary, width, heads, length, batch, and the steps that are timed in each turn.
-SIZES = {"small": (128, 32, 4, 16, 2, 20), "medium": (2048, 384, 6, 128, 3, 2), "jax": (1024, 128, 4, 64, 8, 40)}
+SIZES = {
+    "small": (128, 32, 4, 16, 2, 20),
+    "medium": (2048, 384, 6, 128, 3, 2),
+    "large": (32768, 2048, 16, 1024, 8, 4),
+    "jax": (1024, 128, 4, 64, 8, 40),
+}
 LAYERS, WARM_UP = 4, 2
-ROUNDS = {"small": 12, "medium": 7, "jax": 3}
+ROUNDS = {"small": 12, "medium": 7, "large": 3, "jax": 3}
 
 
-def pytorch_steps(vocabulary, width, heads, length, batch):
+def pytorch_steps(vocabulary, width, heads, length, batch, device="cpu"):
     import torch
     from torch import nn
 
@@ -41,7 +47,7 @@ def pytorch_steps(vocabulary, width, heads, length, batch):
 
     layers = [Layer() for _ in range(LAYERS)]
     model = nn.Sequential(nn.Embedding(vocabulary, width), *layers, nn.LayerNorm(width), nn.Linear(width, vocabulary))
-    optimizer = torch.optim.AdamW(model.parameters())
+    optimizer = torch.optim.AdamW(model.to(device).parameters())
 
     def step(peer):
         with contextlib.ExitStack() as contexts:
@@ -52,11 +58,14 @@ def pytorch_steps(vocabulary, width, heads, length, batch):
 
                 contexts.enter_context(DebugMode())
                 contexts.enter_context(DebugMode.dispatch_hooks(log_hook=ranges))
-            text = torch.randint(vocabulary, (batch, length + 1))
+            text = torch.randint(vocabulary, (batch, length + 1), device=device)
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(text[:, :-1]).flatten(0, 1), text[:, 1:].flatten()).backward()
+            with torch.autocast(device, torch.bfloat16) if width > 1024 else contextlib.nullcontext():
+                loss = nn.functional.cross_entropy(model(text[:, :-1]).flatten(0, 1), text[:, 1:].flatten())
+            loss.backward()
             nn.utils.clip_grad_norm_(model.parameters(), 1)
             optimizer.step()
+        torch.get_device_module(device).synchronize()
 
     def ranges(func, types, args, kwargs, result):
         floats = [t for t in torch.utils._pytree.tree_leaves(result) if torch.is_tensor(t) and t.is_floating_point()]
@@ -119,9 +128,10 @@ def running(variant):
             yield
 
 
-def main(size, *variants):
+def main(where, *variants):
+    size, *device = where.split(":")
     *sizes, steps = SIZES[size]
-    make_step = (jax_steps if size == "jax" else pytorch_steps)(*sizes)
+    make_step = (jax_steps if size == "jax" else pytorch_steps)(*sizes, *device)
     if variants == ("memory",):
         with running("memory"):
             step = make_step("memory")

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <time.h>
 
 /* Hands out a tensor's elements a block at a time. */
 struct cursor {
@@ -197,8 +198,29 @@ int td_summarise(const struct td_layout *layout, const void *data, uint8_t *out)
     return td_summary_encode(layout, &measures, out);
 }
 
+int td_summarise_output(const struct td_layout *layout, const struct td_output *output, const void *inputs,
+                        uint8_t *out)
+{
+    enum { HAS_SKETCH = 1 };
+    struct td_measures measures;
+    if (!output->data)
+        return 0;
+    measure(layout, output->data, &measures);
+    if (health_of(&measures.tally))
+        return 0;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec - output->started;
+    struct td_datum_head head = { output->site, output->slot, HAS_SKETCH, output->input_bytes / TD_INPUT_SIZE,
+                                  nanoseconds / 1000 };
+    memcpy(out, &head, sizeof head);
+    memcpy(out + sizeof head, inputs, output->input_bytes);
+    size_t length = sizeof head + output->input_bytes;
+    return (int)length + td_summary_encode(layout, &measures, out + length);
+}
+
 int td_summarise_all(int count, const uint32_t *sites, const struct td_layout *const *layouts, const void *const *data,
-                     const uint8_t head[TD_DATUM_HEAD], uint8_t *out)
+                     const struct td_datum_head *head, uint8_t *out)
 {
     uint8_t *at = out;
     for (int i = 0; i < count; i++) {
@@ -208,9 +230,9 @@ int td_summarise_all(int count, const uint32_t *sites, const struct td_layout *c
         measure(layouts[i], data[i], &measures);
         if (health_of(&measures.tally))
             return -1;
-        memcpy(at, head, TD_DATUM_HEAD);
+        memcpy(at, head, sizeof *head);
         memcpy(at, &sites[i], sizeof *sites);
-        at += TD_DATUM_HEAD;
+        at += sizeof *head;
         at += td_summary_encode(layouts[i], &measures, at) - sketch_bytes(layouts[i]);
     }
     return (int)(at - out);

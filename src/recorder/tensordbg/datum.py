@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tensordbg.format import HEALTH_AT, INPUT, MEASURED_AT
+from tensordbg.format import DATUM_HEAD, HEALTH_AT, INPUT, MEASURED_AT, summary_in
 from tensordbg.native import Layout
 from tensordbg.segments import Claim
 
 Reference = tuple[int, int]  # segment, position
+# A good tensor that fills its storage: its entry as an input, the bytes of the datum that measured it, and its layout.
+# Nearly every op gives one and few are looked at again, and a Datum costs several times as much to make.
+Plain = tuple[bytes, bytes, Layout]
 
 
 class Spoilage(NamedTuple):
@@ -69,12 +72,18 @@ class Datum:
         return bytes((kind, health, flags)) + self.entry[3:]
 
 
-def plain_datum(entry: bytes, summary: bytes, layout: Layout) -> Datum:
-    """A good one that fills its storage."""
+def plain_datum(entry: bytes, record: bytes, layout: Layout) -> Datum:
     datum = Datum()
     datum.entry = datum.plain = datum.quick = entry
-    datum.summary = summary
+    datum.summary = summary_in(record)
     datum.layout = layout
     datum.offset = 0
     datum.taint = datum.garbage = None
     return datum
+
+
+def as_plain(writer: object) -> Plain | tuple[bytes, bytes, None]:
+    """The reverse. Whatever is no good datum has no layout."""
+    if isinstance(writer, Datum) and writer.plain:
+        return writer.plain, bytes(DATUM_HEAD.size) + writer.summary, writer.layout
+    return b"", b"", None

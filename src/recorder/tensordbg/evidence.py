@@ -83,9 +83,10 @@ def store_evidence(trace: Trace, site: Site, judge: Judge) -> None:
         return
     limit = WHOLE_BYTES if site.origins <= FRESH_ORIGINS else ROUTINE_BYTES
     _store(trace, arrays, datum, judge.values, flat, limit)
-    readable = {o.writers[0]: o.values for o in judge.operands if o.values is not None and len(o.writers) == 1}
-    for writer, values in readable.items():
-        written = arrays.as_written(values, writer) if writer.is_measured else None
+    readable = {o.writers[0].entry: o for o in judge.operands if o.values is not None and len(o.writers) == 1}
+    for operand in readable.values():
+        writer = operand.writers[0]
+        written = arrays.as_written(operand.values, writer) if writer.is_measured else None
         if written is not None:
             in_step = writer.layout.size == datum.layout.size and writer.layout.is_row_major
             _store(trace, arrays, writer, written, flat if in_step else None, limit)

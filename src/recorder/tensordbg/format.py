@@ -26,6 +26,7 @@ SKETCH, UNSEEN, UNWRITTEN, CONSTANT, MAKES_NAN, MAKES_INF, OVERFLOW, SPOILED, SK
 
 INPUT = struct.Struct("<4B3I")  # kind, health, flags, slot, site, segment, position
 SCALAR_INPUT = struct.Struct("<BBB5xd")  # kind, health, flags, value
+SEGMENT_AT = 8
 MOST_INPUTS = 2**16 - 1
 DATA, MUTATION, SCALAR, COLLECTIVE, FORWARD, UNKNOWN = range(6)
 SAME_OPERAND, NOT_PASSED_ON, THROUGH_ITEM = 1, 2, 4
@@ -47,6 +48,11 @@ def json_number(number: float | None) -> float | str | None:
 
 def has_no_finite_value(summary: bytes) -> bool:
     return math.isnan(SUMMARY_HEAD.unpack_from(summary)[4])
+
+
+def summary_in(record: bytes) -> bytes:
+    """Of a whole datum."""
+    return record[DATUM_HEAD.size + INPUT.size * (record[8] | record[9] << 8) :]
 
 
 def magnitude(summary: bytes) -> float:

@@ -13,6 +13,7 @@ from tensordbg.format import DATUM_HEAD, DTYPES, SKETCH_SIZE, SUMMARY_HEAD
 
 BLOCK, SIGN_WINDOWS, MAX_RANK, LONGEST_SUMMARY = 1024, 64, 64, 1024
 MEASURES = struct.Struct(f"<6Q4dQ{SKETCH_SIZE}f")
+OUTPUT = struct.Struct("3xBIIIPLL")  # slot, site, segment, position, address, the trace's start, bytes of inputs
 
 # PyDLL keeps the interpreter's lock, which most calls are too short to be worth releasing.
 library = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libsummary.so"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Taint
+from tensordbg.datum import Datum, Plain, Taint
 from tensordbg.native import Layout
 from tensordbg.options import Options
 from tensordbg.segments import Segment
@@ -35,6 +35,10 @@ class Parcel(NamedTuple):
     harms: list[tuple[list[int], SiteKey, str]]  # ops that raised an error
 
 
+def _geometry(layout: Layout) -> tuple[Any, ...]:
+    return layout.dtype, layout.item_size, layout.dims, layout.strides
+
+
 class ParcelTrace(Trace):
     """Collects what a trace would write, and touches no file."""
 
@@ -55,14 +59,16 @@ class ParcelTrace(Trace):
         self.segment = self.segment or Segment(self._parcel.segment, 0, 0)
         return self.segment
 
-    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
-        datum = self.reserve(site, slot, layout)
-        self.fill(datum, 0, inputs, summary, None)
-        return datum
+    def add_plain(self, site: Site, slot: int, inputs: bytes, layout: Layout, address: int) -> Plain | None:
+        plain = super().add_plain(site, slot, inputs, layout, address)
+        if plain:
+            summary = fmt.summary_in(plain[1])
+            self._parcel.datums.append(PackedDatum(site.key, slot, 0, inputs, summary, _geometry(layout), 0, None))
+            self._records.clear()
+        return plain
 
     def reserve(self, site: Site, slot: int, layout: Layout, offset: int = 0) -> Datum:
-        geometry = layout.dtype, layout.item_size, layout.dims, layout.strides
-        self._parcel.datums.append(PackedDatum(site.key, slot, 0, b"", b"", geometry, offset, None))
+        self._parcel.datums.append(PackedDatum(site.key, slot, 0, b"", b"", _geometry(layout), offset, None))
         return new_datum(self.open_segment(), site, slot, layout, offset)
 
     def fill(self, datum: Datum, flags: int, inputs: bytes, summary: bytes, taint: Taint | None) -> None:
@@ -87,6 +93,9 @@ class ParcelTrace(Trace):
 
     def flush(self) -> None:
         pass
+
+    def close_segment(self) -> None:
+        """A batch is one segment, however long."""
 
 
 def _rebase(inputs: bytes, segment: int, datums: list[Datum]) -> bytes:

@@ -14,7 +14,7 @@ from typing import Any
 
 from tensordbg import evidence, files
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Taint, plain_datum
+from tensordbg.datum import Datum, Taint
 from tensordbg.native import Layout, Summariser
 from tensordbg.options import HarmFound
 from tensordbg.provenance import Arrays, Judge, Operand, Traits, encode_inputs
@@ -56,12 +56,13 @@ class WatchSegment:
         complete_datum(self._segment, datum, flags, summary, taint)
         return datum
 
-    def add_good(self, site: Site, summary: bytes, layout: Layout, writer: bytes) -> int:
-        """add() without the datum, for a good tensor and at most one plain writer. Returns its position."""
+    def add_good(self, site: Site, summary: bytes, layout: Layout, writer: bytes) -> bytes:
+        """add() without the datum, for a good tensor and at most one plain writer. Returns its entry."""
         head = _pack_head(site.id, 0, self._flags, len(writer) >> 4, self._time)
         self._records.append(head + writer + summary[: -layout.sketch_bytes])
-        self._segment.count += 1
-        return self._segment.count - 1
+        segment = self._segment
+        segment.count += 1
+        return _pack_input(fmt.DATA, 0, 0, 0, site.id, segment.number, segment.count - 1)
 
     def add_encoded(self, encode: Callable[[int, int], bytes | None], count: int) -> bool:
         """`encode` makes `count` good datums from the flags and the time, or fails with None."""
@@ -70,9 +71,6 @@ class WatchSegment:
             self._records.append(records)
             self._segment.count += count
         return records is not None
-
-    def good_datum(self, site: Site, position: int, summary: bytes, layout: Layout) -> Datum:
-        return plain_datum(_pack_input(0, 0, 0, 0, site.id, self._segment.number, position), summary, layout)
 
     def store(self, site: Site, datum: Datum, values: Any) -> None:
         self._stored.append((site, datum, values))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import socket
 import struct
 import sys
 import time
+from typing import Any
 
-from tensordbg import files
+from tensordbg import files, native
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Reference, Taint, plain_datum
+from tensordbg.datum import Datum, Plain, Reference, Taint
 from tensordbg.files import BlockFile
 from tensordbg.native import Layout, Summariser
 from tensordbg.options import Options
@@ -24,9 +26,11 @@ BRIEF_NANOSECONDS = 20_000_000  # watched steps that are shorter share a write
 MOST_HELD_BACK = 4 << 20  # bytes that a process keeps in memory before it has shown that it is more than a launcher
 MOST_PINNED_FAULTS = 8
 MOST_NOTES = 1000
+LONGEST_PLAIN_INPUTS = 1 << 16  # bytes
 RESERVE = 1 << 14  # bytes of disk set aside, so that a full disk can be noted in the trace
 
 _pack_head, _pack_input, _clock = fmt.DATUM_HEAD.pack, fmt.INPUT.pack, time.monotonic_ns
+_pack_output, _summarise_output = native.OUTPUT.pack, native.library.td_summarise_output
 
 
 class Trace:
@@ -43,6 +47,7 @@ class Trace:
         self.flushed_at = self._started = _clock()
         self._ops = self._evidence = self._collectives = self._values  # until a segment opens
         self._records: list[bytes] = []
+        self._record = ctypes.create_string_buffer(fmt.DATUM_HEAD.size + LONGEST_PLAIN_INPUTS + native.LONGEST_SUMMARY)
         self._awaited = 0  # datums that are reserved and not yet filled
         self._awaited_evidence: list[dict[str, object]] = []
         self._segments = 0
@@ -71,18 +76,16 @@ class Trace:
             self.index.append(b"S", segment.entry())
         return self.segment
 
-    def is_in_open_segment(self, datum: Datum) -> bool:
-        return self.segment is not None and datum.entry.startswith(self.segment.encoded_number, 8)
-
     def claim(self) -> Claim:
         return self.open_segment().claim()
 
-    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
-        """reserve() and fill() in one, for what nearly every op gives: a good tensor from good inputs."""
+    def add_plain(self, site: Site, slot: int, inputs: bytes, layout: Layout, address: int) -> Plain | None:
+        """Measures, reserves and fills in one, for an output of good inputs. A bad one it leaves out, with None."""
         segment = self.segment or self.open_segment()
-        microseconds = (_clock() - self._started) // 1000
-        record = _pack_head(site.id, slot, fmt.SKETCH, len(inputs) >> 4, microseconds) + inputs + summary
-        datum = plain_datum(_pack_input(0, 0, 0, slot, site.id, segment.number, segment.count), summary, layout)
+        output = _pack_output(slot, site.id, segment.number, segment.count, address, self._started, len(inputs))
+        record: Any = self._record[: _summarise_output(layout.encoded, output, inputs, self._record)]
+        if not record:
+            return None
         segment.count += 1  # with no call before the next line, so that Ctrl-C cannot part them
         self._records.append(record)
         if not segment.count % DATUMS_A_BLOCK:
@@ -90,7 +93,7 @@ class Trace:
             if segment.count >= LONGEST_SEGMENT and not self._awaited:  # a program may never end a step
                 self.close_segment()
                 self.segment_flags = fmt.OUTSIDE_TRAINING
-        return datum
+        return output[:16], record, layout
 
     def reserve(self, site: Site, slot: int, layout: Layout, offset: int = 0) -> Datum:
         """Gives a datum its place in the open segment. Nothing more is written until fill() has completed it."""

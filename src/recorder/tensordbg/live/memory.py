@@ -19,7 +19,7 @@ from tensordbg.datum import Datum
 from tensordbg.live.requests import GONE, answer, hash_in, wanted
 from tensordbg.native import Layout
 from tensordbg.pytorch.tensors import layout_of, view_of
-from tensordbg.pytorch.writers import Parts
+from tensordbg.pytorch.writers import Parts, Writers
 
 _AS_OUTPUT = "_tensordbg_output"  # on a storage: the layout and offset in which a module returned it
 
@@ -51,10 +51,10 @@ def note_output(tensor: Tensor) -> None:
 
 
 class Memory:
-    """For one hold. `key` is the attribute in which a storage has its writers."""
+    """For one hold."""
 
-    def __init__(self, key: str, measure: Callable[[Tensor, Layout], bytes]) -> None:
-        self._key, self._measure = key, measure
+    def __init__(self, writers: Writers, measure: Callable[[Tensor, Layout], bytes]) -> None:
+        self._writers, self._measure = writers, measure
         self._storages: list[weakref.ref[UntypedStorage]] | None = None
         self._measured: dict[tuple[object, ...], View] = {}
 
@@ -70,7 +70,7 @@ class Memory:
         if self._storages is None:
             self._storages = [weakref.ref(each) for each in gc.get_objects() if type(each) is UntypedStorage]
         for storage in self._storages:
-            tag = getattr(storage(), self._key, None)
+            tag = self._writers.of_storage(storage())
             for writer in tag.writers.values() if isinstance(tag, Parts) else (tag,):
                 if isinstance(writer, Datum) and hash_in(writer.summary) == hash_:
                     place = getattr(storage(), _AS_OUTPUT, None) if is_output else (writer.layout, writer.offset)

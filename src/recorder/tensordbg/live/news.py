@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Reference, Taint
+from tensordbg.datum import Datum, Plain, Reference, Taint, plain_datum
 from tensordbg.files import BlockFile
 from tensordbg.native import Layout
 from tensordbg.options import Options
@@ -83,10 +83,12 @@ class LiveTrace(Trace):
             fields |= dict(datum=reference, number=self._dumps[site.name, slot] - 1)
             self._news.setdefault("tensors", []).append(fields | _statistics(summary))
 
-    def add_plain(self, site: Site, slot: int, inputs: bytes, summary: bytes, layout: Layout) -> Datum:
-        datum = super().add_plain(site, slot, inputs, summary, layout)
-        self._tell(site, slot, datum.reference, summary)
-        return datum
+    def add_plain(self, site: Site, slot: int, inputs: bytes, layout: Layout, address: int) -> Plain | None:
+        plain = super().add_plain(site, slot, inputs, layout, address)
+        if plain:
+            datum = plain_datum(*plain)
+            self._tell(site, slot, datum.reference, datum.summary)
+        return plain
 
     def reserve(self, site: Site, slot: int, layout: Layout, offset: int = 0) -> Datum:
         datum = super().reserve(site, slot, layout, offset)
@@ -100,8 +102,7 @@ class LiveTrace(Trace):
     def add_watch_segment(self, segment: Segment, records: list[bytes]) -> None:
         super().add_watch_segment(segment, records)
         for position, record in enumerate(records):
-            number, slot, _, inputs, _ = fmt.DATUM_HEAD.unpack_from(record)
-            summary = record[fmt.DATUM_HEAD.size + inputs * fmt.INPUT.size :]
+            (number, slot, *_), summary = fmt.DATUM_HEAD.unpack_from(record), fmt.summary_in(record)
             self._watched[number] = self.step, summary[: fmt.SUMMARY_HEAD.size]
             self._tell(self.sites.numbered[number], slot, (segment.number, position), summary)
         if records and not self.options.records_ops(self.step):

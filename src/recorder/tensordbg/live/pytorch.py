@@ -103,7 +103,7 @@ class LiveRecorder(TorchRecorder):
             return self._memory.serve(request)
 
     def let_go(self) -> None:
-        self._memory = Memory(self.writers.key, self._measure)
+        self._memory = Memory(self.writers, self._measure)
 
     def describe(self) -> dict[str, object]:
         self.collectives.note_rank()

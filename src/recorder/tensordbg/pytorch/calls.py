@@ -214,7 +214,7 @@ class OpCall(Call):
         self.sample_garbage(first.writers[0], target)
         return True
 
-    def _record_outputs(self, result: Any) -> None:
+    def _record_outputs(self, result: Any, recorded: set[int]) -> None:
         targets = [argument.value(self.args, self.kwargs) for argument in self.written]
         returned = [] if self.op.returns_writes else list(result) if isinstance(result, tuple) else [result]
         if self.op.name == "fsdp.all_gather_copy_in":
@@ -226,12 +226,14 @@ class OpCall(Call):
             for index, item in enumerate(value if isinstance(value, (list, tuple)) else [value]):
                 for tensor in stored_tensors(item)[:1]:
                     is_alias = position < len(returned) and id(tensor.untyped_storage()) in inputs
-                    if not is_alias and not (self.op.writes_some and self._stays_garbage(tensor)):
+                    is_new = not is_alias and id(tensor) not in recorded
+                    if is_new and not (self.op.writes_some and self._stays_garbage(tensor)):
                         self.write(tensor, slot, self.operands(index) if one_each else everything)
                 slot += not one_each
             slot += one_each
 
-    def record(self, result: Any) -> None:
+    def record(self, result: Any, recorded: Sequence[Tensor] = ()) -> None:
+        """`recorded` are outputs that have their datums."""
         if self.op.kind is Kind.ALLOCATES:
             for tensor in stored_tensors(result):
                 self.allocate(tensor)
@@ -241,7 +243,7 @@ class OpCall(Call):
         elif self.op.kind is Kind.ITEM:
             self._record_item(result)
         else:
-            self._record_outputs(result)
+            self._record_outputs(result, set(map(id, recorded)))
         self.finish()
 
     def record_error(self, error: Exception) -> None:

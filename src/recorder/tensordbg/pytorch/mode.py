@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensordbg.pytorch.calls import OpCall, record_opaque
 from tensordbg.pytorch.ops import Kind, Op
 from tensordbg.pytorch.quick import QuickPath
-from tensordbg.pytorch.tensors import PLAIN_TYPES, has_own_dispatch, unobserved
+from tensordbg.pytorch.tensors import has_own_dispatch, unobserved
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
@@ -47,7 +49,7 @@ class RecordingMode(TorchDispatchMode):
         if op.needs_no_record:
             return op.call(*args, **kwargs) if kwargs else op.call(*args)
         kwargs = kwargs or _NO_KWARGS
-        inputs = self.quick.inputs(op, args, kwargs) if op.is_quick else None
+        inputs = self.quick.inputs(op, args, kwargs) if op.is_quick and not recorder.always_defers else None
         if inputs is None:
             return self._record(op, args, kwargs)
         try:
@@ -56,17 +58,22 @@ class RecordingMode(TorchDispatchMode):
             with recorder.guard(op.name), unobserved():
                 OpCall(recorder, op, args, kwargs).record_error(error)
             raise
+        recorded: Sequence[Tensor] = ()
         try:
-            if result.__class__ in PLAIN_TYPES:
+            kind = result.__class__
+            if kind is Tensor or kind is Parameter:
                 if self.quick.record(op, inputs, result):
                     return result
-            elif self.quick.record_several(op, inputs, args, result):
+            elif op.kind is Kind.ITEM:
+                if kind is not float or math.isfinite(result):
+                    return result
+            elif self.quick.record_several(op, inputs, args, result, recorded := []):
                 return result
         except Exception as error:
             recorder.note_failure(op.name, error)
             return result
-        with recorder.guard(op.name), unobserved():  # the inputs' writers are as they were, so it is not too late
-            OpCall(recorder, op, args, kwargs).record(result)
+        with recorder.guard(op.name), unobserved():  # the other outputs' inputs have their writers still
+            OpCall(recorder, op, args, kwargs).record(result, recorded)
         return result
 
     def _record(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

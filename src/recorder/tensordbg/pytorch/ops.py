@@ -50,6 +50,12 @@ _ALSO_ELEMENTWISE = _names(
     "_to_copy copy clone where masked_fill floor_divide threshold_backward _conj_physical "
     "_amp_foreach_non_finite_check_and_unscale"
 )
+# The commonest overloads whose binding in Python takes the schema's own arguments. It parses them in half the time.
+_BOUND = _names(
+    "view.default t.default detach.default transpose.int expand.default clone.default mm.default bmm.default "
+    "addmm.default add.Tensor mul.Tensor div.Tensor sqrt.default add_.Tensor mul_.Tensor lerp_.Scalar "
+    "addcmul_.default addcdiv_.default"
+)
 
 
 class Kind(enum.Enum):
@@ -75,6 +81,11 @@ def _is_operand(argument: torch.Argument) -> bool:
     return any(word in str(argument.type) for word in ("Tensor", "number", "float")) and "scales" not in argument.name
 
 
+def _binding(name: str) -> Any:
+    """A function where there is one: unlike a method, it takes a number as its first operand."""
+    return getattr(torch._C._VariableFunctions, name, None) or getattr(torch._C.TensorBase, name)
+
+
 def _is_composite(func: Any) -> bool:
     has = torch._C._dispatch_has_kernel_for_dispatch_key
     name = func.name()
@@ -85,8 +96,8 @@ def _is_composite(func: Any) -> bool:
 class Op:
     def __init__(self, func: Any) -> None:
         self.func = func  # keeps its id from being reused
-        self.call = func._op
         namespace, _, self.short_name = func._schema.name.partition("::")
+        self.call = _binding(self.short_name) if str(func).removeprefix("aten.") in _BOUND else func._op
         self.name = f"{namespace}.{self.short_name}"
         self.is_foreach = self.short_name.startswith(("_foreach_", "_fused_ada", "_fused_sgd", "_amp_foreach"))
         self.stem = stem = self.short_name.removeprefix("_foreach_").rstrip("_")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from collections import defaultdict
 from types import FrameType
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 
 from tensordbg.format import FORWARD
 from tensordbg.pytorch.modules import Modules, Scope
+from tensordbg.pytorch.ops import Op
 from tensordbg.sites import HIDDEN, LIBRARY, USER, Site, SiteKey, Sites, Stack, file_kinds, stack_at
 
 MOST_NODES_AN_OP = 16  # with those of the views before it
@@ -29,11 +31,12 @@ _current_node, _current_task, _frame_at = (
 class Place:
     """A line within a module."""
 
-    __slots__ = ("scope", "stack", "sites", "code")
+    __slots__ = ("scope", "stack", "sites", "cpu_sites", "code")
 
     def __init__(self, scope: Scope | None, stack: Stack, code: object = None) -> None:
         self.scope, self.stack = scope, stack
         self.sites: dict[tuple[str, str, str], Site] = {}  # by op, phase and device; or name, role and device
+        self.cpu_sites: dict[str, dict[Op, Site]] = defaultdict(dict)  # some of those by phase, for the quick path
         self.code = code  # keeps the ids in its key from being reused
 
 
@@ -127,6 +130,9 @@ class Places:
             site = self.sites[SiteKey(stem, "op", op, module, phase, device, place.stack)]
             place.sites[op, phase, device] = site
         return site
+
+    def cpu_site(self, place: Place, op: Op, phase: str) -> Site:
+        return place.cpu_sites[phase].setdefault(op, self.site(place, op.name, phase))
 
     def made_nodes(self) -> bool:
         """Whether autograd has made a node since the last call of claim_nodes()."""

@@ -1,6 +1,7 @@
 """The way that nearly every op takes: on the CPU, from inputs that one datum wrote whole, to good outputs.
 
 It writes what calls.py would, with less work. Whatever else it meets, it leaves to that module untouched.
+A call of a function here costs a tiny model one percent of its step, which is why some are spelled out.
 """
 
 from __future__ import annotations
@@ -12,32 +13,28 @@ from torch import Tensor
 from torch.nn import Parameter
 
 from tensordbg import format as fmt
-from tensordbg.format import HEALTH_AT, SCALAR
-from tensordbg.native import Layout
-from tensordbg.pytorch.ops import Kind, Op
-from tensordbg.pytorch.tensors import layout_of
+from tensordbg.format import SCALAR
+from tensordbg.pytorch.ops import Op
+from tensordbg.pytorch.places import Place
+from tensordbg.pytorch.tensors import layout_of, row_major_layouts
+from tensordbg.trace import LONGEST_PLAIN_INPUTS
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
 Inputs = Union[bytes, list[bytes]]  # encoded; for a foreach op, those of each element
 _MUTATION = bytes([fmt.MUTATION])
+_MOST_INPUT_BYTES = LONGEST_PLAIN_INPUTS - fmt.INPUT.size  # that of the forward op may follow
 _pack_scalar, _isfinite = fmt.SCALAR_INPUT.pack, math.isfinite
 
-
-class _NotQuick(Exception):
-    pass
-
-
 # No writer, several, a bad one; a sparse tensor, a dtype that cannot be measured. Asking first would cost every op.
-_NOT_QUICK = AttributeError, TypeError, RuntimeError, ValueError, _NotQuick
+_NOT_QUICK = AttributeError, TypeError, RuntimeError, ValueError
 
 
 class QuickPath:
     def __init__(self, recorder: TorchRecorder) -> None:
         self.trace, self.lock, self.places = recorder.trace, recorder.lock, recorder.places
-        self.key, self.measure = recorder.writers.key, recorder.summariser.measure
-        self.is_open = not recorder.always_defers
+        self.key = recorder.writers.key
         self.wants_values = recorder.wants_values if recorder.options.values else None
 
     def _entries(self, value: Any) -> bytes:
@@ -46,13 +43,15 @@ class QuickPath:
             return b"".join([self._entries(item) for item in value if item is not None])
         if kind is int or kind is bool or (kind is float and _isfinite(value)):
             return _pack_scalar(SCALAR, 0, 0, value)
-        return getattr(value.untyped_storage(), self.key).quick + b""
+        tag = getattr(value.untyped_storage(), self.key)
+        return tag[0] if tag.__class__ is tuple else tag.quick + b""
 
     def _overwritten(self, target: Tensor) -> bytes:
         storage = target.untyped_storage()
-        if not storage.resizable():  # NumPy may share it
-            raise _NotQuick
-        return _MUTATION + getattr(storage, self.key).plain[1:]
+        if not storage.resizable():
+            raise ValueError("NumPy may share it")
+        tag = getattr(storage, self.key)
+        return _MUTATION + (tag[0] if tag.__class__ is tuple else tag.plain)[1:]
 
     def _foreach_inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[bytes]:
         inputs = [self._overwritten(target) if op.reads_target else b"" for target in args[0]]
@@ -67,17 +66,16 @@ class QuickPath:
 
     def inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Inputs | None:
         """Call it before the op runs."""
-        if not self.is_open:
-            return None
         try:
             if op.is_foreach:
                 return self._foreach_inputs(op, args, kwargs)
-            inputs, key = self._overwritten(args[0]) if op.reads_target else b"", self.key
+            inputs = self._overwritten(args[0]) if op.reads_target else b""
             for position in op.positions_read[len(args)]:
                 value = args[position]
                 kind = value.__class__
                 if kind is Tensor or kind is Parameter:
-                    inputs += getattr(value.untyped_storage(), key).quick
+                    tag = getattr(value.untyped_storage(), self.key)
+                    inputs += tag[0] if tag.__class__ is tuple else tag.quick
                 elif kind is float and _isfinite(value):
                     inputs += _pack_scalar(SCALAR, 0, 0, value)
                 elif value is not None:
@@ -85,67 +83,61 @@ class QuickPath:
             if kwargs:
                 for name in op.keywords_read:
                     inputs += b"" if kwargs.get(name) is None else self._entries(kwargs[name])
-            return inputs if len(inputs) < fmt.MOST_INPUTS else None
+            return inputs if len(inputs) <= _MOST_INPUT_BYTES else None
         except _NOT_QUICK:
             return None
 
-    def _measured(self, tensor: Tensor, in_place: bool) -> tuple[Any, Layout, bytes]:
-        layout = layout_of(tensor)
-        storage = tensor.untyped_storage()
-        address = tensor.data_ptr()
-        if address and tensor.is_cpu and layout.nbytes == storage.nbytes() and (in_place or not storage.__dict__):
-            summary = self.measure(layout, address)
-            if not summary[HEALTH_AT]:
-                return storage, layout, summary
-        raise _NotQuick
+    def _write(self, op: Op, place: Place, phase: str, slot: int, inputs: bytes, tensor: Tensor) -> bytes | None:
+        """Returns the datum's entry, or None if it has written nothing."""
+        try:
+            layout, storage = row_major_layouts.get(tensor.shape), tensor.untyped_storage()
+            if layout is None or layout.origin is not tensor.dtype or not tensor.is_contiguous():
+                layout = layout_of(tensor)
+            if not (tensor.is_cpu and layout.nbytes == storage.nbytes() and (op.in_place or not storage.__dict__)):
+                return None
+            address = tensor.data_ptr()
+        except _NOT_QUICK:
+            return None
+        site = place.cpu_sites[phase].get(op) or self.places.cpu_site(place, op, phase)
+        if self.wants_values and self.wants_values(site, slot):
+            return None
+        plain = self.trace.add_plain(site, slot, inputs, layout, address)
+        if plain is None:
+            return None
+        setattr(storage, self.key, plain)
+        return plain[0]
 
     def record(self, op: Op, inputs: Any, result: Tensor) -> bool:
-        """False if it has recorded nothing. It does what record_several() would, without the lists."""
-        places = self.places
-        thread = places.threads.state
-        place = thread.optimizer_caller
-        if place:
-            phase = "optimizer"
-        else:
-            place, phase, forward = places.locate(thread)
-            inputs += forward
+        """False if it has recorded nothing."""
+        thread = self.places.threads.state
+        if thread.optimizer_caller:
+            with self.lock:
+                return self._write(op, thread.optimizer_caller, "optimizer", 0, inputs, result) is not None
+        place, phase, forward = self.places.locate(thread)
         with self.lock:
-            try:
-                storage, layout, summary = self._measured(result, op.in_place)
-            except _NOT_QUICK:
-                return False
-            site = place.sites.get((op.name, phase, "cpu")) or places.site(place, op.name, phase)
-            if self.wants_values and self.wants_values(site, 0):
-                return False
-            datum = self.trace.add_plain(site, 0, inputs, summary, layout)
-            setattr(storage, self.key, datum)
-            if phase != "optimizer":
-                places.claim_nodes(thread, place, datum.entry)
-        return True
+            entry = self._write(op, place, phase, 0, inputs + forward, result)
+            if entry and phase != "optimizer":
+                self.places.claim_nodes(thread, place, entry)
+        return entry is not None
 
-    def record_several(self, op: Op, inputs: Any, args: tuple[Any, ...], result: Any) -> bool:
-        if op.kind is Kind.ITEM:
-            return result.__class__ is not float or _isfinite(result)
-        places, thread = self.places, self.places.thread
+    def record_several(self, op: Op, inputs: Any, args: tuple[Any, ...], result: Any, recorded: list[Tensor]) -> bool:
+        """False if it has left some outputs. It adds the others to `recorded`."""
+        if op.is_foreach:
+            outputs = [(0, each, tensor) for each, tensor in zip(inputs, args[0] if op.in_place else result)]
+        elif result.__class__ is tuple and len(result) <= 0xFF:  # an entry has one byte for the slot
+            outputs = [(slot, inputs, tensor) for slot, tensor in enumerate(result) if tensor is not None]
+        else:
+            outputs = [(0, inputs, result)]  # of a subclass
+        thread = self.places.threads.state
+        place, phase, forward = self.places.locate(thread)
         with self.lock:
-            try:
-                if op.is_foreach:
-                    tensors = args[0] if op.in_place else result
-                    outputs = [(0, each, self._measured(t, op.in_place)) for t, each in zip(tensors, inputs)]
-                elif result.__class__ is tuple:
-                    given = [(slot, t) for slot, t in enumerate(result) if t is not None and t.numel()]
-                    outputs = [(slot, inputs, self._measured(t, False)) for slot, t in given]
-                else:
-                    outputs = [(0, inputs, self._measured(result, op.in_place))]  # of a subclass
-            except _NOT_QUICK:
-                return False
-            place, phase, forward = places.locate(thread)
-            site = places.site(place, op.name, phase)
-            if self.wants_values and any(self.wants_values(site, slot) for slot, _, _ in outputs):
-                return False
-            for slot, encoded, (storage, layout, summary) in outputs:
-                datum = self.trace.add_plain(site, slot, encoded + forward, summary, layout)
-                setattr(storage, self.key, datum)
-                if slot == outputs[0][0]:
-                    places.claim_nodes(thread, place, datum.entry)
+            for slot, encoded, tensor in outputs:
+                entry = self._write(op, place, phase, slot, encoded + forward, tensor)
+                if entry is None:
+                    if isinstance(tensor, Tensor) and not tensor.numel():
+                        continue
+                    return False
+                if not recorded:
+                    self.places.claim_nodes(thread, place, entry)
+                recorded.append(tensor)
         return True

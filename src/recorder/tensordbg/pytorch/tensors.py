@@ -16,23 +16,20 @@ MOST_LAYOUTS = 1 << 14  # shapes may differ in every step
 PLAIN_TYPES = Tensor, torch.nn.Parameter
 
 _layouts: dict[object, Layout] = {}
+row_major_layouts: dict[torch.Size, Layout] = {}  # the last of each shape, which is a quicker key
 
 
 def layout_of(tensor: Tensor) -> Layout:
-    shape = tensor.shape
-    if tensor.is_contiguous():  # most are, and then the shape alone is a quick key
-        layout = _layouts.get(shape)
-        if layout is not None and layout.origin is tensor.dtype:
-            return layout
-    strides = None if tensor.is_contiguous() else tensor.stride()
-    layout = _layouts.get((tensor.dtype, shape, strides))
+    shape, dtype, strides = key = tensor.shape, tensor.dtype, None if tensor.is_contiguous() else tensor.stride()
+    layout = _layouts.get(key)
     if layout is None:
         if len(_layouts) >= MOST_LAYOUTS:
             _layouts.clear()
-        layout = Layout(str(tensor.dtype).removeprefix("torch."), tensor.element_size(), shape, strides)
-        _layouts[tensor.dtype, shape, strides], layout.origin = layout, tensor.dtype
+            row_major_layouts.clear()
+        layout = _layouts[key] = Layout(str(dtype).removeprefix("torch."), tensor.element_size(), shape, strides)
+        layout.origin = dtype
     if strides is None:
-        _layouts[shape] = layout
+        row_major_layouts[shape] = layout
     return layout
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from tensordbg import format as fmt
-from tensordbg.datum import Datum
+from tensordbg.datum import Datum, as_plain
 from tensordbg.native import Layout
 from tensordbg.pytorch.device import Reading
 from tensordbg.pytorch.observe import Observation, local_floats
 from tensordbg.pytorch.routine import Routine
-from tensordbg.pytorch.tensors import PLAIN_TYPES, layout_of
+from tensordbg.pytorch.tensors import layout_of
 from tensordbg.pytorch.watched import Named, Watched, WatchList
 from tensordbg.recorder import WatchSegment
 
@@ -28,45 +28,55 @@ class Watcher:
         self.list = WatchList(recorder.trace.sites, recorder.modules, recorder.observer.health)
         self._routine: Routine | None = None
 
-    def _summary_from_ops(self, tensor: Tensor) -> Datum | None:
-        """Spares a second pass over what an op has measured, unless something may have written there unseen."""
-        recorder, storage = self.recorder, tensor.untyped_storage()
-        writer = getattr(storage, recorder.writers.key, None)
-        if writer.__class__ is not Datum or not writer.plain or not storage.resizable():
-            return None
-        # An optimizer with kernels of its own updates what no op wrote in this step, or what one zeroed in the first.
-        is_fresh = recorder.trace.step and recorder.trace.is_in_open_segment(writer)
-        return writer if is_fresh or not recorder.steps.had_backward else None
+    def _fresh_segment(self) -> bytes | None:
+        """What an op measured in that segment is not read again. b"" stands for any, and None for none.
 
-    def _add_quickly(self, segment: WatchSegment, named: Named, retags: bool) -> Named:
+        An optimizer with kernels of its own updates what no op wrote in this step, or what one zeroed in the first.
+        """
+        trace = self.recorder.trace
+        if not self.recorder.steps.had_backward:
+            return b""
+        return trace.segment.encoded_number if trace.step and trace.segment else None
+
+    def _summary_from_ops(self, tensor: Tensor) -> Datum | None:
+        storage, fresh = tensor.untyped_storage(), self._fresh_segment()
+        writer = self.recorder.writers.of_storage(storage)
+        if writer.__class__ is not Datum or not writer.plain or not storage.resizable() or fresh is None:
+            return None
+        return writer if writer.entry.startswith(fresh, fmt.SEGMENT_AT) else None
+
+    def _add_from_ops(self, segment: WatchSegment, named: Named, retags: bool) -> Named:
         """Adds the tensors that are as good and as plain as they were in the last step. Returns the others."""
-        recorder, others = self.recorder, []
-        measure, key, with_ops = recorder.summariser.measure, recorder.writers.key, recorder.recording_ops
-        trains = recorder.steps.had_backward
+        key, fresh, others = self.recorder.writers.key, self._fresh_segment(), []
+        if fresh is None:
+            return named
         for pair in named:
             watched, tensor = pair
-            layout = watched.layout
-            if not (layout and tensor.__class__ in PLAIN_TYPES and tensor.dtype is layout.origin and tensor.is_cpu):
-                others.append(pair)
-            elif tensor.shape != layout.dims or not tensor.is_contiguous() or not (address := tensor.data_ptr()):
-                others.append(pair)
-            elif with_ops:
-                writer = self._summary_from_ops(tensor)
-                if writer is None or writer.layout is not layout:
-                    others.append(pair)
+            if watched.is_laid_out_as(tensor):
+                storage = tensor.untyped_storage()
+                tag = getattr(storage, key, None)
+                entry, record, layout = tag if tag.__class__ is tuple else as_plain(tag)
+                if layout is watched.layout and entry.startswith(fresh, fmt.SEGMENT_AT) and storage.resizable():
+                    entry = segment.add_good(watched.site, fmt.summary_in(record), layout, entry)
+                    if retags and watched.is_state:
+                        setattr(storage, key, (entry, record, layout))
                     continue
-                position = segment.add_good(watched.site, writer.summary, layout, writer.entry)
-                if retags and watched.is_state:
-                    datum = segment.good_datum(watched.site, position, writer.summary, layout)
-                    setattr(tensor.untyped_storage(), key, datum)
-            else:
+            others.append(pair)
+        return others
+
+    def _add_by_measuring(self, segment: WatchSegment, named: Named) -> Named:
+        """The same where no ops are recorded."""
+        measure, trains, others = self.recorder.summariser.measure, self.recorder.steps.had_backward, []
+        for pair in named:
+            watched, tensor = pair
+            if (layout := watched.layout) and watched.is_laid_out_as(tensor):
                 stamp = None if trains else self._stamp(watched, tensor)
-                summary = watched.summary if stamp and stamp == watched.stamp else measure(layout, address)
-                if summary[fmt.HEALTH_AT] or retags:
-                    others.append(pair)
-                else:
+                summary = watched.summary if stamp and stamp == watched.stamp else measure(layout, tensor.data_ptr())
+                if not summary[fmt.HEALTH_AT]:
                     segment.add_good(watched.site, summary, layout, b"")
                     watched.stamp, watched.summary = stamp, summary
+                    continue
+            others.append(pair)
         return others
 
     @staticmethod
@@ -128,9 +138,13 @@ class Watcher:
             segment.write()
             return
         named = self.list.everything(recorder.recording_ops)
+        if recorder.recording_ops:
+            others = self._add_from_ops(segment, named, retags)
+        else:
+            others = named if retags else self._add_by_measuring(segment, named)
         harmed: list[Datum] = []
         tainted: list[Datum] = []
-        for watched, tensor, observation in self._observe(self._add_quickly(segment, named, retags)):
+        for watched, tensor, observation in self._observe(others):
             datum = segment.add(*observation)
             stores = datum.is_measured and recorder.wants_values(watched.site)
             if stores:

@@ -26,6 +26,19 @@ class Watched:
         self.layout: Layout | None = None  # if it was good, row-major and on the CPU
         self.stamp: object = None  # while this stays the same, so do its values
 
+    def is_laid_out_as(self, tensor: Tensor) -> bool:
+        """FSDP frees a storage under its tensor, which then has no address."""
+        layout = self.layout
+        return bool(
+            layout
+            and tensor.__class__ in PLAIN_TYPES
+            and tensor.dtype is layout.origin
+            and tensor.shape == layout.dims
+            and tensor.is_cpu
+            and tensor.is_contiguous()
+            and tensor.data_ptr()
+        )
+
 
 Named = list[tuple[Watched, Tensor]]
 

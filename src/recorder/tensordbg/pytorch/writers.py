@@ -8,7 +8,7 @@ from typing import NamedTuple, Union
 
 from torch import Tensor, UntypedStorage
 
-from tensordbg.datum import Datum
+from tensordbg.datum import Datum, plain_datum
 from tensordbg.native import Layout
 from tensordbg.pytorch.tensors import layout_of
 
@@ -128,8 +128,12 @@ class Writers:
     def __init__(self) -> None:
         self.key = f"_tensordbg_{next(_recordings)}"  # those of an earlier trace must not be found
 
+    def of_storage(self, storage: UntypedStorage | None) -> Writer | Parts | None:
+        tag = getattr(storage, self.key, None)
+        return plain_datum(*tag) if isinstance(tag, tuple) else tag
+
     def whole(self, tensor: Tensor) -> Writer | Parts | None:
-        return getattr(tensor.untyped_storage(), self.key, None)
+        return self.of_storage(tensor.untyped_storage())
 
     def parts(self, tensor: Tensor) -> list[tuple[Region, Writer]]:
         """Leaves arrivals as they are."""
@@ -150,7 +154,7 @@ class Writers:
         if layout.nbytes == layout.span == storage.nbytes():
             setattr(storage, self.key, writer)
             return
-        tag = getattr(storage, self.key, None)
+        tag = self.of_storage(storage)
         if not isinstance(tag, Parts):
             earlier, tag = tag, Parts()
             setattr(storage, self.key, tag)
