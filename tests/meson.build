@@ -11,11 +11,18 @@ support = declare_dependency(
   dependencies: [core, cmocka],
 )
 
-subdir('unit')
+command_env = {
+  'TENSORDBG': tensordbg.full_path(),
+  'TENSORDBG_SANITIZERS': '@0@'.format(get_option('b_sanitize')),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+# Tests start in this order. The slow ones go first, so that the quick ones keep every core busy to the end.
+subdir('recorder')
 subdir('commands')
+subdir('terminal')
+subdir('unit')
 subdir('arrays')
 subdir('expr')
 subdir('tf2')
 subdir('fuzz')
-subdir('terminal')
-subdir('recorder')

@@ -1,8 +1,3 @@
-command_env = {
-  'TENSORDBG': tensordbg.full_path(),
-  'TENSORDBG_SANITIZERS': '@0@'.format(get_option('b_sanitize')),
-  'PYTHONDONTWRITEBYTECODE': '1',
-}
 foreach name : ['planted_faults', 'why', 'deep_graph', 'follow', 'examples', 'output', 'settings', 'damage', 'diff',
                 'audit', 'model_files', 'model_damage', 'buried', 'pytorch_files', 'training_folders',
                 'traces', 'ranks', 'diff_conclusion', 'diff_align', 'diff_traces',
