@@ -66,7 +66,9 @@ static void describe_surroundings(void)
 {
     section("Environment");
     entry("NO_COLOR", "If it is not empty, there is no colour without --color always.");
+    entry("TENSORDBG_HDF5", "The libhdf5 with which to open HDF5 and Keras files.");
     entry("TENSORDBG_JOB", "Launchers that have the same value are one job, and may record into one folder.");
+    entry("TENSORDBG_TRACEBACKS", "Set it to 1 to see where the recorder itself failed.");
     entry("TMPDIR", "Where the recorder is unpacked while it runs; by default /tmp.");
     entry("XDG_CONFIG_HOME, XDG_STATE_HOME", "Take the place of ~/.config and ~/.local/state below.");
     section("Files");
@@ -75,8 +77,8 @@ static void describe_surroundings(void)
     section("Examples");
     paragraph("Find the op, step and line at which a script goes NaN:");
     literal("tensordbg record -- python train.py");
-    paragraph("Walk the bundled dump:");
-    literal("tensordbg --demo");
+    paragraph("Walk the bundled trace of such a script:");
+    literal("tensordbg --pytorch-demo");
     paragraph("Name the op that made a NaN:");
     literal("tensordbg -c why DUMP");
     paragraph("Give a script the verdict, as JSON and as the exit status:");
