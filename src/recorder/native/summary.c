@@ -203,7 +203,7 @@ int td_summarise_output(const struct td_layout *layout, const struct td_output *
 {
     enum { HAS_SKETCH = 1 };
     struct td_measures measures;
-    if (!output->data)
+    if (!output->data || output->input_bytes > TD_MOST_INPUT_BYTES)
         return 0;
     measure(layout, output->data, &measures);
     if (health_of(&measures.tally))

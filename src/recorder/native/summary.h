@@ -5,7 +5,7 @@
 #include "core/base/limits.h"
 #include "recorder/native/lanes.h"
 
-enum { TD_LONGEST_SUMMARY = 1024, TD_INPUT_SIZE = 16 };
+enum { TD_LONGEST_SUMMARY = 1024, TD_INPUT_SIZE = 16, TD_MOST_INPUT_BYTES = 1 << 16 };
 
 struct __attribute__((packed)) td_datum_head {
     uint32_t site;
@@ -42,7 +42,8 @@ TD_EXPORT const struct td_dtype *td_summary_dtype(const char *name);
 TD_EXPORT int td_summarise(const struct td_layout *layout, const void *data, uint8_t *out);
 /* `measures` is NULL for a tensor that was not measured. */
 TD_EXPORT int td_summary_encode(const struct td_layout *layout, const struct td_measures *measures, uint8_t *out);
-/* A whole datum: head, inputs and summary. Returns its length, or 0 if the tensor is bad or NULL. */
+/* A whole datum: head, inputs and summary. Returns its length, or 0 if the tensor is bad or NULL, or if there
+ * are more than TD_MOST_INPUT_BYTES. */
 TD_EXPORT int td_summarise_output(const struct td_layout *layout, const struct td_output *output, const void *inputs,
                                   uint8_t *out);
 /* Whole datums without inputs or sketches, each after a copy of `head` with its site. -1 if a tensor is bad or NULL. */

@@ -72,8 +72,10 @@ class Datum:
         return bytes((kind, health, flags)) + self.entry[3:]
 
 
-def plain_datum(entry: bytes, record: bytes, layout: Layout) -> Datum:
-    datum = Datum()
+def as_datum(writer: Datum | Plain) -> Datum:
+    if isinstance(writer, Datum):
+        return writer
+    (entry, record, layout), datum = writer, Datum()
     datum.entry = datum.plain = datum.quick = entry
     datum.summary = summary_in(record)
     datum.layout = layout
@@ -83,7 +85,7 @@ def plain_datum(entry: bytes, record: bytes, layout: Layout) -> Datum:
 
 
 def as_plain(writer: object) -> Plain | tuple[bytes, bytes, None]:
-    """The reverse. Whatever is no good datum has no layout."""
+    """Whatever is no good datum has no layout."""
     if isinstance(writer, Datum) and writer.plain:
         return writer.plain, bytes(DATUM_HEAD.size) + writer.summary, writer.layout
     return b"", b"", None

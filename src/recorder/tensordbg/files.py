@@ -22,6 +22,7 @@ class BlockFile:
         self._waiting: list[bytes] = []
         self._written = 0
         self._descriptor: int | None = None
+        self.was_made = False
 
     @property
     def waiting_bytes(self) -> int:
@@ -45,6 +46,7 @@ class BlockFile:
         self._waiting = []
         if self._descriptor is None:
             self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+            self.was_made = True
         try:
             while data:
                 data = data[os.write(self._descriptor, data) :]

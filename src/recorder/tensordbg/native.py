@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from tensordbg.format import DATUM_HEAD, DTYPES, SKETCH_SIZE, SUMMARY_HEAD
 
-BLOCK, SIGN_WINDOWS, MAX_RANK, LONGEST_SUMMARY = 1024, 64, 64, 1024
+BLOCK, SIGN_WINDOWS, MAX_RANK, LONGEST_SUMMARY, MOST_INPUT_BYTES = 1024, 64, 64, 1024, 1 << 16
 MEASURES = struct.Struct(f"<6Q4dQ{SKETCH_SIZE}f")
 OUTPUT = struct.Struct("3xBIIIPLL")  # slot, site, segment, position, address, the trace's start, bytes of inputs
 

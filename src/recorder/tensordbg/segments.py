@@ -27,6 +27,7 @@ class Segment:
         self.count = self.bad = self.unmeasured = self.offset = self.length = 0
         self.encoded_number = number.to_bytes(4, "little")
         self.pinned = False
+        self.paths: list[str] = []  # of its files, once it is closed
         self._claim: weakref.ref[Claim] | None = None
 
     def claim(self) -> Claim:

@@ -26,7 +26,6 @@ BRIEF_NANOSECONDS = 20_000_000  # watched steps that are shorter share a write
 MOST_HELD_BACK = 4 << 20  # bytes that a process keeps in memory before it has shown that it is more than a launcher
 MOST_PINNED_FAULTS = 8
 MOST_NOTES = 1000
-LONGEST_PLAIN_INPUTS = 1 << 16  # bytes
 RESERVE = 1 << 14  # bytes of disk set aside, so that a full disk can be noted in the trace
 
 _pack_head, _pack_input, _clock = fmt.DATUM_HEAD.pack, fmt.INPUT.pack, time.monotonic_ns
@@ -47,7 +46,7 @@ class Trace:
         self.flushed_at = self._started = _clock()
         self._ops = self._evidence = self._collectives = self._values  # until a segment opens
         self._records: list[bytes] = []
-        self._record = ctypes.create_string_buffer(fmt.DATUM_HEAD.size + LONGEST_PLAIN_INPUTS + native.LONGEST_SUMMARY)
+        self._record = ctypes.create_string_buffer(fmt.DATUM_HEAD.size + native.MOST_INPUT_BYTES + native.LONGEST_SUMMARY)
         self._awaited = 0  # datums that are reserved and not yet filled
         self._awaited_evidence: list[dict[str, object]] = []
         self._segments = 0
@@ -60,7 +59,7 @@ class Trace:
         self.index.append_json(b"p", {**process, "dtypes": fmt.DTYPES, "options": options.describe()})
 
     def _file(self, name: str) -> BlockFile:
-        return BlockFile(os.path.join(self.folder, name))
+        return BlockFile(f"{self.folder}/{name}")
 
     def now(self) -> int:
         return (_clock() - self._started) // 1000
@@ -215,11 +214,12 @@ class Trace:
         self.flush()
         for file in self._ops, self._evidence, self._collectives:
             file.close()
+            segment.paths += [file.path] if file.was_made else []
         self._ops = self._evidence = self._collectives = self._values
         self.segment = None
         for old in expired:
-            for name in SEGMENT_FILES:
-                files.remove(os.path.join(self.folder, f"{name}-{old.number}"))
+            for path in old.paths:
+                files.remove(path)
 
     def end_step(self, skipped: bool = False) -> None:
         self.close_segment()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tensordbg import format as fmt
-from tensordbg.datum import Datum, Plain, Reference, Taint, plain_datum
+from tensordbg.datum import Datum, Plain, Reference, Taint, as_datum
 from tensordbg.files import BlockFile
 from tensordbg.native import Layout
 from tensordbg.options import Options
@@ -86,7 +86,7 @@ class LiveTrace(Trace):
     def add_plain(self, site: Site, slot: int, inputs: bytes, layout: Layout, address: int) -> Plain | None:
         plain = super().add_plain(site, slot, inputs, layout, address)
         if plain:
-            datum = plain_datum(*plain)
+            datum = as_datum(plain)
             self._tell(site, slot, datum.reference, datum.summary)
         return plain
 

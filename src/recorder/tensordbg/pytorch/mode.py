@@ -20,7 +20,6 @@ from tensordbg.pytorch.tensors import has_own_dispatch, unobserved
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
-_NO_KWARGS: dict[str, Any] = {}
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
 
@@ -48,15 +47,14 @@ class RecordingMode(TorchDispatchMode):
             op = op or _ops.setdefault(id(func), Op(func))
         if op.needs_no_record:
             return op.call(*args, **kwargs) if kwargs else op.call(*args)
-        kwargs = kwargs or _NO_KWARGS
         inputs = self.quick.inputs(op, args, kwargs) if op.is_quick and not recorder.always_defers else None
         if inputs is None:
-            return self._record(op, args, kwargs)
+            return self._record(op, args, kwargs or {})
         try:
             result = op.call(*args, **kwargs) if kwargs else op.call(*args)
         except Exception as error:
             with recorder.guard(op.name), unobserved():
-                OpCall(recorder, op, args, kwargs).record_error(error)
+                OpCall(recorder, op, args, kwargs or {}).record_error(error)
             raise
         recorded: Sequence[Tensor] = ()
         try:
@@ -73,7 +71,7 @@ class RecordingMode(TorchDispatchMode):
             recorder.note_failure(op.name, error)
             return result
         with recorder.guard(op.name), unobserved():  # the other outputs' inputs have their writers still
-            OpCall(recorder, op, args, kwargs).record(result, recorded)
+            OpCall(recorder, op, args, kwargs or {}).record(result, recorded)
         return result
 
     def _record(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -110,6 +108,11 @@ class RecordingMode(TorchDispatchMode):
             return op.func._op_dk(_COMPOSITE, *args, **kwargs)
         finally:
             torch._C._pop_torch_dispatch_stack(None)
+
+
+def wrap_rule_finder(find: Callable[[Any, type], Any]) -> Callable[[Any, type], Any]:
+    """PyTorch looks for a custom rule before every op, in three calls. This mode has none."""
+    return lambda op, kind: None if kind is RecordingMode else find(op, kind)
 
 
 def wrap_higher_order_dispatch(dispatch: Callable[..., Any]) -> Callable[..., Any]:

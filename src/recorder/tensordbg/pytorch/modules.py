@@ -14,7 +14,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn import Module
 
-from tensordbg.datum import Datum
+from tensordbg.datum import Datum, Plain
 from tensordbg.sites import Site
 
 WRAPPED_CHILDREN = "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"
@@ -45,7 +45,7 @@ class Scope:
         self.path, self.label, self.replicated = path, label, replicated
         self.has_parameters = next(module.parameters(), None) is not None
         self.class_name = type(module).__name__
-        self.outputs: list[tuple[Datum, tuple[int, ...]]] = []  # of this step, each with its shape
+        self.outputs: list[tuple[Datum | Plain, tuple[int, ...]]] = []  # of this step, each with its shape
         self.output_site: Site | None = None
         self.watched: dict[str, Any] = {}  # watched.py's own
 

@@ -8,13 +8,13 @@ from torch import Tensor
 
 from tensordbg import format as fmt
 from tensordbg import native
-from tensordbg.datum import Datum
+from tensordbg.datum import Datum, Plain, as_datum
 from tensordbg.native import Layout
 from tensordbg.provenance import Operand
 from tensordbg.pytorch.calls import Call
 from tensordbg.pytorch.device import Reading, health_from, measures_from
 from tensordbg.pytorch.modules import Scope
-from tensordbg.pytorch.tensors import is_ordinary, layout_of, stored_parts, tensors_in
+from tensordbg.pytorch.tensors import layout_of, stored_parts, tensors_in
 from tensordbg.recorder import WatchSegment
 from tensordbg.sites import Site, SiteKey
 
@@ -38,9 +38,9 @@ def local_floats(tensor: Tensor) -> Tensor | None:
     return next(iter(stored_parts(tensor)), None) if tensor.is_floating_point() or tensor.is_complex() else None
 
 
-def _badness(output: tuple[Datum, tuple[int, ...]]) -> tuple[int, int, float]:
-    health = output[0].health
-    return health & fmt.NAN, health, fmt.magnitude(output[0].summary)
+def _badness(output: tuple[Datum | Plain, tuple[int, ...]]) -> tuple[int, int, float]:
+    writer = as_datum(output[0])
+    return writer.health & fmt.NAN, writer.health, fmt.magnitude(writer.summary)
 
 
 class Observer:
@@ -154,13 +154,21 @@ class Observer:
         """A slice of what an op wrote has no summary of its own, and is passed over."""
         outputs = scope.outputs
         for tensor in (result,) if result.__class__ is Tensor else tensors_in(result, 2):
-            writer = self.recorder.writers.whole(tensor) if is_ordinary(tensor) else None
-            if writer.__class__ is Datum and writer.layout.is_float and writer.garbage is None:
-                if writer.layout.size == tensor.numel():
-                    if not outputs:
-                        self._scopes_with_outputs.append(scope)
-                    outputs.append((writer, tensor.shape))
-        if len(outputs) > MOST_OUTPUTS_HELD and all(writer.summary for writer, _ in outputs):
+            try:
+                writer, dims = getattr(tensor.untyped_storage(), self.recorder.writers.key, None), tensor.shape
+            except RuntimeError:  # it has no storage, or no one shape
+                continue
+            if isinstance(writer, tuple):
+                layout = writer[2]
+            elif isinstance(writer, Datum) and writer.garbage is None:
+                layout = writer.layout
+            else:
+                continue
+            if layout.is_float and layout.size == tensor.numel():
+                if not outputs:
+                    self._scopes_with_outputs.append(scope)
+                outputs.append((writer, dims))
+        if len(outputs) > MOST_OUTPUTS_HELD and all(as_datum(writer).summary for writer, _ in outputs):
             outputs[:] = [max(outputs, key=_badness)]
 
     def add_outputs_and_losses(self, segment: WatchSegment) -> None:
@@ -171,12 +179,14 @@ class Observer:
             if scope.output_site is None:
                 key = SiteKey(f"{scope.label}/output".lstrip("/"), "output", None, scope.path, "forward", None)
                 scope.output_site = self.recorder.trace.sites[key]
-            summary = native.reshaped(writer.summary, writer.layout.dims, dims)
-            if writer.plain:
-                segment.add_good(scope.output_site, summary, writer.layout, writer.plain)
+            if isinstance(writer, tuple):
+                entry, record, layout = writer
+                summary = native.reshaped(fmt.summary_in(record), layout.dims, dims)
+                segment.add_good(scope.output_site, summary, layout, entry)
             else:
                 operand = Operand(writers=[writer])
                 operand.health = writer.health
+                summary = native.reshaped(writer.summary, writer.layout.dims, dims)
                 segment.add(scope.output_site, summary, writer.layout, operand)
         losses, self._losses = self._losses, []
         for loss in losses:

@@ -40,13 +40,16 @@ class Place:
         self.code = code  # keeps the ids in its key from being reused
 
 
+Where = tuple[Place, str, bytes]  # an op's place, its phase, and its forward op as an input, if it has one
+
+
 class ThreadState:
-    __slots__ = ("scope", "sequence", "optimizer_caller")
+    __slots__ = ("scope", "sequence", "in_optimizer")
 
     def __init__(self) -> None:
         self.scope: Scope | None = None
         self.sequence = sequence_number()  # autograd's, as of the last op; each thread counts its own
-        self.optimizer_caller: Place | None = None  # during a step() that runs none of the program's code
+        self.in_optimizer: Where | None = None  # during a step() that runs none of the program's code
 
 
 class Threads(threading.local):
@@ -99,15 +102,15 @@ class Places:
                 return generation[number]
         return None
 
-    def locate(self, thread: ThreadState) -> tuple[Place, str, bytes]:
-        """The place and phase of the op that is running, and its forward op as an input, if it has one."""
+    def locate(self, thread: ThreadState) -> Where:
+        """Of the op that is running."""
         scope = thread.scope
         place = self._at(_frame_at(3), scope)  # at least so many frames are the recorder's
-        if not self.backward_passes or _current_task() < 0:
+        node = _current_node() if self.backward_passes else None
+        if node is None and (not self.backward_passes or _current_task() < 0):
             # What autograd tracks after a backward pass, as in an optimizer's closure, leads to the next one.
             is_forward = self.phase == "optimizer" and thread.sequence != sequence_number()
             return place or self._within(scope, self.backward_caller), "forward" if is_forward else self.phase, b""
-        node = _current_node()
         forward = None if scope or node is None else self._forward_of(node)
         if forward is None:
             scope = scope or self._modules.scope_of_parameter(getattr(node, "variable", None))

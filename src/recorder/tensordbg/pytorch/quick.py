@@ -15,16 +15,14 @@ from torch.nn import Parameter
 from tensordbg import format as fmt
 from tensordbg.format import SCALAR
 from tensordbg.pytorch.ops import Op
-from tensordbg.pytorch.places import Place
+from tensordbg.pytorch.places import Where
 from tensordbg.pytorch.tensors import layout_of, row_major_layouts
-from tensordbg.trace import LONGEST_PLAIN_INPUTS
 
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
 Inputs = Union[bytes, list[bytes]]  # encoded; for a foreach op, those of each element
 _MUTATION = bytes([fmt.MUTATION])
-_MOST_INPUT_BYTES = LONGEST_PLAIN_INPUTS - fmt.INPUT.size  # that of the forward op may follow
 _pack_scalar, _isfinite = fmt.SCALAR_INPUT.pack, math.isfinite
 
 # No writer, several, a bad one; a sparse tensor, a dtype that cannot be measured. Asking first would cost every op.
@@ -34,7 +32,8 @@ _NOT_QUICK = AttributeError, TypeError, RuntimeError, ValueError
 class QuickPath:
     def __init__(self, recorder: TorchRecorder) -> None:
         self.trace, self.lock, self.places = recorder.trace, recorder.lock, recorder.places
-        self.key = recorder.writers.key
+        self.acquire, self.release = self.lock.acquire, self.lock.release  # twice as quick as a with statement
+        self.key, self.threads = recorder.writers.key, recorder.places.threads
         self.wants_values = recorder.wants_values if recorder.options.values else None
 
     def _entries(self, value: Any) -> bytes:
@@ -64,11 +63,11 @@ class QuickPath:
                 inputs = [before + shared for before in inputs]
         return inputs
 
-    def inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Inputs | None:
+    def inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Inputs | None:
         """Call it before the op runs."""
         try:
             if op.is_foreach:
-                return self._foreach_inputs(op, args, kwargs)
+                return self._foreach_inputs(op, args, kwargs or {})
             inputs = self._overwritten(args[0]) if op.reads_target else b""
             for position in op.positions_read[len(args)]:
                 value = args[position]
@@ -83,42 +82,37 @@ class QuickPath:
             if kwargs:
                 for name in op.keywords_read:
                     inputs += b"" if kwargs.get(name) is None else self._entries(kwargs[name])
-            return inputs if len(inputs) <= _MOST_INPUT_BYTES else None
+            return inputs
         except _NOT_QUICK:
             return None
 
-    def _write(self, op: Op, place: Place, phase: str, slot: int, inputs: bytes, tensor: Tensor) -> bytes | None:
-        """Returns the datum's entry, or None if it has written nothing."""
+    def record(self, op: Op, inputs: Any, tensor: Tensor, slot: int = 0, where: Where | None = None) -> bool:
+        """False if it has recorded nothing."""
         try:
             layout, storage = row_major_layouts.get(tensor.shape), tensor.untyped_storage()
             if layout is None or layout.origin is not tensor.dtype or not tensor.is_contiguous():
                 layout = layout_of(tensor)
             if not (tensor.is_cpu and layout.nbytes == storage.nbytes() and (op.in_place or not storage.__dict__)):
-                return None
+                return False
             address = tensor.data_ptr()
         except _NOT_QUICK:
-            return None
-        site = place.cpu_sites[phase].get(op) or self.places.cpu_site(place, op, phase)
-        if self.wants_values and self.wants_values(site, slot):
-            return None
-        plain = self.trace.add_plain(site, slot, inputs, layout, address)
-        if plain is None:
-            return None
-        setattr(storage, self.key, plain)
-        return plain[0]
-
-    def record(self, op: Op, inputs: Any, result: Tensor) -> bool:
-        """False if it has recorded nothing."""
-        thread = self.places.threads.state
-        if thread.optimizer_caller:
-            with self.lock:
-                return self._write(op, thread.optimizer_caller, "optimizer", 0, inputs, result) is not None
-        place, phase, forward = self.places.locate(thread)
-        with self.lock:
-            entry = self._write(op, place, phase, 0, inputs + forward, result)
-            if entry and phase != "optimizer":
-                self.places.claim_nodes(thread, place, entry)
-        return entry is not None
+            return False
+        thread = self.threads.state
+        place, phase, forward = where or thread.in_optimizer or self.places.locate(thread)
+        self.acquire()
+        try:
+            site = place.cpu_sites[phase].get(op) or self.places.cpu_site(place, op, phase)
+            if self.wants_values and self.wants_values(site, slot):
+                return False
+            plain = self.trace.add_plain(site, slot, inputs + forward, layout, address)
+            if plain is None:
+                return False
+            setattr(storage, self.key, plain)
+            if phase != "optimizer":
+                self.places.claim_nodes(thread, place, plain[0])
+            return True
+        finally:
+            self.release()
 
     def record_several(self, op: Op, inputs: Any, args: tuple[Any, ...], result: Any, recorded: list[Tensor]) -> bool:
         """False if it has left some outputs. It adds the others to `recorded`."""
@@ -128,16 +122,11 @@ class QuickPath:
             outputs = [(slot, inputs, tensor) for slot, tensor in enumerate(result) if tensor is not None]
         else:
             outputs = [(0, inputs, result)]  # of a subclass
-        thread = self.places.threads.state
-        place, phase, forward = self.places.locate(thread)
+        where = self.places.locate(self.threads.state)
         with self.lock:
             for slot, encoded, tensor in outputs:
-                entry = self._write(op, place, phase, slot, encoded + forward, tensor)
-                if entry is None:
-                    if isinstance(tensor, Tensor) and not tensor.numel():
-                        continue
+                if self.record(op, encoded, tensor, slot, where):
+                    recorded.append(tensor)
+                elif not isinstance(tensor, Tensor) or tensor.numel():
                     return False
-                if not recorded:
-                    self.places.claim_nodes(thread, place, entry)
-                recorded.append(tensor)
         return True

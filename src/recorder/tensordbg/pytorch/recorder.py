@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import torch.utils.data._utils.worker as worker
 from torch import Tensor
+from torch._library import simple_registry
 from torch._ops import HigherOrderOperator
 from torch.distributions import Distribution
 
@@ -24,7 +25,7 @@ from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
 from tensordbg.pytorch.device import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
-from tensordbg.pytorch.mode import RecordingMode, wrap_higher_order_dispatch
+from tensordbg.pytorch.mode import RecordingMode, wrap_higher_order_dispatch, wrap_rule_finder
 from tensordbg.pytorch.modules import Modules
 from tensordbg.pytorch.observe import Observer
 from tensordbg.pytorch.ops import Op
@@ -76,6 +77,8 @@ class TorchRecorder(Recorder):
         if self.options.records_any_ops:
             self.patch(threading.Thread, "_bootstrap_inner", self._wrap_thread(threading.Thread._bootstrap_inner))  # type: ignore[attr-defined]
             self.patch(HigherOrderOperator, "dispatch", wrap_higher_order_dispatch(HigherOrderOperator.dispatch))
+            find_rule = wrap_rule_finder(simple_registry.find_torch_dispatch_rule)
+            self.patch(simple_registry, "find_torch_dispatch_rule", find_rule)
             self.patch(torch, "cond", self._wrap_cond(torch.cond))
             for check in "__init__", "_validate_sample":
                 self.patch(Distribution, check, self._wrap_validation(getattr(Distribution, check)))

@@ -111,7 +111,7 @@ class Steps:
     def enter_outermost(self, module: Module) -> tuple[Scope, bool]:
         """The second result is False for a call that is not the program's own, such as a recomputation."""
         recorder = self.recorder
-        recorder.places.thread.optimizer_caller = None  # in case its step raised
+        recorder.places.thread.in_optimizer = None  # in case its step raised
         scope = recorder.modules.find(module)
         if scope is None:
             scope = Scope(module, "", "", False)
@@ -196,10 +196,10 @@ class Steps:
         calls_back = any(map(callable, (*args[1:], *kwargs.values()))) or optimizer._optimizer_step_pre_hooks
         calls_back = calls_back or optimizer._optimizer_step_post_hooks or optimizer.defaults.get("differentiable")
         if self.recorder.recording_ops and type(optimizer).__module__.startswith("torch.optim.") and not calls_back:
-            places.thread.optimizer_caller = None if places.backward_passes else places.caller()
+            places.thread.in_optimizer = None if places.backward_passes else (places.caller(), "optimizer", b"")
 
     def after_optimizer(self, optimizer: Optimizer) -> None:
-        self.recorder.places.thread.optimizer_caller = None
+        self.recorder.places.thread.in_optimizer = None
         self._made_optimizer = True
         self.recorder.watcher.list.optimizers.add(optimizer)
         if self._in_scaler or self.recorder.places.backward_passes or _is_within_another_step():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from torch import Tensor
+from torch import Tensor, strided
 
 from tensordbg import format as fmt
 from tensordbg.datum import Datum, as_plain
@@ -12,7 +12,7 @@ from tensordbg.native import Layout
 from tensordbg.pytorch.device import Reading
 from tensordbg.pytorch.observe import Observation, local_floats
 from tensordbg.pytorch.routine import Routine
-from tensordbg.pytorch.tensors import layout_of
+from tensordbg.pytorch.tensors import PLAIN_TYPES, layout_of
 from tensordbg.pytorch.watched import Named, Watched, WatchList
 from tensordbg.recorder import WatchSegment
 
@@ -52,11 +52,12 @@ class Watcher:
             return named
         for pair in named:
             watched, tensor = pair
-            if watched.is_laid_out_as(tensor):
+            if watched.layout and tensor.__class__ in PLAIN_TYPES and tensor.layout is strided:
                 storage = tensor.untyped_storage()
                 tag = getattr(storage, key, None)
                 entry, record, layout = tag if tag.__class__ is tuple else as_plain(tag)
-                if layout is watched.layout and entry.startswith(fresh, fmt.SEGMENT_AT) and storage.resizable():
+                is_same = layout is watched.layout and tensor.shape == watched.layout.dims
+                if is_same and entry.startswith(fresh, fmt.SEGMENT_AT) and storage.resizable():
                     entry = segment.add_good(watched.site, fmt.summary_in(record), layout, entry)
                     if retags and watched.is_state:
                         setattr(storage, key, (entry, record, layout))

@@ -8,7 +8,7 @@ from typing import NamedTuple, Union
 
 from torch import Tensor, UntypedStorage
 
-from tensordbg.datum import Datum, plain_datum
+from tensordbg.datum import Datum, as_datum
 from tensordbg.native import Layout
 from tensordbg.pytorch.tensors import layout_of
 
@@ -130,7 +130,7 @@ class Writers:
 
     def of_storage(self, storage: UntypedStorage | None) -> Writer | Parts | None:
         tag = getattr(storage, self.key, None)
-        return plain_datum(*tag) if isinstance(tag, tuple) else tag
+        return as_datum(tag) if isinstance(tag, tuple) else tag
 
     def whole(self, tensor: Tensor) -> Writer | Parts | None:
         return self.of_storage(tensor.untyped_storage())
