@@ -4,6 +4,7 @@ core_sources += files(
   'cpu.c',
   'error.c',
   'job.c',
+  'json_tree.c',
   'map.c',
   'parallel.c',
   'pattern.c',

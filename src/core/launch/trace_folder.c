@@ -1,5 +1,6 @@
 #include "core/launch/trace_folder.h"
 
+#include "core/base/json_tree.h"
 #include "core/base/text.h"
 #include "core/io/bytes.h"
 #include "core/io/folder.h"
@@ -7,7 +8,6 @@
 #include "core/launch/folders.h"
 #include "core/launch/job_identity.h"
 
-#include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ static bool is_locked(const char *path)
 
 static bool has_string(const cJSON *object, const char *key, const char *value)
 {
-    return td_equal(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key)), value);
+    return td_equal(td_json_member_text(object, key), value);
 }
 
 static bool check_launcher(const struct td_trace_folder *folder, const char *path, const struct td_job_identity *own,

@@ -7,15 +7,15 @@
 
 static double moment(const cJSON *json, const char *key)
 {
-    return cJSON_GetNumberValue(td_message_item(json, key)); /* NaN if it is missing */
+    return cJSON_GetNumberValue(td_json_member(json, key)); /* NaN if it is missing */
 }
 
 static void read_stats(const cJSON *json, struct td_shape *shape, struct td_stats *stats)
 {
     const cJSON *length;
-    cJSON_ArrayForEach(length, td_message_item(json, "shape")) if (shape->rank < TD_MAX_RANK)
+    cJSON_ArrayForEach(length, td_json_member(json, "shape")) if (shape->rank < TD_MAX_RANK)
         shape->dims[shape->rank++] = td_message_number(length);
-    *stats = (struct td_stats){ .dtype = td_dtype_find(TD_BY_NAME, td_or(td_message_text(json, "dtype"), "")),
+    *stats = (struct td_stats){ .dtype = td_dtype_find(TD_BY_NAME, td_or(td_json_member_text(json, "dtype"), "")),
                                 .dims = shape->dims,
                                 .rank = shape->rank,
                                 .nan = td_message_count(json, "nan"),
@@ -29,21 +29,21 @@ static void read_stats(const cJSON *json, struct td_shape *shape, struct td_stat
                                 .std = moment(json, "std") };
     stats->bad = stats->nan || stats->neg_inf || stats->pos_inf;
     stats->known = td_shape_count(shape, &stats->size) ? TD_KNOW_SHAPE | TD_KNOW_SIZE : 0;
-    stats->known |= td_message_flag(json, "measured") ? TD_KNOW_COUNTS | TD_KNOW_SIGNS | TD_KNOW_MOMENTS : 0;
+    stats->known |= td_json_member_is_true(json, "measured") ? TD_KNOW_COUNTS | TD_KNOW_SIGNS | TD_KNOW_MOMENTS : 0;
 }
 
 void td_new_tensor_read(const cJSON *json, struct td_new_tensor *tensor)
 {
-    *tensor = (struct td_new_tensor){ .subject = { .name = td_or(td_message_text(json, "name"), ""),
-                                                   .node = td_message_text(json, "node"),
-                                                   .op = td_message_text(json, "op"),
-                                                   .device = td_message_text(json, "device"),
-                                                   .module = td_message_text(json, "module"),
-                                                   .phase = td_message_text(json, "phase"),
+    *tensor = (struct td_new_tensor){ .subject = { .name = td_or(td_json_member_text(json, "name"), ""),
+                                                   .node = td_json_member_text(json, "node"),
+                                                   .op = td_json_member_text(json, "op"),
+                                                   .device = td_json_member_text(json, "device"),
+                                                   .module = td_json_member_text(json, "module"),
+                                                   .phase = td_json_member_text(json, "phase"),
                                                    .slot = td_message_count(json, "slot"),
                                                    .number = td_message_count(json, "number") },
-                                      .lines = td_message_item(json, "lines"),
-                                      .is_op = td_equal(td_message_text(json, "role"), "op") };
+                                      .lines = td_json_member(json, "lines"),
+                                      .is_op = td_equal(td_json_member_text(json, "role"), "op") };
     read_stats(json, &tensor->shape, &tensor->subject.stats);
 }
 

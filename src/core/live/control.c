@@ -131,7 +131,7 @@ static void judge_tensors(struct td_session *session, const struct td_peer *peer
                           struct td_job_stop *stop, cJSON *unwanted)
 {
     const cJSON *item;
-    cJSON_ArrayForEach(item, td_message_item(news, "tensors"))
+    cJSON_ArrayForEach(item, td_json_member(news, "tensors"))
     {
         struct td_new_tensor tensor;
         td_new_tensor_read(item, &tensor);
@@ -139,10 +139,10 @@ static void judge_tensors(struct td_session *session, const struct td_peer *peer
         tensor.subject.process_rank = td_message_count(news, "rank");
         enum td_triggering found = judge_tensor(session, peer, &tensor, stop);
         if (found == TD_NEVER_HERE)
-            cJSON_AddItemToArray(unwanted, cJSON_Duplicate(td_message_item(item, "key"), false));
+            cJSON_AddItemToArray(unwanted, cJSON_Duplicate(td_json_member(item, "key"), false));
         if (found != TD_TRIGGERED)
             continue;
-        point_at(stop, td_message_item(item, "datum"));
+        point_at(stop, td_json_member(item, "datum"));
         snprintf(stop->name, sizeof stop->name, "%s", tensor.subject.name);
         return;
     }
@@ -150,14 +150,14 @@ static void judge_tensors(struct td_session *session, const struct td_peer *peer
 
 static bool ends_last_step(const struct td_session *session, const cJSON *news)
 {
-    return td_message_flag(news, "ends_step") && td_message_count(news, "step") >= session->last_step;
+    return td_json_member_is_true(news, "ends_step") && td_message_count(news, "step") >= session->last_step;
 }
 
 static struct td_job_stop judge(struct td_session *session, const struct td_peer *peer, const cJSON *news,
                                 cJSON *unwanted)
 {
     struct td_job_stop stop = { .step = td_message_count(news, "step") };
-    const cJSON *harm = td_message_item(news, "harm");
+    const cJSON *harm = td_json_member(news, "harm");
     if (session->status.state == TD_JOB_STARTING) {
         stop.reason = TD_STOP_START;
     } else if (harm && session->holds_at_harm && stop.step >= session->harmless_before) {
@@ -167,7 +167,7 @@ static struct td_job_stop judge(struct td_session *session, const struct td_peer
     } else {
         judge_tensors(session, peer, news, &stop, unwanted);
     }
-    bool ends_watched_step = td_message_flag(news, "ends_step") && !td_message_flag(news, "has_ops");
+    bool ends_watched_step = td_json_member_is_true(news, "ends_step") && !td_json_member_is_true(news, "has_ops");
     if (!stop.reason && ((session->goal.reason == TD_STOP_RUN && ends_last_step(session, news)) ||
                          (is_stepper(session, peer) && ends_watched_step)))
         stop.reason = TD_STOP_RUN;
@@ -192,9 +192,9 @@ static void begin_holding(struct td_session *session, const struct td_job_stop *
 static void take_news(struct td_session *session, struct td_peer *peer, const cJSON *news)
 {
     peer->has_begun = true;
-    peer->recorded = td_message_flag(news, "recorded");
+    peer->recorded = td_json_member_is_true(news, "recorded");
     bool catches_up = is_catching_up(session, peer);
-    peer->step = td_message_count(news, "step") + td_message_flag(news, "ends_step");
+    peer->step = td_message_count(news, "step") + td_json_member_is_true(news, "ends_step");
     if (session->status.state >= TD_JOB_HOLDING && !catches_up) {
         hold_peer(session, peer, "again");
         return;
@@ -214,28 +214,28 @@ static void take_news(struct td_session *session, struct td_peer *peer, const cJ
 
 static void take_rest(struct td_peer *peer, const cJSON *message)
 {
-    const cJSON *stack = td_message_item(message, "stack");
+    const cJSON *stack = td_json_member(message, "stack");
     const cJSON *frame = cJSON_GetArrayItem(stack, cJSON_GetArraySize(stack) - 1);
-    const char *module = td_message_text(message, "module");
+    const char *module = td_json_member_text(message, "module");
     struct td_job_stop *place = &peer->place;
     peer->awaited -= peer->awaited > 0;
     if (peer->awaited || peer->state == TD_PEER_RUNNING) /* it is late, and has been resumed since */
         return;
     peer->state = TD_PEER_HELD;
-    peer->recorded = td_message_flag(message, "recorded");
+    peer->recorded = td_json_member_is_true(message, "recorded");
     free(peer->module);
     peer->module = module ? td_strdup(module) : NULL;
     *place = (struct td_job_stop){ .step = td_message_count(message, "step"),
                                    .line = td_message_number(cJSON_GetArrayItem(frame, 1)) };
     peer->step = TD_MAX(peer->step, place->step);
-    point_at(place, td_message_item(message, "datum"));
+    point_at(place, td_json_member(message, "datum"));
     snprintf(place->process, sizeof place->process, "%s", peer->process);
     snprintf(place->file, sizeof place->file, "%s", td_or(cJSON_GetStringValue(cJSON_GetArrayItem(frame, 0)), ""));
 }
 
 void td_session_take_message(struct td_session *session, struct td_peer *peer, const cJSON *message)
 {
-    if (td_message_flag(message, "held"))
+    if (td_json_member_is_true(message, "held"))
         take_rest(peer, message);
     else
         take_news(session, peer, message);

@@ -44,11 +44,11 @@ void td_session_ring(struct td_session *session)
 static bool take_line(struct td_session *session, struct td_peer *peer, const char *line, size_t length)
 {
     cJSON *message = cJSON_ParseWithLength(line, length);
-    const char *process = td_message_text(message, "process");
+    const char *process = td_json_member_text(message, "process");
     bool stays = message && (peer->process || process);
     if (stays && peer->process) {
         td_session_take_message(session, peer, message);
-    } else if (stays && td_equal(td_message_text(message, "purpose"), "values")) {
+    } else if (stays && td_equal(td_json_member_text(message, "purpose"), "values")) {
         td_live_values_add(session->values, process, peer->fd);
         peer->fd = -1;
         stays = false;

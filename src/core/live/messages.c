@@ -2,21 +2,6 @@
 
 #include <sys/socket.h>
 
-const cJSON *td_message_item(const cJSON *message, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(message, key);
-}
-
-const char *td_message_text(const cJSON *message, const char *key)
-{
-    return cJSON_GetStringValue(td_message_item(message, key));
-}
-
-bool td_message_flag(const cJSON *message, const char *key)
-{
-    return cJSON_IsTrue(td_message_item(message, key));
-}
-
 uint64_t td_message_number(const cJSON *item)
 {
     double number = cJSON_GetNumberValue(item);
@@ -25,7 +10,7 @@ uint64_t td_message_number(const cJSON *item)
 
 uint64_t td_message_count(const cJSON *message, const char *key)
 {
-    return td_message_number(td_message_item(message, key));
+    return td_message_number(td_json_member(message, key));
 }
 
 bool td_message_send(int fd, cJSON *message)

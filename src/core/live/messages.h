@@ -2,12 +2,8 @@
 #pragma once
 
 #include "core/base/alloc.h"
+#include "core/base/json_tree.h"
 
-#include <cjson/cJSON.h>
-
-const cJSON *td_message_item(const cJSON *message, const char *key);
-const char *td_message_text(const cJSON *message, const char *key);
-bool td_message_flag(const cJSON *message, const char *key);
 uint64_t td_message_count(const cJSON *message, const char *key);
 uint64_t td_message_number(const cJSON *item);
 /* Takes over the message. It never waits: a process that does not read is cut off. */

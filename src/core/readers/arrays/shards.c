@@ -2,7 +2,7 @@
 #include "core/readers/arrays/shards.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 
 enum { MOST_SHARDS = 100000 };
 
@@ -14,7 +14,7 @@ bool td_shard_index_recognise(const struct td_file_head *head)
     return *td_skip_blanks(head->data) == '{' && strstr(head->data, "\"weight_map\"");
 }
 
-static bool add_weight(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_weight(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     struct td_file_contents *contents = context;
     struct td_map *shards = &contents->shards;
@@ -31,7 +31,7 @@ static bool add_weight(void *context, const char *key, struct td_json value, str
     return ok && (shards->count <= MOST_SHARDS || td_fail(err, "it is past the limit of %d shards", MOST_SHARDS));
 }
 
-static bool add_section(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_section(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     return !td_equal(key, "weight_map") || td_json_each_member(value, add_weight, context, err);
 }
@@ -41,7 +41,7 @@ bool td_shard_index_list(struct td_bytes *file, struct td_file_contents *content
     char *text = td_bytes_load(file, 0, file->size, err);
     if (!text)
         return false;
-    bool ok = td_json_each_member((struct td_json){ text, text + file->size }, add_section, contents, err) &&
+    bool ok = td_json_each_member((struct td_json_span){ text, text + file->size }, add_section, contents, err) &&
               (contents->shards.count || td_fail(err, "its weight_map names no shards"));
     free(text);
     return ok || td_fail_in(err, "%s", file->path);

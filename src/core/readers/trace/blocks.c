@@ -6,7 +6,6 @@
 #include "core/tensor/kernels/kernels.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define MAGIC "TDTRACE\n"
 
@@ -174,18 +173,10 @@ cJSON *td_trace_json_at(struct td_bytes *file, uint64_t start, struct td_error *
     return json;
 }
 
-bool td_trace_wide_number(const cJSON *item, uint64_t *number)
-{
-    double value = cJSON_GetNumberValue(item);
-    bool fits = value >= 0 && value <= 0x1p53 && value == floor(value);
-    *number = fits ? (uint64_t)value : 0;
-    return fits;
-}
-
 bool td_trace_number(const cJSON *item, uint32_t *number)
 {
     uint64_t wide;
-    bool fits = td_trace_wide_number(item, &wide) && wide <= UINT32_MAX;
+    bool fits = td_json_count(item, &wide) && wide <= UINT32_MAX;
     *number = fits ? wide : 0;
     return fits;
 }
@@ -197,15 +188,6 @@ bool td_trace_numbers(const cJSON *array, uint32_t *numbers, size_t count)
         if (!item || !td_trace_number(item, &numbers[i]))
             return false;
     return true;
-}
-
-bool td_trace_shape(const cJSON *array, struct td_shape *shape)
-{
-    const cJSON *item;
-    shape->rank = 0;
-    cJSON_ArrayForEach(item, array) if (shape->rank == TD_MAX_RANK ||
-                                        !td_trace_wide_number(item, &shape->dims[shape->rank++])) return false;
-    return cJSON_IsArray(array);
 }
 
 int td_trace_choice(const char *word, const char *words)

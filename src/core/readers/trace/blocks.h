@@ -1,9 +1,8 @@
 /* The checksummed blocks that every file of a recorded process consists of. */
 #pragma once
 
+#include "core/base/json_tree.h"
 #include "core/dump/reader.h"
-
-#include <cjson/cJSON.h>
 
 enum { TRACE_VERSION = 1, TRACE_FILE_HEAD = 12, TRACE_BLOCK_HEAD = 9 };
 
@@ -54,23 +53,9 @@ cJSON *td_trace_json(const struct trace_block *block, struct td_error *err);
 /* The same for the block that starts there. */
 cJSON *td_trace_json_at(struct td_bytes *file, uint64_t start, struct td_error *err);
 
-static inline const cJSON *trace_member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-/* NULL unless the member is a string. */
-static inline const char *trace_text(const cJSON *object, const char *key)
-{
-    return cJSON_GetStringValue(trace_member(object, key));
-}
-
-/* False, and 0, unless `item` is a whole number that is not negative and that a double holds exactly. */
-bool td_trace_wide_number(const cJSON *item, uint64_t *number);
-/* The same for one that 32 bits hold. */
+/* False, and 0, unless `item` is a whole number that a uint32_t holds. */
 bool td_trace_number(const cJSON *item, uint32_t *number);
 /* The same for the first `count` items of an array. */
 bool td_trace_numbers(const cJSON *array, uint32_t *numbers, size_t count);
-bool td_trace_shape(const cJSON *array, struct td_shape *shape);
 /* The position of `word` among the space-separated `words`, or -1. */
 int td_trace_choice(const char *word, const char *words);

@@ -50,7 +50,9 @@ static bool parse_sent(const cJSON *parts, struct trace_collective *collective)
 static const struct td_shape *keep_shape(struct trace *trace, const cJSON *array)
 {
     struct td_shape shape = { 0 };
-    return td_trace_shape(array, &shape) ? (const void *)td_map_at(&trace->shapes, &shape, sizeof shape)->key : NULL;
+    return td_json_counts(array, TD_MAX_RANK, shape.dims, &shape.rank)
+               ? (const void *)td_map_at(&trace->shapes, &shape, sizeof shape)->key
+               : NULL;
 }
 
 static void keep_collective(struct trace_process *process, struct trace_collective *collective)
@@ -69,15 +71,15 @@ static bool read_block(void *context, const struct trace_block *block, struct td
     if (block->kind != 'c')
         return true;
     cJSON *json = td_trace_json(block, err);
-    struct trace_collective found = { td_dump_intern(dump, trace_text(json, "group")),
-                                      td_dump_intern(dump, trace_text(json, "dtype")),
-                                      keep_shape(segment->process->trace, trace_member(json, "shape")),
+    struct trace_collective found = { td_dump_intern(dump, td_json_member_text(json, "group")),
+                                      td_dump_intern(dump, td_json_member_text(json, "dtype")),
+                                      keep_shape(segment->process->trace, td_json_member(json, "shape")),
                                       .run = segment->run };
-    bool ok = found.group && td_trace_number(trace_member(json, "number"), &found.number) &&
-              td_trace_number(trace_member(json, "sequence"), &found.sequence) &&
-              td_trace_number(trace_member(json, "site"), &found.site) &&
-              parse_sent(trace_member(json, "sent"), &found);
-    td_trace_wide_number(trace_member(json, "time"), &found.time);
+    bool ok = found.group && td_trace_number(td_json_member(json, "number"), &found.number) &&
+              td_trace_number(td_json_member(json, "sequence"), &found.sequence) &&
+              td_trace_number(td_json_member(json, "site"), &found.site) &&
+              parse_sent(td_json_member(json, "sent"), &found);
+    td_json_count(td_json_member(json, "time"), &found.time);
     cJSON_Delete(json);
     if (ok)
         keep_collective(segment->process, td_memdup(&found, sizeof found));

@@ -18,7 +18,7 @@ struct reading {
 
 static const char *keep_text(const struct reading *reading, const char *key)
 {
-    return td_dump_intern(reading->dump, trace_text(reading->json, key));
+    return td_dump_intern(reading->dump, td_json_member_text(reading->json, key));
 }
 
 trace_words td_trace_words(struct td_dump *dump, const cJSON *array)
@@ -47,17 +47,17 @@ static bool read_process(const struct reading *reading)
     struct trace_process *process = reading->process;
     if (process->host || process->rank != TRACE_NO_RANK)
         return td_fail(reading->err, "only the first may describe the process");
-    const cJSON *item, *started = trace_member(reading->json, "started");
-    char *framework = td_sprintf("%s %s", td_or(trace_text(reading->json, "framework"), "unknown"),
-                                 td_or(trace_text(reading->json, "version"), ""));
+    const cJSON *item, *started = td_json_member(reading->json, "started");
+    char *framework = td_sprintf("%s %s", td_or(td_json_member_text(reading->json, "framework"), "unknown"),
+                                 td_or(td_json_member_text(reading->json, "version"), ""));
     process->framework = td_dump_intern(reading->dump, framework);
     free(framework);
     process->host = td_or(keep_text(reading, "host"), "");
     process->started = cJSON_IsNumber(started) ? started->valuedouble : 0;
-    process->command = td_trace_words(reading->dump, trace_member(reading->json, "command"));
-    td_trace_number(trace_member(reading->json, "pid"), &process->pid);
+    process->command = td_trace_words(reading->dump, td_json_member(reading->json, "command"));
+    td_trace_number(td_json_member(reading->json, "pid"), &process->pid);
     size_t code = 0;
-    cJSON_ArrayForEach(item, trace_member(reading->json, "dtypes")) if (code < TD_COUNT(process->dtypes))
+    cJSON_ArrayForEach(item, td_json_member(reading->json, "dtypes")) if (code < TD_COUNT(process->dtypes))
         process->dtypes[code++] = td_dtype_find(TD_BY_NAME, td_or(cJSON_GetStringValue(item), ""));
     return true;
 }
@@ -65,8 +65,8 @@ static bool read_process(const struct reading *reading)
 static bool read_rank(const struct reading *reading)
 {
     uint32_t rank, world_size;
-    td_trace_number(trace_member(reading->json, "world_size"), &world_size);
-    if (!td_trace_number(trace_member(reading->json, "rank"), &rank))
+    td_trace_number(td_json_member(reading->json, "world_size"), &world_size);
+    if (!td_trace_number(td_json_member(reading->json, "rank"), &rank))
         return fail_as_incomplete(reading);
     if (rank >= TD_MAX_RANKS || world_size > TD_MAX_RANKS)
         return td_fail(reading->err, "its ranks are past the limit of %d", TD_MAX_RANKS);
@@ -78,8 +78,8 @@ static bool read_rank(const struct reading *reading)
 static bool read_group(const struct reading *reading)
 {
     struct trace *trace = reading->process->trace;
-    const cJSON *ranks = trace_member(reading->json, "ranks");
-    const char *name = trace_text(reading->json, "name");
+    const cJSON *ranks = td_json_member(reading->json, "ranks");
+    const char *name = td_json_member_text(reading->json, "name");
     td_ids members = { .count = cJSON_GetArraySize(ranks) };
     members.items = td_calloc(members.count, sizeof *members.items);
     bool ok = name && td_trace_numbers(ranks, members.items, members.count);
@@ -193,20 +193,20 @@ static bool read_harm(const struct reading *reading)
 {
     struct trace_process *process = reading->process;
     const cJSON *json = reading->json;
-    int kind = td_trace_choice(trace_text(json, "kind"), "loss state result error vanished compiler");
+    int kind = td_trace_choice(td_json_member_text(json, "kind"), "loss state result error vanished compiler");
     struct trace_harm harm = { { kind, .name = keep_text(reading, "name"), .error = keep_text(reading, "text") } };
     if (kind < 0)
         return td_fail(reading->err, "it reports a harm of an unknown kind");
-    if (!td_trace_number(trace_member(json, "step"), &harm.harm.run))
+    if (!td_trace_number(td_json_member(json, "step"), &harm.harm.run))
         return fail_as_incomplete(reading);
     if (!check_number(reading, "step", harm.harm.run))
         return false;
-    if (!td_trace_number(trace_member(json, "site"), &harm.site))
+    if (!td_trace_number(td_json_member(json, "site"), &harm.site))
         harm.site = UINT32_MAX;
-    harm.datums = references_in(trace_member(json, "datums"));
-    harm.replayed = references_in(trace_member(json, "replayed"));
-    harm.origin = reference_in(trace_member(json, "origin"));
-    harm.absorber = reference_in(trace_member(json, "absorber"));
+    harm.datums = references_in(td_json_member(json, "datums"));
+    harm.replayed = references_in(td_json_member(json, "replayed"));
+    harm.origin = reference_in(td_json_member(json, "origin"));
+    harm.absorber = reference_in(td_json_member(json, "absorber"));
     pthread_mutex_lock(&process->trace->lock);
     harm.harm.key = process->harms.count;
     TD_PUSH(process->harms, harm);
@@ -220,9 +220,9 @@ static bool read_harm(const struct reading *reading)
 static bool read_note(const struct reading *reading)
 {
     struct trace_process *process = reading->process;
-    int kind = td_trace_choice(trace_text(reading->json, "kind"), "info warning missing");
+    int kind = td_trace_choice(td_json_member_text(reading->json, "kind"), "info warning missing");
     struct td_note note = { kind < 0 ? TD_NOTE_INFO : (unsigned)kind, .text = keep_text(reading, "text") };
-    td_trace_number(trace_member(reading->json, "step"), &note.run);
+    td_trace_number(td_json_member(reading->json, "step"), &note.run);
     if (!note.text)
         return fail_as_incomplete(reading);
     if (note.kind != TD_NOTE_INFO)
@@ -237,7 +237,7 @@ static bool read_note(const struct reading *reading)
 static bool read_end(const struct reading *reading)
 {
     struct trace_process *process = reading->process;
-    const char *reason = trace_text(reading->json, "reason"), *error = keep_text(reading, "text");
+    const char *reason = td_json_member_text(reading->json, "reason"), *error = keep_text(reading, "text");
     pthread_mutex_lock(&process->trace->lock);
     process->state = td_equal(reason, "harm")    ? TD_PROCESS_STOPPED
                      : td_equal(reason, "error") ? TD_PROCESS_FAILED

@@ -44,7 +44,7 @@ static cJSON *read_job(const char *path)
     cJSON *job = text ? cJSON_Parse(text) : NULL;
     free(text);
     td_bytes_unref(file);
-    if (cJSON_IsNumber(trace_member(job, "tensordbg_trace")))
+    if (cJSON_IsNumber(td_json_member(job, "tensordbg_trace")))
         return job;
     cJSON_Delete(job);
     return NULL;
@@ -97,8 +97,8 @@ static bool add_job(struct trace *trace, const char *path, struct td_error *err)
     cJSON *job = is_known(trace, path) ? NULL : read_job(path);
     if (!job)
         return true;
-    bool ok = check_version(path, trace_member(job, "tensordbg_trace")->valuedouble, err);
-    trace_words command = td_trace_words(trace->dump, trace_member(job, "command"));
+    bool ok = check_version(path, td_json_member(job, "tensordbg_trace")->valuedouble, err);
+    trace_words command = td_trace_words(trace->dump, td_json_member(job, "command"));
     cJSON_Delete(job);
     if (ok)
         td_map_at(&trace->known_paths, path, strlen(path));

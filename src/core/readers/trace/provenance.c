@@ -82,13 +82,13 @@ static void add_evidence(struct trace *trace, const struct td_datum *datum, cons
     const struct trace_segment *holder = td_trace_segment(trace_segment_of(trace, datum)->process, location.file);
     struct td_bytes *file = td_trace_open(trace, td_trace_segment_path(holder), UINT64_MAX, &ignored);
     cJSON *json = file ? td_trace_json_at(file, location.offset, &ignored) : NULL;
-    out->has_evidence = td_trace_shape(trace_member(json, "index"), &out->index) && lies_inside(&out->index, shape) &&
-                        parse_value(trace_member(json, "output"), &out->output);
+    out->has_evidence = td_json_counts(td_json_member(json, "index"), TD_MAX_RANK, out->index.dims, &out->index.rank) &&
+                        lies_inside(&out->index, shape) && parse_value(td_json_member(json, "output"), &out->output);
     for (size_t i = 0; out->has_evidence && i < out->edges.count; i++) {
         struct td_source_edge *edge = &out->edges.items[i];
         if (edge->kind != TD_EDGE_COLLECTIVE && !edge->has_value)
             edge->has_value =
-                parse_value(cJSON_GetArrayItem(trace_member(json, "inputs"), (int)edge->operand), &edge->value);
+                parse_value(cJSON_GetArrayItem(td_json_member(json, "inputs"), (int)edge->operand), &edge->value);
     }
     cJSON_Delete(json);
     td_bytes_unref(file);

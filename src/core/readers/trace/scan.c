@@ -93,7 +93,7 @@ static bool note_block(void *context, const struct trace_block *block, struct td
     struct trace_process *process = pass->segment->process;
     cJSON *json = block->kind == 'x' ? td_trace_json(block, err) : NULL;
     uint32_t datum[2];
-    if (td_trace_numbers(trace_member(json, "datum"), datum, 2))
+    if (td_trace_numbers(td_json_member(json, "datum"), datum, 2))
         td_trace_locate(process->trace, &process->trace->evidence,
                         (struct trace_key){ process->id, { datum[0], datum[1] } },
                         (struct trace_location){ pass->segment->number, block->start });

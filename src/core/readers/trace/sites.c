@@ -21,8 +21,8 @@ static const struct trace_site lost_site = { .name = "(lost call site)", .role =
 static struct trace_source *keep_source(struct trace_process *process, const cJSON *json, uint64_t offset)
 {
     struct trace *trace = process->trace;
-    struct trace_source found = { td_dump_intern(trace->dump, trace_text(json, "path")),
-                                  cJSON_IsTrue(trace_member(json, "library")), trace_text(json, "text"), process,
+    struct trace_source found = { td_dump_intern(trace->dump, td_json_member_text(json, "path")),
+                                  td_json_member_is_true(json, "library"), td_json_member_text(json, "text"), process,
                                   offset };
     pthread_mutex_lock(&trace->lock);
     struct trace_source *source = td_map_get(&trace->sources_by_path, found.path);
@@ -70,14 +70,15 @@ static struct trace_site parse_site(struct trace_process *process, const cJSON *
     static const char roles[] = "op parameter gradient buffer state loss output argument result tap";
     struct td_dump *dump = process->trace->dump;
     return (struct trace_site){
-        .name = td_dump_intern(dump, trace_text(json, "name")),
-        .op = td_dump_intern(dump, trace_text(json, "op")),
-        .module = td_dump_intern(dump, trace_text(json, "module")),
-        .device = td_dump_intern(dump, trace_text(json, "device")),
-        .role = TD_ROLE_OP + td_trace_choice(trace_text(json, "role"), roles),
-        .phase = TD_PHASE_SETUP + td_trace_choice(trace_text(json, "phase"), "setup forward backward optimizer"),
-        .stack = keep_stack(process, trace_member(json, "stack")),
-        .replicated = cJSON_IsTrue(trace_member(json, "replicated")),
+        .name = td_dump_intern(dump, td_json_member_text(json, "name")),
+        .op = td_dump_intern(dump, td_json_member_text(json, "op")),
+        .module = td_dump_intern(dump, td_json_member_text(json, "module")),
+        .device = td_dump_intern(dump, td_json_member_text(json, "device")),
+        .role = TD_ROLE_OP + td_trace_choice(td_json_member_text(json, "role"), roles),
+        .phase =
+            TD_PHASE_SETUP + td_trace_choice(td_json_member_text(json, "phase"), "setup forward backward optimizer"),
+        .stack = keep_stack(process, td_json_member(json, "stack")),
+        .replicated = td_json_member_is_true(json, "replicated"),
     };
 }
 
@@ -86,11 +87,11 @@ static struct parsed_block *parse_block(struct trace_process *process, const str
 {
     cJSON *json = td_trace_json(block, err);
     struct parsed_block parsed = { 0 };
-    const char *name = trace_text(json, block->kind == 's' ? "name" : "path");
-    bool ok = json &&
-              ((name && *name && strlen(name) <= TD_MAX_NAME && td_trace_number(trace_member(json, "id"), &parsed.id) &&
-                parsed.id <= block->start / TRACE_BLOCK_HEAD) ||
-               td_fail(err, "it lacks a usable id or name"));
+    const char *name = td_json_member_text(json, block->kind == 's' ? "name" : "path");
+    bool ok = json && ((name && *name && strlen(name) <= TD_MAX_NAME &&
+                        td_trace_number(td_json_member(json, "id"), &parsed.id) &&
+                        parsed.id <= block->start / TRACE_BLOCK_HEAD) ||
+                       td_fail(err, "it lacks a usable id or name"));
     if (ok && block->kind == 's')
         parsed.site = parse_site(process, json);
     else if (ok)
@@ -208,7 +209,7 @@ bool td_trace_source_lines(void *self, const char *file, td_strings *lines, stru
     struct td_bytes *sites =
         td_trace_open(trace, td_trace_path(source->process, "sites", TRACE_UNNUMBERED), UINT64_MAX, err);
     cJSON *json = sites ? td_trace_json_at(sites, source->offset, err) : NULL;
-    bool ok = json && split_lines(td_or(trace_text(json, "text"), ""), lines, err);
+    bool ok = json && split_lines(td_or(td_json_member_text(json, "text"), ""), lines, err);
     cJSON_Delete(json);
     td_bytes_unref(sites);
     return ok;

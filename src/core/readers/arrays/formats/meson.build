@@ -2,7 +2,7 @@ core_sources += files(
   'checkpoint_extras.c',
   'checkpoint_walk.c',
   'flax.c',
-  'json.c',
+  'json_members.c',
   'legacy_layout.c',
   'npy.c',
   'npy_header.c',

@@ -2,7 +2,7 @@
 #include "core/readers/arrays/formats/safetensors.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 
 #include <inttypes.h>
 
@@ -65,7 +65,7 @@ static void check_size(struct td_array *array)
                       TD_CEIL_DIV(count * bits, 8), array->storage.size);
 }
 
-static bool add_fact(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_fact(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     cJSON *tree = td_json_parse_small(value);
     const char *text = cJSON_GetStringValue(tree);
@@ -74,7 +74,7 @@ static bool add_fact(void *context, const char *key, struct td_json value, struc
     return true;
 }
 
-static bool add_member(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_member(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     const struct header *header = context;
     if (td_equal(key, "__metadata__"))
@@ -84,9 +84,9 @@ static bool add_member(void *context, const char *key, struct td_json value, str
     cJSON *entry = td_json_parse_small(value);
     if (!cJSON_IsObject(entry))
         td_array_mark(&array, TD_ARRAY_BROKEN, "its entry in the header is malformed or too long");
-    else if (read_shape(cJSON_GetObjectItemCaseSensitive(entry, "shape"), &array) &&
-             read_offsets(cJSON_GetObjectItemCaseSensitive(entry, "data_offsets"), header->values_at, &array) &&
-             read_dtype(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype")), &array))
+    else if (read_shape(td_json_member(entry, "shape"), &array) &&
+             read_offsets(td_json_member(entry, "data_offsets"), header->values_at, &array) &&
+             read_dtype(td_json_member_text(entry, "dtype"), &array))
         check_size(&array);
     cJSON_Delete(entry);
     return td_contents_add(header->contents, header->file, key, &array, err);
@@ -121,7 +121,7 @@ bool td_safetensors_list(struct td_bytes *file, struct td_file_contents *content
     if (!text)
         return false;
     struct header header = { file, contents, HEADER_AT + length };
-    bool ok = (td_json_each_member((struct td_json){ text, text + length }, add_member, &header, err) &&
+    bool ok = (td_json_each_member((struct td_json_span){ text, text + length }, add_member, &header, err) &&
                (contents->has_damaged || check_gaps(&header, err))) ||
               td_fail_in(err, "%s", file->path);
     free(text);

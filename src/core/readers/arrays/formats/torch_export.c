@@ -1,7 +1,7 @@
 /* torch.export's .pt2. Since PyTorch 2.9 each tensor is a member, and JSON describes them; before, they were files of
  * torch.save inside the archive. */
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 #include "core/readers/arrays/formats/torch.h"
 #include "core/readers/arrays/formats/zip.h"
 
@@ -24,25 +24,20 @@ bool td_torch_export_recognise(const struct td_file_head *head)
     return td_zip_holds(head, "/archive_format") || td_zip_holds(head, "serialized_exported_program.json");
 }
 
-static const cJSON *field(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 static bool read_layout(const cJSON *meta, struct td_array *array)
 {
-    const cJSON *size, *stride = cJSON_GetArrayItem(field(meta, "strides"), 0);
+    const cJSON *size, *stride = cJSON_GetArrayItem(td_json_member(meta, "strides"), 0);
     uint64_t code, length, offset;
     array->has_shape = array->has_strides = true;
-    cJSON_ArrayForEach(size, field(meta, "sizes"))
+    cJSON_ArrayForEach(size, td_json_member(meta, "sizes"))
     {
-        if (!td_json_count(field(size, "as_int"), &length) || !td_array_add_axis(array, length) ||
-            !td_json_count(field(stride, "as_int"), &array->strides[array->shape.rank - 1]))
+        if (!td_json_count(td_json_member(size, "as_int"), &length) || !td_array_add_axis(array, length) ||
+            !td_json_count(td_json_member(stride, "as_int"), &array->strides[array->shape.rank - 1]))
             return false;
         stride = stride->next;
     }
-    if (!td_json_count(field(meta, "dtype"), &code) ||
-        !td_json_count(field(field(meta, "storage_offset"), "as_int"), &offset))
+    if (!td_json_count(td_json_member(meta, "dtype"), &code) ||
+        !td_json_count(td_json_member(td_json_member(meta, "storage_offset"), "as_int"), &offset))
         return false;
     array->dtype = code < TD_COUNT(DTYPES) && DTYPES[code] ? td_dtype_find(TD_BY_NAME, DTYPES[code]) : NULL;
     if (array->dtype)
@@ -52,18 +47,18 @@ static bool read_layout(const cJSON *meta, struct td_array *array)
     return true;
 }
 
-static bool add_tensor(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_tensor(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     const struct config *config = context;
     cJSON *entry = td_json_parse_small(value);
-    char *path = td_path_beside(config->path, td_or(cJSON_GetStringValue(field(entry, "path_name")), ""));
+    char *path = td_path_beside(config->path, td_or(td_json_member_text(entry, "path_name"), ""));
     char *name = td_sprintf("%s%s", config->prefix, key);
     struct td_zip_member *member = path ? td_map_get(config->members, path) : NULL;
     struct td_array array = { 0 };
-    bool is_pickled = member && cJSON_IsTrue(field(entry, "use_pickle"));
+    bool is_pickled = member && td_json_member_is_true(entry, "use_pickle");
     if (!member)
         td_array_mark(&array, TD_ARRAY_BROKEN, "its values are not in the archive");
-    else if (!is_pickled && td_zip_store(member, &array) && !read_layout(field(entry, "tensor_meta"), &array))
+    else if (!is_pickled && td_zip_store(member, &array) && !read_layout(td_json_member(entry, "tensor_meta"), &array))
         td_array_mark(&array, TD_ARRAY_BROKEN, "its tensor_meta is malformed");
     if (member)
         member->is_used = true;
@@ -77,7 +72,7 @@ static bool add_tensor(void *context, const char *key, struct td_json value, str
     return ok;
 }
 
-static bool add_section(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool add_section(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     return !td_equal(key, "config") || td_json_each_member(value, add_tensor, context, err);
 }
@@ -94,8 +89,9 @@ static bool list_config(struct config config, struct td_zip_member *member, cons
     config.path = member->name;
     config.prefix = prefix;
     member->is_used = true;
-    bool ok = text && (td_json_each_member((struct td_json){ text, text + bytes->size }, add_section, &config, err) ||
-                       td_fail_in(err, "%s: %.200s", config.file->path, member->name));
+    bool ok =
+        text && (td_json_each_member((struct td_json_span){ text, text + bytes->size }, add_section, &config, err) ||
+                 td_fail_in(err, "%s: %.200s", config.file->path, member->name));
     free(text);
     free(prefix);
     td_bytes_unref(bytes);

@@ -1,11 +1,10 @@
 /* The files beside the tensors: each device's graph, and what the run was fed and asked for. */
 #include "core/base/job.h"
+#include "core/base/json_tree.h"
 #include "core/base/text.h"
 #include "core/io/folder.h"
 #include "core/readers/tensorflow/graph_def.h"
 #include "core/readers/tensorflow/v1/tf1.h"
-
-#include <cjson/cJSON.h>
 
 enum { EVENT_GRAPH = 4 };
 
@@ -105,15 +104,16 @@ static bool add_core_metadata(const char *text, struct td_scan *scan)
         [TD_FED] = "input_names", [TD_FETCHED] = "output_names", [TD_TARGET] = "target_nodes"
     };
     static const char *const numbers[] = { "global_step", "session_run_index", "executor_step_index" };
-    cJSON *root = cJSON_ParseWithOpts(text, NULL, true), *item;
+    cJSON *root = cJSON_ParseWithOpts(text, NULL, true);
+    const cJSON *item;
     for (size_t kind = 0; kind < TD_COUNT(lists); kind++) {
-        cJSON *list = cJSON_GetObjectItemCaseSensitive(root, lists[kind]);
+        const cJSON *list = td_json_member(root, lists[kind]);
         for (item = list ? list->child : NULL; item; item = item->next)
             if (cJSON_IsString(item))
                 td_scan_add_fact(scan, (struct td_fact){ kind, NULL, item->valuestring });
     }
     for (size_t i = 0; i < TD_COUNT(numbers); i++) {
-        item = cJSON_GetObjectItemCaseSensitive(root, numbers[i]);
+        item = td_json_member(root, numbers[i]);
         if (item && cJSON_IsNumber(item) && item->valuedouble >= 0) {
             char *value = td_sprintf("%.17g", item->valuedouble);
             td_scan_add_fact(scan, (struct td_fact){ TD_DETAIL, numbers[i], value });

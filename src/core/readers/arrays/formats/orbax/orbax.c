@@ -3,7 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/flax.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 #include "core/readers/arrays/formats/orbax/ocdbt.h"
 #include "core/readers/arrays/formats/orbax/zarr.h"
 
@@ -40,24 +40,23 @@ bool td_zarr3_recognise(const struct td_file_head *head)
     return is_named(head, "zarr.json");
 }
 
-static bool add_leaf(void *context, const char *path, struct td_json value, struct td_error *err)
+static bool add_leaf(void *context, const char *path, struct td_json_span value, struct td_error *err)
 {
     struct tree *tree = context;
-    cJSON *leaf = td_json_parse_small(value), *about = cJSON_GetObjectItemCaseSensitive(leaf, "value_metadata");
-    const cJSON *keys = cJSON_GetObjectItemCaseSensitive(leaf, "key_metadata");
+    cJSON *leaf = td_json_parse_small(value);
+    const cJSON *about = td_json_member(leaf, "value_metadata"), *keys = td_json_member(leaf, "key_metadata");
     struct td_buffer name = { 0 };
     for (const cJSON *key = keys ? keys->child : NULL; key; key = key->next)
-        td_buffer_printf(&name, "%s%s", key == keys->child ? "" : ".",
-                         td_or(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(key, "key")), ""));
-    if (cJSON_IsFalse(cJSON_GetObjectItemCaseSensitive(about, "skip_deserialize")) &&
-        !td_equal(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(about, "value_type")), "string"))
+        td_buffer_printf(&name, "%s%s", key == keys->child ? "" : ".", td_or(td_json_member_text(key, "key"), ""));
+    if (cJSON_IsFalse(td_json_member(about, "skip_deserialize")) &&
+        !td_equal(td_json_member_text(about, "value_type"), "string"))
         TD_PUSH(tree->arrays, td_buffer_take(&name));
     td_buffer_free(&name);
     cJSON_Delete(leaf);
     return true;
 }
 
-static bool read_setting(void *context, const char *key, struct td_json value, struct td_error *err)
+static bool read_setting(void *context, const char *key, struct td_json_span value, struct td_error *err)
 {
     struct tree *tree = context;
     bool is_on = td_starts(td_skip_blanks(value.at), "true");
@@ -81,7 +80,8 @@ static void read_tree(struct td_bytes *marker, struct td_file_contents *contents
     struct td_error err;
     struct td_bytes *file = open_beside(marker, TREE_FILE, contents, &(uint32_t){ 0 });
     char *text = file ? td_bytes_load(file, 0, file->size, &err) : NULL;
-    if (file && !(text && td_json_each_member((struct td_json){ text, text + file->size }, read_setting, tree, &err)))
+    if (file &&
+        !(text && td_json_each_member((struct td_json_span){ text, text + file->size }, read_setting, tree, &err)))
         td_contents_note(&contents->damage, TREE_FILE " cannot be read: %s", err.message);
     free(text);
     td_bytes_unref(file);

@@ -3,7 +3,7 @@
 
 #include "core/base/bisect.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 #include "core/readers/arrays/formats/orbax/zarr_metadata.h"
 
 #include <inttypes.h>
@@ -134,7 +134,7 @@ static bool add_described(struct lister *lister, const struct td_stored_value *v
     size_t length;
     struct td_zarr_metadata metadata = { 0 };
     char *text = td_store_load(lister->store, value, &length, err);
-    cJSON *json = text ? td_json_parse_small((struct td_json){ text, text + length }) : NULL;
+    cJSON *json = text ? td_json_parse_small((struct td_json_span){ text, text + length }) : NULL;
     if (!text)
         td_array_mark(&metadata.array, TD_ARRAY_BROKEN, "%s", err->message);
     bool ok = !td_zarr_parse(json, &metadata) || add_array(lister, value->key, &metadata, err);

@@ -2,33 +2,24 @@
 #include "core/readers/arrays/formats/orbax/zarr_metadata.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 
 #include <math.h>
 
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 static const char *text_of(const cJSON *object, const char *key)
 {
-    return td_or(cJSON_GetStringValue(member(object, key)), "");
+    return td_or(td_json_member_text(object, key), "");
 }
 
 /* Version 3 describes each choice by a name and a configuration. */
 static const cJSON *settings_of(const cJSON *choice)
 {
-    return member(choice, "configuration");
+    return td_json_member(choice, "configuration");
 }
 
 static bool read_lengths(const cJSON *list, struct td_shape *out)
 {
-    out->rank = 0;
-    for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
-        if (out->rank == TD_MAX_RANK || !td_json_count(item, &out->dims[out->rank++]))
-            return false;
-    return cJSON_IsArray(list);
+    return td_json_counts(list, TD_MAX_RANK, out->dims, &out->rank);
 }
 
 static void refuse_codec(struct td_zarr_metadata *out, const char *name)
@@ -39,7 +30,7 @@ static void refuse_codec(struct td_zarr_metadata *out, const char *name)
 
 static bool read_version_2(const cJSON *json, struct td_zarr_metadata *out)
 {
-    const char *dtype = text_of(json, "dtype"), *compressor = text_of(member(json, "compressor"), "id");
+    const char *dtype = text_of(json, "dtype"), *compressor = text_of(td_json_member(json, "compressor"), "id");
     bool is_code = *dtype && strchr("<>|", *dtype);
     out->array.dtype = td_dtype_find(is_code ? TD_BY_NPY : TD_BY_NAME, dtype + is_code);
     out->array.big_endian = *dtype == '>';
@@ -48,9 +39,9 @@ static bool read_version_2(const cJSON *json, struct td_zarr_metadata *out)
     out->separator = td_equal(text_of(json, "dimension_separator"), "/") ? '/' : '.';
     if (*compressor && !out->encoding.zstd)
         refuse_codec(out, compressor);
-    if (cJSON_GetArraySize(member(json, "filters")))
-        refuse_codec(out, text_of(member(json, "filters")->child, "id"));
-    bool ok = read_lengths(member(json, "chunks"), &out->blob);
+    if (cJSON_GetArraySize(td_json_member(json, "filters")))
+        refuse_codec(out, text_of(td_json_member(json, "filters")->child, "id"));
+    bool ok = read_lengths(td_json_member(json, "chunks"), &out->blob);
     out->chunk = out->blob;
     return ok;
 }
@@ -69,25 +60,25 @@ static bool read_codecs(const cJSON *codecs, const char *optional, bool *big_end
 
 static bool read_version_3(const cJSON *json, struct td_zarr_metadata *out)
 {
-    const cJSON *codecs = member(json, "codecs"), *first = cJSON_GetArrayItem(codecs, 0);
-    const cJSON *keys = member(json, "chunk_key_encoding"), *grid = member(json, "chunk_grid");
+    const cJSON *codecs = td_json_member(json, "codecs"), *first = cJSON_GetArrayItem(codecs, 0);
+    const cJSON *keys = td_json_member(json, "chunk_key_encoding"), *grid = td_json_member(json, "chunk_grid");
     const char *separator = text_of(settings_of(keys), "separator");
     out->array.dtype = td_dtype_find(TD_BY_NAME, text_of(json, "data_type"));
     out->keys_start_with_c = !td_equal(text_of(keys, "name"), "v2");
     out->separator = *(*separator ? separator : out->keys_start_with_c ? "/" : ".");
-    bool ok = read_lengths(member(settings_of(grid), "chunk_shape"), &out->blob), big_endian_index = false;
+    bool ok = read_lengths(td_json_member(settings_of(grid), "chunk_shape"), &out->blob), big_endian_index = false;
     out->chunk = out->blob;
     out->encoding.sharded = first && !first->next && td_equal(text_of(first, "name"), "sharding_indexed");
     if (out->encoding.sharded) {
         const cJSON *sharding = settings_of(first);
-        ok = ok && read_lengths(member(sharding, "chunk_shape"), &out->chunk);
+        ok = ok && read_lengths(td_json_member(sharding, "chunk_shape"), &out->chunk);
         out->encoding.index_first = td_equal(text_of(sharding, "index_location"), "start");
         out->encoding.index_has_checksum =
-            read_codecs(member(sharding, "index_codecs"), "crc32c", &big_endian_index, out);
-        codecs = member(sharding, "codecs");
+            read_codecs(td_json_member(sharding, "index_codecs"), "crc32c", &big_endian_index, out);
+        codecs = td_json_member(sharding, "codecs");
     }
     out->encoding.zstd = read_codecs(codecs, "zstd", &out->array.big_endian, out);
-    if (big_endian_index || cJSON_GetArraySize(member(json, "storage_transformers")))
+    if (big_endian_index || cJSON_GetArraySize(td_json_member(json, "storage_transformers")))
         refuse_codec(out, big_endian_index ? "big-endian index" : "storage transformer");
     return ok;
 }
@@ -130,16 +121,16 @@ static bool grid_is_sound(const struct td_zarr_metadata *out)
 bool td_zarr_parse(const cJSON *json, struct td_zarr_metadata *out)
 {
     struct td_array *array = &out->array;
-    double version = cJSON_GetNumberValue(member(json, "zarr_format"));
+    double version = cJSON_GetNumberValue(td_json_member(json, "zarr_format"));
     if (td_equal(text_of(json, "node_type"), "group"))
         return false;
-    array->has_shape = read_lengths(member(json, "shape"), &array->shape);
+    array->has_shape = read_lengths(td_json_member(json, "shape"), &array->shape);
     if (!array->has_shape || !(version == 2 ? read_version_2(json, out) : version == 3 && read_version_3(json, out)) ||
         !grid_is_sound(out))
         td_array_mark(array, TD_ARRAY_BROKEN, "its metadata is corrupt, or is not that of Zarr 2 or 3");
     else if (!array->dtype || !td_is_numeric(array->dtype))
         td_array_mark(array, TD_ARRAY_REFUSED, "its Zarr dtype is not a number that tensordbg knows");
     else
-        out->encoding.fills_gaps = read_fill(member(json, "fill_value"), array->dtype, out->encoding.fill);
+        out->encoding.fills_gaps = read_fill(td_json_member(json, "fill_value"), array->dtype, out->encoding.fill);
     return true;
 }

@@ -1,12 +1,12 @@
 /* Splitting a JSON object into its members, which cJSON then parses one by one. */
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 
 #include "core/base/job.h"
 #include "core/base/limits.h"
 
 enum { MOST_SMALL_PARTS = 4096 };
 
-static bool take(struct td_json *text, char wanted)
+static bool take(struct td_json_span *text, char wanted)
 {
     while (text->at < text->end && *text->at && strchr(" \t\r\n", *text->at))
         text->at++;
@@ -16,12 +16,12 @@ static bool take(struct td_json *text, char wanted)
 }
 
 struct outline {
-    struct td_json span;
+    struct td_json_span span;
     size_t parts, deepest;
 };
 
 /* Moves `text` to the comma, colon or closing bracket that ends its first value. Checking is left to cJSON. */
-static struct outline skip_value(struct td_json *text)
+static struct outline skip_value(struct td_json_span *text)
 {
     struct outline outline = { .span.at = text->at };
     bool quoted = false;
@@ -44,14 +44,14 @@ static struct outline skip_value(struct td_json *text)
     return outline;
 }
 
-static bool is_blank(struct td_json text)
+static bool is_blank(struct td_json_span text)
 {
     return !take(&text, ' ') && text.at == text.end;
 }
 
-cJSON *td_json_parse_small(struct td_json value)
+cJSON *td_json_parse_small(struct td_json_span value)
 {
-    struct td_json rest = value;
+    struct td_json_span rest = value;
     if (skip_value(&rest).parts > MOST_SMALL_PARTS)
         return NULL;
     cJSON *tree = cJSON_ParseWithLengthOpts(value.at, value.end - value.at, &rest.at, false);
@@ -66,7 +66,7 @@ static bool malformed(struct td_error *err)
     return td_fail(err, "its JSON is malformed");
 }
 
-static bool visit_member(struct td_json *text, td_json_visit *visit, void *context, struct td_error *err)
+static bool visit_member(struct td_json_span *text, td_json_visit *visit, void *context, struct td_error *err)
 {
     cJSON *key = td_json_parse_small(skip_value(text).span);
     bool ok = (cJSON_IsString(key) && take(text, ':')) || malformed(err);
@@ -78,7 +78,7 @@ static bool visit_member(struct td_json *text, td_json_visit *visit, void *conte
     return ok;
 }
 
-bool td_json_each_member(struct td_json object, td_json_visit *visit, void *context, struct td_error *err)
+bool td_json_each_member(struct td_json_span object, td_json_visit *visit, void *context, struct td_error *err)
 {
     if (!take(&object, '{'))
         return malformed(err);
@@ -89,12 +89,4 @@ bool td_json_each_member(struct td_json object, td_json_visit *visit, void *cont
             return false;
     }
     return is_blank(object) || malformed(err);
-}
-
-bool td_json_count(const cJSON *item, uint64_t *count)
-{
-    if (!item || !cJSON_IsNumber(item) || !(item->valuedouble >= 0 && item->valuedouble < 0x1p53))
-        return false;
-    *count = (uint64_t)item->valuedouble;
-    return (double)*count == item->valuedouble;
 }
