@@ -91,6 +91,13 @@ char *td_clean_line(char *line)
     return length && *line != '#' ? line : NULL;
 }
 
+char *td_take_line(const char **at)
+{
+    const char *line = *at, *end = line + strcspn(line, "\r\n");
+    *at = end + (td_starts(end, "\r\n") ? 2 : *end != '\0');
+    return td_strndup(line, end - line);
+}
+
 size_t td_utf8_decode(const char *text, size_t length, uint32_t *code)
 {
     static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };

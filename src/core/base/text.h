@@ -43,6 +43,8 @@ int td_natural_order(const char *a, const char *b);
 void td_strings_sort(td_strings *strings);
 /* Strips a byte-order mark and surrounding blanks in place. NULL for a blank line or a # comment. */
 char *td_clean_line(char *line);
+/* A copy of the line at `*at`, which moves past the LF, CR or CRLF that ends it. */
+char *td_take_line(const char **at);
 
 /* The length of the character at `text`, or 0 if it is not valid UTF-8. */
 size_t td_utf8_decode(const char *text, size_t length, uint32_t *code);

@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/limits.h"
 #include "core/base/map.h"
+#include "core/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,6 +108,23 @@ struct td_bytes *td_bytes_open(const char *path, struct td_error *err)
     return NULL;
 }
 
+struct td_bytes *td_bytes_open_kept(struct td_bytes **kept, pthread_mutex_t *lock, const char *path, uint64_t size,
+                                    struct td_error *err)
+{
+    pthread_mutex_lock(lock);
+    struct td_bytes *file =
+        *kept && (*kept)->size >= size && td_equal((*kept)->path, path) ? td_bytes_ref(*kept) : NULL;
+    pthread_mutex_unlock(lock);
+    if (file || !(file = td_bytes_open(path, err)))
+        return file;
+    pthread_mutex_lock(lock);
+    struct td_bytes *replaced = *kept;
+    *kept = td_bytes_ref(file);
+    pthread_mutex_unlock(lock);
+    td_bytes_unref(replaced);
+    return file;
+}
+
 struct td_bytes *td_bytes_ref(struct td_bytes *bytes)
 {
     td_refs_add(&bytes->refs);
@@ -156,6 +174,26 @@ char *td_bytes_load(struct td_bytes *bytes, uint64_t offset, uint64_t length, st
         return block;
     free(block);
     return NULL;
+}
+
+char *td_file_load(const char *path, size_t *size, struct td_error *err)
+{
+    struct td_bytes *file = td_bytes_open(path, err);
+    char *block = file ? td_bytes_load(file, 0, file->size, err) : NULL;
+    if (size)
+        *size = block ? file->size : 0;
+    td_bytes_unref(file);
+    return block;
+}
+
+char *td_file_load_text(const char *path, struct td_error *err)
+{
+    size_t size;
+    char *text = td_file_load(path, &size, err);
+    if (!text || strlen(text) == size)
+        return text;
+    free(text);
+    return td_fail_null(err, "%s: not UTF-8 text", path);
 }
 
 uint8_t td_window_miss(struct td_window *window, uint64_t at)

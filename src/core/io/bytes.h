@@ -3,6 +3,8 @@
 
 #include "core/base/error.h"
 
+#include <pthread.h>
+
 struct td_bytes {
     td_refs refs;
     uint64_t size;
@@ -16,6 +18,10 @@ struct td_bytes {
 
 /* Refuses anything but a regular file, so a FIFO never blocks. A small file is read at once and closed. */
 struct td_bytes *td_bytes_open(const char *path, struct td_error *err);
+/* The same, but reuses `*kept` if that is this file and had `size` bytes when it was opened; else replaces it.
+ * `lock` guards `*kept`. */
+struct td_bytes *td_bytes_open_kept(struct td_bytes **kept, pthread_mutex_t *lock, const char *path, uint64_t size,
+                                    struct td_error *err);
 /* A number that changes when a file or a folder's list of entries is written or replaced; 0 if it is not there. */
 uint64_t td_file_stamp(const char *path);
 /* Takes `memory`, which came from malloc. */
@@ -43,6 +49,10 @@ bool td_bytes_holds(const struct td_bytes *bytes, uint64_t offset, uint64_t leng
 bool td_bytes_read(struct td_bytes *bytes, uint64_t offset, void *out, size_t length, struct td_error *err);
 /* The range in a new block, with a NUL after it. Refuses more than TD_MAX_HEADER. */
 char *td_bytes_load(struct td_bytes *bytes, uint64_t offset, uint64_t length, struct td_error *err);
+/* The same for all of a file. `size` may be NULL. */
+char *td_file_load(const char *path, size_t *size, struct td_error *err);
+/* The same for a file that a user wrote, which may hold no NUL. */
+char *td_file_load_text(const char *path, struct td_error *err);
 
 /* A movable view for parsers that take a byte at a time. Set `bytes` and `err`, and zero the rest. */
 struct td_window {

@@ -58,14 +58,12 @@ static bool check_launcher(const struct td_trace_folder *folder, const char *pat
 {
     if (!is_locked(path))
         return td_fail(err, "%s holds an earlier trace; remove it, or name another folder", folder->name);
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *text = file ? td_bytes_load(file, 0, file->size, err) : NULL;
+    char *text = td_file_load(path, NULL, err);
     cJSON *other = cJSON_Parse(text);
     bool same_job =
         has_string(other, "job", own->job) && !(*own->launcher && has_string(other, "launcher", own->launcher));
     cJSON_Delete(other);
     free(text);
-    td_bytes_unref(file);
     return same_job ||
            td_fail(err,
                    "another job is recording into %s; name another folder, or if they are one job, give each "

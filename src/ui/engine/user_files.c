@@ -27,17 +27,13 @@ bool td_user_file_read(const char *path, td_strings *lines, struct td_error *err
 {
     if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *text = file ? td_bytes_load(file, 0, file->size, err) : NULL;
-    bool ok = text && (strlen(text) == file->size || td_fail(err, "%s: not UTF-8 text", path));
-    for (const char *at = !ok ? "" : td_starts(text, "\xef\xbb\xbf") ? text + 3 : text; *at;) {
-        size_t length = strcspn(at, "\r\n");
-        TD_PUSH(*lines, td_strndup(at, length));
-        at += length + (td_starts(at + length, "\r\n") ? 2 : at[length] != '\0');
-    }
+    char *text = td_file_load_text(path, err);
+    if (!text)
+        return false;
+    for (const char *at = td_starts(text, "\xef\xbb\xbf") ? text + 3 : text; *at;)
+        TD_PUSH(*lines, td_take_line(&at));
     free(text);
-    td_bytes_unref(file);
-    return ok;
+    return true;
 }
 
 static int take_lock(const char *path, struct td_error *err)

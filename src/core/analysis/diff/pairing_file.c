@@ -33,10 +33,9 @@ static bool parse_line(char *text, struct given_pair *pair, struct td_error *err
 
 struct td_given_pairing *td_given_pairing_read(const char *path, struct td_error *err)
 {
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *rest = file ? td_bytes_load(file, 0, file->size, err) : NULL;
+    char *rest = td_file_load_text(path, err);
     struct td_given_pairing *given = TD_NEW(struct td_given_pairing, td_strdup(path), rest);
-    bool ok = rest && (strlen(rest) == file->size || td_fail(err, "%s: not UTF-8 text", path));
+    bool ok = rest;
     for (size_t number = 1; ok && rest; number++) {
         char *line = td_clean_line(strsep(&rest, "\n"));
         if (!line)
@@ -44,7 +43,6 @@ struct td_given_pairing *td_given_pairing_read(const char *path, struct td_error
         TD_PUSH(given->pairs, (struct given_pair){ number });
         ok = parse_line(line, &TD_LAST(given->pairs), err) || td_fail_in(err, "%s:%zu", path, number);
     }
-    td_bytes_unref(file);
     if (ok && (given->pairs.count || td_fail(err, "%s: it holds no pairs", path)))
         return given;
     td_given_pairing_free(given);

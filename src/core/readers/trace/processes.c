@@ -38,12 +38,10 @@ static bool is_named_as_process(const char *path)
 static cJSON *read_job(const char *path)
 {
     struct td_error ignored;
-    struct td_bytes *file =
-        td_starts(td_base_name(path), "job-") && td_ends(path, ".json") ? td_bytes_open(path, &ignored) : NULL;
-    char *text = file ? td_bytes_load(file, 0, file->size, &ignored) : NULL;
+    char *text =
+        td_starts(td_base_name(path), "job-") && td_ends(path, ".json") ? td_file_load(path, NULL, &ignored) : NULL;
     cJSON *job = text ? cJSON_Parse(text) : NULL;
     free(text);
-    td_bytes_unref(file);
     if (cJSON_IsNumber(td_json_member(job, "tensordbg_trace")))
         return job;
     cJSON_Delete(job);

@@ -20,17 +20,7 @@ char *td_trace_segment_path(const struct trace_segment *segment)
 struct td_bytes *td_trace_open(struct trace *trace, char *path, uint64_t size, struct td_error *err)
 {
     struct td_bytes **kept = &trace->open_files[td_hash(path, strlen(path), 0) % TRACE_OPEN_FILES];
-    pthread_mutex_lock(&trace->lock);
-    struct td_bytes *file =
-        *kept && (*kept)->size >= size && td_equal((*kept)->path, path) ? td_bytes_ref(*kept) : NULL;
-    pthread_mutex_unlock(&trace->lock);
-    if (!file && (file = td_bytes_open(path, err))) {
-        pthread_mutex_lock(&trace->lock);
-        struct td_bytes *replaced = *kept;
-        *kept = td_bytes_ref(file);
-        pthread_mutex_unlock(&trace->lock);
-        td_bytes_unref(replaced);
-    }
+    struct td_bytes *file = td_bytes_open_kept(kept, &trace->lock, path, size, err);
     free(path);
     return file;
 }

@@ -187,11 +187,9 @@ void td_trace_source_files(void *self, td_frames *out)
 static bool split_lines(const char *text, td_strings *lines, struct td_error *err)
 {
     while (*text) {
-        size_t length = strcspn(text, "\r\n");
         if (lines->count == MOST_LINES)
             return td_fail(err, "a source file's lines are past the limit of %d", MOST_LINES);
-        TD_PUSH(*lines, td_strndup(text, length));
-        text += length + (td_starts(text + length, "\r\n") ? 2 : text[length] != '\0');
+        TD_PUSH(*lines, td_take_line(&text));
     }
     return true;
 }

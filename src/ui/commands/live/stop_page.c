@@ -73,14 +73,10 @@ static void read_source(struct td_dump *dump, struct td_stop_page *page)
     struct td_error ignored;
     if (td_dump_source_lines(dump, page->file, &page->source, &ignored) && page->source.count)
         return;
-    struct td_bytes *file = td_bytes_open(page->file, &ignored);
-    char *text = file ? td_bytes_load(file, 0, file->size, &ignored) : NULL;
-    for (const char *at = text; at && *at; at += *at == '\n') {
-        TD_PUSH(page->source, td_strndup(at, strcspn(at, "\r\n")));
-        at += strcspn(at, "\n");
-    }
+    char *text = td_file_load(page->file, NULL, &ignored);
+    for (const char *at = text; at && *at;)
+        TD_PUSH(page->source, td_take_line(&at));
     free(text);
-    td_bytes_unref(file);
 }
 
 static void find_source(struct td_dump *dump, struct td_stop_page *page)

@@ -85,15 +85,14 @@ bool td_tf1_read_graph(struct td_tf1 *self, struct td_device_folder *device, con
 
 static char *read_log_text(const char *path, struct td_error *err)
 {
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *raw = file ? td_bytes_load(file, 0, file->size, err) : NULL, *text = NULL;
-    Td__LogEvent *event = raw ? td__log_event__unpack(NULL, file->size, (uint8_t *)raw) : NULL;
+    size_t size;
+    char *raw = td_file_load(path, &size, err), *text = NULL;
+    Td__LogEvent *event = raw ? td__log_event__unpack(NULL, size, (uint8_t *)raw) : NULL;
     if (event && event->log)
         text = td_strdup(td_or(event->log->text, ""));
     else if (raw)
         td_error_set(err, TD_CUT, "%s: cut short or corrupt: it holds no text", path);
     td__log_event__free_unpacked(event, NULL);
-    td_bytes_unref(file);
     free(raw);
     return text;
 }

@@ -41,22 +41,11 @@ static void append_path(void *self, const struct td_datum *datum, struct td_buff
     td_buffer_puts(out, path_of(self, datum));
 }
 
-/* A few files stay open, since one holds many datums. One that has grown past its handle's size is opened anew. */
+/* A few files stay open, since one holds many datums. */
 static struct td_bytes *open_file(struct tf2 *tf2, const struct td_datum *datum, uint64_t end, struct td_error *err)
 {
-    const char *path = path_of(tf2, datum);
     struct td_bytes **kept = &tf2->open_files[(2 * datum->file + is_eager(datum)) % TF2_OPEN_FILES];
-    pthread_mutex_lock(&tf2->lock);
-    struct td_bytes *bytes =
-        *kept && (*kept)->size >= end && td_equal((*kept)->path, path) ? td_bytes_ref(*kept) : NULL;
-    pthread_mutex_unlock(&tf2->lock);
-    if (bytes || !(bytes = td_bytes_open(path, err)))
-        return bytes;
-    pthread_mutex_lock(&tf2->lock);
-    td_bytes_unref(*kept);
-    *kept = td_bytes_ref(bytes);
-    pthread_mutex_unlock(&tf2->lock);
-    return bytes;
+    return td_bytes_open_kept(kept, &tf2->lock, path_of(tf2, datum), end, err);
 }
 
 /* The scan has verified the record. Whatever this returns, close the window with close_event(). */
