@@ -1,6 +1,6 @@
 #include "ui/debug.h"
 
-#include "core/launch/folders.h"
+#include "core/io/folder_tree.h"
 #include "core/readers/open.h"
 #include "ui/batch.h"
 #include "ui/engine/options.h"

@@ -1,10 +1,10 @@
 #include "support/support.h"
+#include "core/io/folder_tree.h"
 
 #include "core/base/text.h"
 
-#include <ftw.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 uint64_t random_bits(uint64_t *state)
 {
@@ -30,14 +30,10 @@ int scratch_setup(void **state)
     return !mkdtemp(*state);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    return remove(path);
-}
-
 int scratch_teardown(void **state)
 {
-    int failed = nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    td_remove_tree(*state);
+    int failed = access(*state, F_OK) == 0;
     free(*state);
     return failed;
 }
@@ -45,11 +41,7 @@ int scratch_teardown(void **state)
 void write_file(const char *folder, const char *name, const char *mode, const void *bytes, size_t length)
 {
     char *path = td_sprintf("%s/%s", folder, name);
-    for (char *slash = path + strlen(folder); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
+    td_make_parents(path, 0777);
     FILE *file = fopen(path, mode);
     assert_non_null(file);
     assert_true(!length || fwrite(bytes, length, 1, file) == 1);

@@ -3,6 +3,7 @@ core_sources += files(
   'checksum.c',
   'decoded_bytes.c',
   'folder.c',
+  'folder_tree.c',
   'inflate.c',
   'latin1.c',
   'output.c',

@@ -1,8 +1,8 @@
 #include "core/launch/keeper.h"
 
 #include "core/base/job.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
-#include "core/launch/folders.h"
 #include "core/launch/process_tree.h"
 
 #include <errno.h>

@@ -1,5 +1,4 @@
 core_sources += files(
-  'folders.c',
   'job_identity.c',
   'keeper.c',
   'process_tree.c',

@@ -1,8 +1,8 @@
 #include "core/launch/recorder_files.h"
 
 #include "core/base/text.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
-#include "core/launch/folders.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>
@@ -11,7 +11,7 @@
 static bool unpack_file(const char *folder, const struct td_embedded_file *file, struct td_error *err)
 {
     struct td_output output = { .path = td_sprintf("%s/%s", folder, file->name) };
-    td_make_parents(output.path);
+    td_make_parents(output.path, 0777);
     output.fd = open(output.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     td_buffer_add(&output.pending, file->start, file->end - file->start);
     return td_output_finish(&output, output.fd >= 0 || td_fail_errno(err, "cannot write %s", output.path), err);

@@ -4,8 +4,8 @@
 #include "core/base/text.h"
 #include "core/io/bytes.h"
 #include "core/io/folder.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
-#include "core/launch/folders.h"
 #include "core/launch/job_identity.h"
 
 #include <errno.h>
@@ -29,7 +29,7 @@ static bool make_folder(struct td_trace_folder *folder, const char *name, struct
     folder->name = td_strdup(td_or(name, dated));
     for (size_t end = strlen(folder->name); end > 1 && folder->name[end - 1] == '/';)
         folder->name[--end] = '\0';
-    td_make_parents(folder->name);
+    td_make_parents(folder->name, 0777);
     for (int again = 2; !(folder->made = mkdir(folder->name, 0777) == 0) && errno == EEXIST && !name; again++) {
         free(folder->name);
         folder->name = td_sprintf("%s-%d", dated, again);

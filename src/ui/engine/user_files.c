@@ -3,12 +3,12 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/io/bytes.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LOCK_TRIES = 1000, LOCK_PAUSE_MS = 5 };
@@ -39,11 +39,7 @@ bool td_user_file_read(const char *path, td_strings *lines, struct td_error *err
 static int take_lock(const char *path, struct td_error *err)
 {
     char *lock_path = td_sprintf("%s.lock", path);
-    for (char *slash = strchr(lock_path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(lock_path, 0700);
-        *slash = '/';
-    }
+    td_make_parents(lock_path, 0700);
     int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         td_error_set_errno(err, "cannot write %s", path);

@@ -1,4 +1,4 @@
-#include "core/launch/folders.h"
+#include "core/io/folder_tree.h"
 
 #include "core/base/alloc.h"
 
@@ -8,12 +8,12 @@
 
 enum { OPEN_FOLDERS = 8 };
 
-void td_make_parents(const char *path)
+void td_make_parents(const char *path, mode_t mode)
 {
     char *parent = td_strdup(path);
     for (char *slash = parent; (slash = strchr(slash, '/')); *slash++ = '/') {
         *slash = '\0';
-        mkdir(parent, 0777);
+        mkdir(parent, mode);
     }
     free(parent);
 }
