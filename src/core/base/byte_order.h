@@ -20,3 +20,10 @@ static inline float td_float_from_bits(uint32_t bits)
     memcpy(&value, &bits, sizeof value);
     return value;
 }
+
+static inline double td_double_from_bits(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}

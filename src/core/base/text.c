@@ -35,6 +35,12 @@ const char *td_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *td_after_last_dot(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
 bool td_parse_unsigned(const char *text, size_t length, uint64_t *out)
 {
     uint64_t value = 0;

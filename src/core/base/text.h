@@ -36,6 +36,8 @@ const char *td_skip_blanks(const char *text);
 /* Moves past any blanks, and past `token` if it comes next. */
 bool td_take_token(const char **at, const char *token);
 const char *td_base_name(const char *path);
+/* "weight" of "head.weight"; all of a name that has no dot. */
+const char *td_after_last_dot(const char *name);
 /* All `length` bytes must be digits, and the number must fit. */
 bool td_parse_unsigned(const char *text, size_t length, uint64_t *out);
 /* Like strcmp, but runs of digits compare as numbers: layer2 comes before layer10. */

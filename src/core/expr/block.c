@@ -19,7 +19,7 @@
 
 static void load_integers(const struct td_dtype *dtype, const void *elements, size_t count, union expr_block *block)
 {
-    int width = dtype->bits ? dtype->bits : 8 * dtype->size;
+    int width = td_dtype_bits(dtype);
     uint64_t mask = UINT64_MAX >> (64 - width), sign = dtype->kind == TD_SIGNED ? 1ULL << (width - 1) : 0;
     if (dtype->kind == TD_BOOL)
         LOAD(uint8_t, x != 0)

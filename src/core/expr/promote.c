@@ -2,16 +2,11 @@
 
 #include "core/base/text.h"
 
-static int bits_of(const struct td_dtype *dtype)
-{
-    return dtype->bits ? dtype->bits : 8 * dtype->size;
-}
-
 /* NumPy's narrowest dtype of a kind with at least so many bits; float64 if there is none. */
 static const struct td_dtype *narrowest(enum td_kind kind, int bits)
 {
     for (enum td_type type = TD_TYPE_BOOL; type <= TD_COMPLEX128; type++)
-        if (TD_DTYPE(type)->kind == kind && bits_of(TD_DTYPE(type)) >= bits)
+        if (TD_DTYPE(type)->kind == kind && td_dtype_bits(TD_DTYPE(type)) >= bits)
             return TD_DTYPE(type);
     return TD_DTYPE(TD_FLOAT64);
 }
@@ -19,7 +14,7 @@ static const struct td_dtype *narrowest(enum td_kind kind, int bits)
 /* Quantized integers count as the integers that they store. */
 static const struct td_dtype *plain(const struct td_dtype *dtype)
 {
-    return expr_is_integer(dtype) && !dtype->bits ? narrowest(dtype->kind, bits_of(dtype)) : dtype;
+    return expr_is_integer(dtype) && !dtype->bits ? narrowest(dtype->kind, td_dtype_bits(dtype)) : dtype;
 }
 
 /* The width of the narrowest of NumPy's floats that holds the dtype, or its parts. */
@@ -27,7 +22,7 @@ static int float_bits_for(const struct td_dtype *dtype)
 {
     if (expr_is_extra_float(dtype))
         return 32;
-    return td_is_inexact(dtype) ? bits_of(expr_real_dtype(dtype)) : TD_MIN(16 * dtype->size, 64);
+    return td_is_inexact(dtype) ? td_dtype_bits(expr_real_dtype(dtype)) : TD_MIN(16 * dtype->size, 64);
 }
 
 const struct td_dtype *expr_promote(const struct td_dtype *a, const struct td_dtype *b)
@@ -36,7 +31,8 @@ const struct td_dtype *expr_promote(const struct td_dtype *a, const struct td_dt
     if (low == high || low->kind == TD_BOOL)
         return plain(high);
     if (expr_is_integer(high))
-        return narrowest(high->kind, TD_MAX(bits_of(high), bits_of(low) * (low->kind == high->kind ? 1 : 2)));
+        return narrowest(high->kind,
+                         TD_MAX(td_dtype_bits(high), td_dtype_bits(low) * (low->kind == high->kind ? 1 : 2)));
     if (expr_is_extra_float(high) && expr_is_integer(low) && low->size == 1)
         return high;
     int bits = TD_MAX(float_bits_for(low), float_bits_for(high));

@@ -130,7 +130,7 @@ static bool select_some(const struct expr_selection *selection, const uint64_t *
     free(counters);
     int unused = 64 - pass.known_bits; /* these bits of the value are zeros, whatever they are in its key */
     for (size_t i = 0; i < count; i++)
-        values[i] = expr_real_of(expr_bits_of(targets[i].prefix << unused, EXPR_REAL) >> unused << unused);
+        values[i] = td_double_from_bits(expr_bits_of(targets[i].prefix << unused, EXPR_REAL) >> unused << unused);
     return ok;
 }
 

@@ -90,8 +90,8 @@ static struct td_tensor *run_unique(struct expr_call *call)
     uint64_t *words = expr_elements(sorted), kept = 0;
     bool real = sorted->dtype->kind == TD_FLOAT;
     for (uint64_t i = 0; i < sorted->count; i++) {
-        if (!kept ||
-            !(words[i] == words[kept - 1] || (real && expr_real_of(words[i]) == expr_real_of(words[kept - 1]))))
+        if (!kept || !(words[i] == words[kept - 1] ||
+                       (real && td_double_from_bits(words[i]) == td_double_from_bits(words[kept - 1]))))
             words[kept++] = words[i];
         if (!keep_going(i, ev->err))
             return NULL;

@@ -84,17 +84,9 @@ const struct td_dtype *td_dtype_from_tensorflow(int64_t code)
     return NULL;
 }
 
-static int width_of(const struct td_dtype *dtype)
-{
-    return dtype->bits ? dtype->bits : 8 * dtype->size;
-}
-
 static double power_of_two(int exponent)
 {
-    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return td_double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 /* The formats of at most 16 bits. One without a mantissa has no sign and no zero either. */
@@ -146,7 +138,7 @@ double td_dtype_highest(const struct td_dtype *dtype)
     if (dtype->kind == TD_COMPLEX)
         dtype = dtype->part;
     if (dtype->kind != TD_FLOAT)
-        return dtype->kind == TD_BOOL ? 1 : ldexp(1, width_of(dtype) - (dtype->kind == TD_SIGNED)) - 1;
+        return dtype->kind == TD_BOOL ? 1 : ldexp(1, td_dtype_bits(dtype) - (dtype->kind == TD_SIGNED)) - 1;
     return dtype->size <= 2 ? decode_small_float(dtype, highest_bits(dtype))
                             : ldexp(2 - ldexp(1, -dtype->mantissa_bits), dtype->bias);
 }
@@ -194,7 +186,7 @@ struct td_value td_decode(const struct td_dtype *dtype, const void *element)
     if (dtype->kind == TD_COMPLEX)
         return (struct td_value){ .real = decode_float(dtype->part, element),
                                   .imaginary = decode_float(dtype->part, (const char *)element + dtype->part->size) };
-    int unused = 64 - width_of(dtype);
+    int unused = 64 - td_dtype_bits(dtype);
     uint64_t high = load_bits(element, dtype->size) << unused;
     if (dtype->kind == TD_SIGNED)
         return (struct td_value){ .real = (double)((int64_t)high >> unused), .integer = (int64_t)high >> unused };

@@ -65,6 +65,11 @@ static inline bool td_is_numeric(const struct td_dtype *dtype)
     return dtype->kind <= TD_COMPLEX;
 }
 
+static inline int td_dtype_bits(const struct td_dtype *dtype)
+{
+    return dtype->bits ? dtype->bits : 8 * dtype->size;
+}
+
 /* The lowest and highest finite value, and for floats the least normal one. */
 double td_dtype_lowest(const struct td_dtype *dtype);
 double td_dtype_highest(const struct td_dtype *dtype);

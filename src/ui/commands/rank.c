@@ -7,7 +7,7 @@
 static bool run(struct td_call *call, void *result)
 {
     struct td_context context = *call->context;
-    context.rank = call->args[0].text ? (uint32_t)TD_MIN(call->args[0].integer, UINT32_MAX) : context.rank;
+    context.rank = td_arg_count_or(&call->args[0], context.rank);
     context.run = TD_MIN(context.run, TD_MAX(td_rank_run_count(call->dump, context.rank), 1) - 1);
     if (!td_relist(call, context, "list_tensors", result))
         return false;

@@ -68,7 +68,7 @@ static bool move(struct td_call *call, struct td_tensor_list *list)
     const struct td_arg *args = call->args;
     int64_t current = answer->run.number, last = TD_MAX(td_rank_run_count(call->dump, call->context->rank), 1) - 1,
             way = args[BACK].text ? -1 : 1;
-    int64_t steps = args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1;
+    int64_t steps = td_arg_count_or(&args[TIMES], 1);
     bool query = args[FILTER].text;
     /* A search from the first run includes it: a live tfdbg would not have made that run yet. */
     int64_t target = query && !current && !call->context->moved ? 0 : current + way * steps;
@@ -101,8 +101,7 @@ static bool read_goal(struct td_call *call, struct td_goal *goal)
 {
     const struct td_arg *args = call->args;
     struct td_trigger *trigger = &goal->trigger;
-    *goal = (struct td_goal){ args[FILTER].text ? TD_STOP_FILTER : TD_STOP_RUN,
-                              args[TIMES].text ? TD_MIN(args[TIMES].integer, UINT32_MAX) : 1 };
+    *goal = (struct td_goal){ args[FILTER].text ? TD_STOP_FILTER : TD_STOP_RUN, td_arg_count_or(&args[TIMES], 1) };
     bool ok = (goal->steps || td_fail(call->err, "a job runs at least one step")) &&
               (!args[FILTER].text || td_call_filter(call, args[FILTER].text, &trigger->filter)) &&
               td_pattern_optional(args[EXCLUDE].text, TD_AT_START, &trigger->excluded_node, call->err) &&

@@ -60,6 +60,12 @@ struct td_arg {
     td_strings all;
 };
 
+/* The number that was given, at most UINT32_MAX, or else `fallback`. `arg` may be NULL. */
+static inline uint32_t td_arg_count_or(const struct td_arg *arg, uint32_t fallback)
+{
+    return arg && arg->text ? (uint32_t)TD_MIN(arg->integer, UINT32_MAX) : fallback;
+}
+
 /* Where a front end puts an answer. */
 enum td_show {
     TD_SHOW_PAGE,

@@ -59,15 +59,10 @@ static struct td_answer *offer_choices(struct td_call *call)
                   .subject = TD_NO_ID, .status = 2, .complaint = td_strdup(call->err->message));
 }
 
-static uint32_t chosen_or(const struct td_answer *answer, const char *option, uint32_t current)
-{
-    const struct td_arg *chosen = td_answer_arg(answer, option);
-    return chosen && chosen->text ? (uint32_t)TD_MIN(chosen->integer, UINT32_MAX) : current;
-}
-
 static bool load_run(const struct td_context *context, struct td_answer *answer, struct td_error *err)
 {
-    uint32_t rank = chosen_or(answer, "--rank", context->rank), number = chosen_or(answer, "--run", context->run);
+    uint32_t rank = td_arg_count_or(td_answer_arg(answer, "--rank"), context->rank),
+             number = td_arg_count_or(td_answer_arg(answer, "--run"), context->run);
     return (context->partial && td_dump_peek_run(context->dump, rank, number, &answer->run)) ||
            td_dump_run(context->dump, rank, number, &answer->run, err);
 }

@@ -26,15 +26,9 @@ struct matching {
     struct td_map counts;      /* a struct shape_count by shape */
 };
 
-static const char *last_part(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
 static const struct td_entry *find_state(const struct matching *self, const char *name)
 {
-    return last_part(name) > name ? td_map_find(&self->states, name, last_part(name) - 1 - name) : NULL;
+    return td_after_last_dot(name) > name ? td_map_find(&self->states, name, td_after_last_dot(name) - 1 - name) : NULL;
 }
 
 static struct shape_count *count_of(struct matching *self, uint64_t shape)
@@ -51,7 +45,7 @@ static bool may_be_parameter(const char *name)
     size_t first_part = strcspn(name, "./");
     bool is_average = memmem(name, first_part, "ema", strlen("ema")) &&
                       (td_starts(name, "ema") || memmem(name, first_part, "_ema", strlen("_ema")));
-    return !is_average && !td_word_in(last_part(name), BUFFERS);
+    return !is_average && !td_word_in(td_after_last_dot(name), BUFFERS);
 }
 
 static void collect_shapes(struct matching *self)
@@ -64,7 +58,7 @@ static void collect_shapes(struct matching *self)
         struct td_array array;
         td_array_unpack(td_arrays_packed(arrays, datum), &array);
         uint64_t shape = td_hash(array.shape.dims, array.shape.rank * sizeof *array.shape.dims, 0) | 1;
-        if (state && td_word_in(last_part(name), SHAPED_LIKE_PARAMETER) &&
+        if (state && td_word_in(td_after_last_dot(name), SHAPED_LIKE_PARAMETER) &&
             self->parameters[state->number].shape == ANY_SHAPE) {
             self->parameters[state->number].shape = shape;
             count_of(self, shape)->states++;
@@ -122,8 +116,8 @@ static void set_aliases(const struct matching *self)
         const struct td_entry *state = find_state(self, series->name);
         if (!state || !self->parameters[state->number].name)
             continue;
-        char *alias = td_sprintf("%.*s%s.%s", (int)(last_part(state->key) - state->key), state->key,
-                                 self->parameters[state->number].name, last_part(series->name));
+        char *alias = td_sprintf("%.*s%s.%s", (int)(td_after_last_dot(state->key) - state->key), state->key,
+                                 self->parameters[state->number].name, td_after_last_dot(series->name));
         td_series_set_alias(dump, series, alias);
         free(alias);
     }

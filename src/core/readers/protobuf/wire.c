@@ -1,6 +1,7 @@
 /* Protobuf's tags, varints and lengths, each checked against the message around it. */
 #include "core/readers/protobuf/wire.h"
 
+#include "core/base/byte_order.h"
 #include "core/base/limits.h"
 
 #include <inttypes.h>
@@ -82,7 +83,5 @@ bool td_wire_name(struct td_wire body, char *out)
 
 double td_wire_double(const struct td_field *field)
 {
-    double value;
-    memcpy(&value, &field->value, sizeof value);
-    return value;
+    return td_double_from_bits(field->value);
 }

@@ -26,10 +26,7 @@ static inline uint64_t take_varint(struct cursor *cursor)
 
 static inline double load_double(const uint8_t *bytes)
 {
-    uint64_t bits = td_load_le(bytes, sizeof bits);
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return td_double_from_bits(td_load_le(bytes, sizeof(double)));
 }
 
 /* Whether the counts fit the size, and say what the health says. */

@@ -3,12 +3,6 @@
 
 #include "core/base/text.h"
 
-static const char *plain_name(const char *op)
-{
-    const char *dot = strrchr(op, '.');
-    return dot ? dot + 1 : op;
-}
-
 static struct td_op describe(const char *op)
 {
     if (!strchr(op, '.'))
@@ -16,7 +10,7 @@ static struct td_op describe(const char *op)
     if (!td_starts(op, "aten.") && !td_starts(op, "c10d.") &&
         !td_starts(op, "_c10d_functional.")) /* a custom op may bear any name */
         return (struct td_op){ TD_OP_OTHER };
-    const char *name = plain_name(op);
+    const char *name = td_after_last_dot(op);
     td_take_token(&name, "_foreach_");
     char *stem = td_strndup(name, strlen(name) - td_ends(name, "_"));
     struct td_op traits = td_op_find(td_pytorch_op_rows, stem);
@@ -24,4 +18,4 @@ static struct td_op describe(const char *op)
     return traits;
 }
 
-const struct td_op_table td_trace_ops = { describe, plain_name };
+const struct td_op_table td_trace_ops = { describe, td_after_last_dot };

@@ -18,11 +18,6 @@ struct choice {
     uint32_t ranks[2], runs[2];
 };
 
-static uint32_t number_or(const struct td_arg *arg, uint32_t fallback)
-{
-    return arg->text ? (uint32_t)TD_MIN(arg->integer, UINT32_MAX) : fallback;
-}
-
 /* With `if_there`, a run that one side lacks leaves the other's unpaired. */
 static bool compare_runs(struct td_call *call, struct td_diff_result *result, struct choice choice, bool if_there,
                          const struct td_diff_options *options)
@@ -93,15 +88,15 @@ static bool choose(struct td_call *call, struct td_diff_result *result, struct c
     result->dumps[0] = call->dump;
     if (!other || !has_run(other, td_dump_first_rank(other), 0, call->err))
         return false;
-    choice->ranks[0] = number_or(&args[TD_DIFF_FROM_RANK], call->context->rank);
-    choice->runs[0] = number_or(&args[TD_DIFF_FROM], call->context->run);
+    choice->ranks[0] = td_arg_count_or(&args[TD_DIFF_FROM_RANK], call->context->rank);
+    choice->runs[0] = td_arg_count_or(&args[TD_DIFF_FROM], call->context->run);
     if (!td_dump_run(call->dump, choice->ranks[0], choice->runs[0], &call->answer->run, call->err))
         return false;
     bool have_runs = td_dump_run_count(call->dump) > 1 && td_dump_run_count(other) > 1;
     bool have_ranks = td_dump_rank_count(call->dump) > 1 && td_dump_rank_count(other) > 1;
     bool whole = !args[TD_DIFF_PAIR].text;
-    choice->ranks[1] = number_or(&args[TD_DIFF_RANK], have_ranks ? choice->ranks[0] : td_dump_first_rank(other));
-    choice->runs[1] = number_or(&args[TD_DIFF_RUN], have_runs ? choice->runs[0] : 0);
+    choice->ranks[1] = td_arg_count_or(&args[TD_DIFF_RANK], have_ranks ? choice->ranks[0] : td_dump_first_rank(other));
+    choice->runs[1] = td_arg_count_or(&args[TD_DIFF_RUN], have_runs ? choice->runs[0] : 0);
     result->run_by_run = whole && have_runs && !args[TD_DIFF_RUN].text && !args[TD_DIFF_FROM].text;
     result->rank_by_rank = whole && have_ranks && path && !args[TD_DIFF_RANK].text && !args[TD_DIFF_FROM_RANK].text;
     for (int side = 0; side < 2; side++)
@@ -163,14 +158,14 @@ static int by_key(uint32_t left, uint32_t right, const void *context)
 static void list_rows(const struct td_arg *args, struct td_diff_result *result)
 {
     bool worst_first = args[TD_DIFF_TOP].text || args[TD_DIFF_PAIR].text;
-    struct row_order order = { result, number_or(&args[TD_DIFF_SORT], worst_first ? BY_ERROR : BY_ORDER) };
+    struct row_order order = { result, td_arg_count_or(&args[TD_DIFF_SORT], worst_first ? BY_ERROR : BY_ORDER) };
     for (size_t i = 0; i < result->diff.differences.count; i++)
         TD_PUSH(result->rows, i);
     if (order.key != BY_ORDER)
         td_sort(result->rows.items, result->rows.count, by_key, &order, false);
     if (args[TD_DIFF_PAIR].text)
         return;
-    result->rows.count = TD_MIN(result->rows.count, number_or(&args[TD_DIFF_TOP], UINT32_MAX));
+    result->rows.count = TD_MIN(result->rows.count, td_arg_count_or(&args[TD_DIFF_TOP], UINT32_MAX));
     for (size_t i = 0; i < result->rows.count; i += result->rows.count / 1000 + 1)
         td_name_set_add(
             &result->names,
