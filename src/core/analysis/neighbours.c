@@ -3,6 +3,7 @@
 #include "core/analysis/dataflow.h"
 #include "core/base/bisect.h"
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
 
@@ -50,8 +51,7 @@ struct td_neighbourhood *td_neighbourhood_new(const struct td_run *run, bool by_
         add_links(around, &next);
         td_timeline_unref(next.timeline);
     }
-    if (around->links.count)
-        qsort(around->links.items, around->links.count, sizeof(struct link), link_order);
+    TD_SORT_LIST(around->links, link_order);
     if (td_job_poll(err))
         return around;
     td_neighbourhood_unref(around);

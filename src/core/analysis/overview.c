@@ -2,6 +2,7 @@
 
 #include "core/analysis/dataflow.h"
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
@@ -241,8 +242,7 @@ bool td_overview_fill(struct td_dump *dump, struct td_overview_range range, cons
         ok = td_parallel(range.columns, fill_watched_column, &f, err);
     for (uint32_t at = range.first; !watched && ok && at < range.end; at++)
         ok = fill_from_datums(&f, at, err);
-    if (out->rows.count)
-        qsort(out->rows.items, out->rows.count, sizeof(struct td_overview_row *), row_order);
+    TD_SORT_LIST(out->rows, row_order);
     td_map_free(&f.by_name, NULL);
     return ok;
 }

@@ -2,6 +2,7 @@
 #include "core/analysis/source_map.h"
 
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/stacks.h"
@@ -98,8 +99,7 @@ bool td_source_map(const struct td_timeline *timeline, const char *file, td_made
     collect_graphless_ops(&mapping);
     for (size_t i = 0; i < mapping.ops.count && !td_job_cancelled(); i++)
         place_op(&mapping, mapping.ops.items[i], mapping.stacks.items[i]);
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, by_place);
+    TD_SORT_LIST(*out, by_place);
     td_map_free(&mapping.by_call, NULL);
     free(mapping.frames.items);
     free(mapping.ops.items);

@@ -1,6 +1,7 @@
 #include "core/analysis/unmatched.h"
 
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/dump/dump.h"
 #include "core/dump/journal.h"
 #include "core/dump/op.h"
@@ -172,8 +173,7 @@ bool td_find_unmatched(struct td_dump *dump, td_unmatched_list *out, struct td_e
     }
     for (uint32_t rank = 0; ok && rank < job.rank_count; rank++)
         stuck[rank] = add_first_of(&job, &job.ranks[rank], out);
-    if (out->count)
-        qsort_r(out->items, out->count, sizeof *out->items, causes_first, stuck);
+    TD_SORT_LIST_WITH(*out, causes_first, stuck);
     for (uint32_t rank = 0; rank < job.rank_count; rank++)
         free(job.ranks[rank].entered.items);
     td_map_free(&job.entries, NULL);

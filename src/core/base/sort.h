@@ -1,7 +1,13 @@
-/* A stable sort of 32-bit handles that is linear on sorted input. */
+/* Sorting lists, and a stable sort of 32-bit handles that is linear on sorted input. */
 #pragma once
 
 #include "core/base/alloc.h"
+
+/* qsort() and qsort_r() for a TD_LIST. An empty one may have NULL for its items, which those two do not take. */
+#define TD_SORT_LIST(list, compare) \
+    ((list).count ? qsort((list).items, (list).count, sizeof(__typeof__(*(list).items)), compare) : (void)0)
+#define TD_SORT_LIST_WITH(list, compare, context) \
+    ((list).count ? qsort_r((list).items, (list).count, sizeof(__typeof__(*(list).items)), compare, context) : (void)0)
 
 typedef int td_order(uint32_t a, uint32_t b, const void *context);
 

@@ -1,5 +1,7 @@
 #include "core/base/text.h"
 
+#include "core/base/sort.h"
+
 #include <ctype.h>
 
 bool td_ends(const char *text, const char *suffix)
@@ -82,8 +84,7 @@ static int compare_strings(const void *a, const void *b)
 
 void td_strings_sort(td_strings *strings)
 {
-    if (strings->count)
-        qsort(strings->items, strings->count, sizeof *strings->items, compare_strings);
+    TD_SORT_LIST(*strings, compare_strings);
 }
 
 char *td_clean_line(char *line)

@@ -1,6 +1,7 @@
 /* Asking the reader for a node's attributes. */
 #include "core/dump/attributes.h"
 
+#include "core/base/sort.h"
 #include "core/dump/dump_private.h"
 
 static int compare_keys(const void *a, const void *b)
@@ -14,8 +15,7 @@ bool td_dump_attributes(struct td_dump *dump, const struct td_node *node, struct
     if (!node->file || !TD_OPTIONAL(dump, attributes))
         return true;
     bool ok = dump->reader->attributes(dump->reader_state, node, out, err);
-    if (out->list.count)
-        qsort(out->list.items, out->list.count, sizeof *out->list.items, compare_keys);
+    TD_SORT_LIST(out->list, compare_keys);
     return ok;
 }
 

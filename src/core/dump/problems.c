@@ -1,4 +1,5 @@
 /* The dump's list of damage and warnings. */
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/dump_private.h"
 
@@ -85,8 +86,7 @@ void td_dump_problems(struct td_dump *dump, td_problems *out)
         }
     }
     pthread_mutex_unlock(&dump->lock);
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, compare_problems);
+    TD_SORT_LIST(*out, compare_problems);
 }
 
 void td_problems_free(td_problems *problems)

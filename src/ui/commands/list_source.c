@@ -1,5 +1,6 @@
 /* list_source: the source files that made the graph. */
 #include "core/analysis/source_map.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "format/table.h"
@@ -52,8 +53,7 @@ static bool run(struct td_call *call, void *result)
         if (td_name_filter_passes(&paths, source.frame.file) && (!nodes.at_start || source.counts[OPS]))
             TD_PUSH(*out, source);
     }
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, users_first);
+    TD_SORT_LIST(*out, users_first);
     td_name_filter_close(call, &paths);
     td_name_filter_close(call, &nodes);
     free(made.items);

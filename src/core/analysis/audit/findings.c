@@ -2,6 +2,7 @@
 #include "core/analysis/audit/audit_private.h"
 #include "core/analysis/diff/compare.h"
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 #include <math.h>
@@ -188,7 +189,6 @@ bool td_audit_judge(struct td_audit *audit, struct td_error *err)
     find_odd_scales(audit);
     if (!find_duplicates(audit, err))
         return false;
-    if (audit->findings.count)
-        qsort(audit->findings.items, audit->findings.count, sizeof *audit->findings.items, compare_findings);
+    TD_SORT_LIST(audit->findings, compare_findings);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "core/analysis/diagnosis/census.h"
 #include "core/base/map.h"
+#include "core/base/sort.h"
 
 static void add_steps(const struct td_journal *journal, struct td_diagnosis *out)
 {
@@ -123,8 +124,7 @@ void td_journals_next_harms(const td_journals *journals, size_t *next, td_harms 
     }
     for (size_t i = 0; i < harms->count; i++)
         next[harms->items[i].rank]++;
-    if (harms->count)
-        qsort_r(harms->items, harms->count, sizeof *harms->items, likeliest_first, (void *)journals);
+    TD_SORT_LIST_WITH(*harms, likeliest_first, (void *)journals);
 }
 
 void td_journals_free(td_journals *journals)

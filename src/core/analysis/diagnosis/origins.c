@@ -227,8 +227,7 @@ void td_find_origins(struct td_bad_graph *graph, td_origins *origins)
     /* If what stands in a mask's place is harmless, the mask still answers for its other paths. */
     if (!mark_harmful(graph, origins, true))
         mark_harmful(graph, origins, false);
-    if (origins->count)
-        qsort_r(origins->items, origins->count, sizeof *origins->items, by_time, graph);
+    TD_SORT_LIST_WITH(*origins, by_time, graph);
 }
 
 static enum td_end decisive_end(const struct td_origin *origin)

@@ -3,6 +3,7 @@
 
 #include "core/analysis/dataflow.h"
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/dump/datum_stats.h"
 
 /* One step of the walk from a bad tensor to the recorded ops that it reaches. */
@@ -370,8 +371,7 @@ static int compare_edges(const void *left, const void *right)
 
 void td_bad_graph_seal(struct td_bad_graph *graph)
 {
-    if (graph->edges.count)
-        qsort(graph->edges.items, graph->edges.count, sizeof *graph->edges.items, compare_edges);
+    TD_SORT_LIST(graph->edges, compare_edges);
     for (size_t i = graph->edges.count; i--;) {
         struct td_vertex *from = &graph->vertices.items[graph->edges.items[i].from];
         from->first_child = i;

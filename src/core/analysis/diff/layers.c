@@ -1,6 +1,7 @@
 #include "core/analysis/diff/layers.h"
 
 #include "core/analysis/diff/families.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 static uint32_t layer_length(const char *name, const struct td_kin *kin)
@@ -44,8 +45,7 @@ td_layer_changes td_changes_by_layer(struct td_dump *dump, const struct td_diff 
         layer->changed += !pair->identical;
         layer->error = TD_MAX(layer->error, pair->error);
     }
-    if (layers.count)
-        qsort(layers.items, layers.count, sizeof *layers.items, by_change);
+    TD_SORT_LIST(layers, by_change);
     td_families_free(&families);
     td_map_free(&positions, NULL);
     free(names);

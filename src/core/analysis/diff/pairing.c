@@ -1,6 +1,7 @@
 #include "core/analysis/diff/pairing.h"
 
 #include "core/analysis/dataflow.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 struct rename {
@@ -28,8 +29,7 @@ static void list_members(struct td_pairing *pairing, int side)
         if (dumps.count && td_dataflow_best(timeline, *dumps.ids) == *dumps.ids)
             TD_PUSH(pairing->members[side], (struct td_member){ series, dumps });
     }
-    if (pairing->members[side].count)
-        qsort(pairing->members[side].items, pairing->members[side].count, sizeof(struct td_member), by_place);
+    TD_SORT_LIST(pairing->members[side], by_place);
 }
 
 struct td_pairing td_pairing_start(const struct td_run *a, const struct td_run *b, struct td_diff *diff)

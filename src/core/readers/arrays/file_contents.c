@@ -2,6 +2,7 @@
 #include "core/readers/arrays/file_contents.h"
 
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 
 #include <inttypes.h>
@@ -109,8 +110,7 @@ static int compare_names(const void *left, const void *right)
 void td_contents_sort(struct td_file_contents *contents)
 {
     contents->is_sorted = true;
-    if (contents->arrays.count)
-        qsort(contents->arrays.items, contents->arrays.count, sizeof *contents->arrays.items, compare_names);
+    TD_SORT_LIST(contents->arrays, compare_names);
 }
 
 bool td_contents_keep_partial(struct td_file_contents *contents, const struct td_bytes *file,

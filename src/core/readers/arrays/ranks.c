@@ -1,6 +1,7 @@
 /* Every rank has a run for each step up to its last, so that run numbers mean the same on all of them. */
 #include "core/readers/arrays/ranks.h"
 
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/io/folder.h"
 #include "core/readers/arrays/find_files.h"
@@ -199,8 +200,7 @@ bool td_ranks_discover(struct td_arrays *self, struct td_error *err)
                                              td_buffer_take(&parsed.order), td_buffer_take(&parsed.label), parsed.step,
                                              has_rank ? parsed.rank : ranks->lowest });
     }
-    if (added.count)
-        qsort(added.items, added.count, sizeof *added.items, compare_places);
+    TD_SORT_LIST(added, compare_places);
     for (size_t i = 0; i < added.count; i++) {
         struct td_arrays_run *run = find_or_add_run(self, &added.items[i]);
         TD_PUSH(run->files, td_strdup(added.items[i].path));

@@ -1,5 +1,6 @@
 /* The collectives that each process entered, and the edges between ranks that they make. */
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
@@ -237,8 +238,7 @@ bool td_trace_collectives(void *self, uint32_t rank, uint32_t first_run, td_coll
         if (process->collectives.items[i]->run >= first_run)
             TD_PUSH(entered, process->collectives.items[i]);
     pthread_mutex_unlock(&trace->loading);
-    if (entered.count)
-        qsort(entered.items, entered.count, sizeof(struct trace_collective *), by_number);
+    TD_SORT_LIST(entered, by_number);
     for (size_t i = 0; ok && i < entered.count; i++) {
         const struct trace_collective *each = entered.items[i];
         const struct trace_site *site = td_trace_site(process, each->site, err);

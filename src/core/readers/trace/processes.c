@@ -1,5 +1,6 @@
 /* Finding the processes of a trace, giving each a rank, and adding their steps as timelines. */
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "core/io/folder.h"
@@ -206,8 +207,7 @@ static int by_start(const void *left, const void *right)
 static bool give_ranks(struct trace *trace, struct td_error *err)
 {
     struct trace_process **processes = trace->processes.items;
-    if (trace->processes.count)
-        qsort(processes, trace->processes.count, sizeof(struct trace_process *), by_start);
+    TD_SORT_LIST(trace->processes, by_start);
     for (size_t i = 0; i < trace->processes.count; i++) {
         uint32_t claimed = processes[i]->claimed_rank;
         if (awaits_rank(processes[i]) && claimed != TRACE_NO_RANK && !td_trace_process(trace, claimed))

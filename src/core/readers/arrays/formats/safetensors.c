@@ -1,6 +1,7 @@
 /* Listing the tensors and the metadata in a safetensors header. */
 #include "core/readers/arrays/formats/safetensors.h"
 
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/json_members.h"
 
@@ -102,8 +103,7 @@ static bool check_gaps(const struct header *header, struct td_error *err)
     struct td_file_contents *contents = header->contents;
     size_t count = contents->arrays.count;
     uint64_t at = header->values_at;
-    if (count)
-        qsort(contents->arrays.items, count, sizeof *contents->arrays.items, compare_offsets);
+    TD_SORT_LIST(contents->arrays, compare_offsets);
     for (size_t i = 0; i < count; i++) {
         struct td_listed_array array = contents->arrays.items[i];
         if (!td_contents_add_unread_bytes(contents, header->file, "", at, array.offset, err))

@@ -2,6 +2,7 @@
 #include "core/readers/arrays/formats/torch_distributed.h"
 
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/rebuild.h"
 #include "core/readers/arrays/formats/safetensors.h"
@@ -173,8 +174,7 @@ static bool check_gaps(struct metadata *self, struct td_error *err)
 {
     const struct chunk *chunk = self->chunks.items, *last = chunk + self->chunks.count;
     bool ok = true;
-    if (self->chunks.count)
-        qsort(self->chunks.items, self->chunks.count, sizeof *chunk, compare_chunks);
+    TD_SORT_LIST(self->chunks, compare_chunks);
     while (ok && chunk < last) {
         struct td_bytes *part = td_part_open(&self->contents->parts, chunk->part, err);
         uint64_t at = 0;

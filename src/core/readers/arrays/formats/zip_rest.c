@@ -1,4 +1,5 @@
 /* What a format's own reading leaves of a ZIP archive: other members, and bytes that are in none. */
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/zip.h"
 
@@ -59,8 +60,7 @@ static bool check_gaps(struct td_bytes *file, struct td_zip *zip, struct td_file
     struct td_window window = { .bytes = file, .err = err };
     uint64_t at = 0;
     bool ok = true;
-    if (zip->members.count)
-        qsort(zip->members.items, zip->members.count, sizeof *zip->members.items, compare_offsets);
+    TD_SORT_LIST(zip->members, compare_offsets);
     for (size_t i = 0; ok && i < zip->members.count; i++) {
         const struct td_zip_member *member = &zip->members.items[i];
         if (!member->extent.packed_size)

@@ -3,6 +3,7 @@
 
 #include "core/base/job.h"
 #include "core/base/limits.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/io/folder.h"
 #include "core/readers/arrays/stored_file.h"
@@ -62,8 +63,7 @@ static int compare_keys(const void *a, const void *b)
 
 void td_store_sort(struct td_store *store)
 {
-    if (store->values.count)
-        qsort(store->values.items, store->values.count, sizeof *store->values.items, compare_keys);
+    TD_SORT_LIST(store->values, compare_keys);
 }
 
 char *td_store_load(const struct td_store *store, const struct td_stored_value *value, size_t *length,

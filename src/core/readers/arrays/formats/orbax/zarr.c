@@ -2,6 +2,7 @@
 #include "core/readers/arrays/formats/orbax/zarr.h"
 
 #include "core/base/bisect.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/json_members.h"
 #include "core/readers/arrays/formats/orbax/zarr_metadata.h"
@@ -82,8 +83,7 @@ static uint64_t find_blobs(struct lister *lister, const char *prefix, struct td_
         if (is_blob)
             add_blob(lister, &values[at], number, array, blobs);
     }
-    if (blobs->list.count)
-        qsort(blobs->list.items, blobs->list.count, sizeof *blobs->list.items, compare_numbers);
+    TD_SORT_LIST(blobs->list, compare_numbers);
     td_shape_count(&grid, &all);
     return all - TD_MIN(all, blobs->list.count);
 }
