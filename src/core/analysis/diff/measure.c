@@ -273,11 +273,3 @@ bool td_measure_pairs(struct td_dump *const dumps[2], const struct td_diff_optio
     free(round.measurements);
     return ok;
 }
-
-struct td_shape td_difference_shape(const struct td_difference *difference, int side)
-{
-    const struct td_entry *dims = difference->shapes[side];
-    struct td_shape shape = { .rank = dims->length / sizeof(uint64_t) };
-    memcpy(shape.dims, dims->key, dims->length);
-    return shape;
-}

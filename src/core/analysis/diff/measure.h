@@ -6,4 +6,3 @@
 /* Fills in the diff's pairs from `first` on, adds their differences, and counts them. */
 bool td_measure_pairs(struct td_dump *const dumps[2], const struct td_diff_options *options, struct td_diff *diff,
                       size_t first, struct td_error *err);
-struct td_shape td_difference_shape(const struct td_difference *difference, int side);

@@ -85,8 +85,16 @@ struct td_difference {
     size_t pair;
     struct td_tolerance tolerance;
     struct td_comparison comparison;
-    const struct td_entry *shapes[2]; /* see td_difference_shape() */
+    const struct td_entry *shapes[2]; /* see td_kept_shape() */
 };
+
+/* The shape whose lengths are the key of `dims`. */
+static inline struct td_shape td_kept_shape(const struct td_entry *dims)
+{
+    struct td_shape shape = { .rank = dims->length / sizeof(uint64_t) };
+    memcpy(shape.dims, dims->key, dims->length);
+    return shape;
+}
 
 /* A pair whose values match, but not in the way of the same tensor in the other layers. */
 struct td_oddity {

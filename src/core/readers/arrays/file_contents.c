@@ -51,6 +51,13 @@ bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *f
     return td_job_poll(err);
 }
 
+void td_contents_add_parsed(struct td_file_contents *contents, struct td_window *window, const char *name,
+                            struct td_array *array)
+{
+    if (!window->failed && !td_contents_add(contents, window->bytes, name, array, window->err))
+        window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+}
+
 bool td_contents_add_unread(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                             uint64_t size, const char *why, struct td_error *err)
 {
@@ -148,6 +155,15 @@ void td_contents_note(char **problem, const char *format, ...)
     *problem = td_buffer_take(&text);
 }
 
+void td_optimized_free(td_optimized_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].state);
+        free(list->items[i].name);
+    }
+    free(list->items);
+}
+
 void td_contents_free(struct td_file_contents *contents)
 {
     for (size_t i = 0; i < contents->arrays.count; i++)
@@ -161,11 +177,7 @@ void td_contents_free(struct td_file_contents *contents)
     td_map_free(&contents->shards, NULL);
     free(contents->shard_names.items);
     td_strings_free(&contents->facts);
-    for (size_t i = 0; i < contents->optimized.count; i++) {
-        free(contents->optimized.items[i].state);
-        free(contents->optimized.items[i].name);
-    }
-    free(contents->optimized.items);
+    td_optimized_free(&contents->optimized);
     td_graph_free(contents->graph);
     free(contents->damage);
     free(contents->warning);

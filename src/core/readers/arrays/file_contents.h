@@ -32,6 +32,8 @@ struct td_optimized {
     char *name;  /* NULL unless the optimizer was given names */
     bool starts_group;
 };
+typedef TD_LIST(struct td_optimized) td_optimized_list;
+void td_optimized_free(td_optimized_list *list);
 
 /* As a reader's `attributes` function, whose first argument it does not use. */
 typedef bool td_attribute_reader(void *unused, const struct td_node *node, struct td_attributes *out,
@@ -58,7 +60,7 @@ struct td_file_contents {
     struct td_map shards;       /* only in an index: the number of tensors in each file that it names */
     td_shard_names shard_names; /* only in an index; each `shard` is an entry of `shards` */
     td_strings facts;           /* keys and values in turn */
-    TD_LIST(struct td_optimized) optimized;
+    td_optimized_list optimized;
     char *damage, *warning; /* the first of each that belongs to no one array, without the file's name */
     /* Lists a file inside this one, of any format; it succeeds with nothing if that is no file of tensors. */
     bool (*list_nested)(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);
@@ -69,6 +71,9 @@ struct td_file_contents {
  * a cancel and once the list is too large: a small file can describe a great many arrays. */
 bool td_contents_add(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                      struct td_array *array, struct td_error *err);
+/* The same for a parser that keeps its faults in a window on the file. It does nothing after a fault. */
+void td_contents_add_parsed(struct td_file_contents *contents, struct td_window *window, const char *name,
+                            struct td_array *array);
 /* Adds something of `size` bytes that may hold floats and is not read, so that no check passes over it. */
 bool td_contents_add_unread(struct td_file_contents *contents, const struct td_bytes *file, const char *name,
                             uint64_t size, const char *why, struct td_error *err);

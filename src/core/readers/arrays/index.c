@@ -217,11 +217,7 @@ static bool find_files(const struct td_arrays *self, struct td_arrays_run *run, 
 
 static void free_scan(struct td_run_scan *scan)
 {
-    for (size_t i = 0; i < scan->optimized.count; i++) {
-        free(scan->optimized.items[i].state);
-        free(scan->optimized.items[i].name);
-    }
-    free(scan->optimized.items);
+    td_optimized_free(&scan->optimized);
     td_timeline_unref(scan->before);
     td_file_search_free(&scan->search);
     td_map_free(&scan->shards, free);

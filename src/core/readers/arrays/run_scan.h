@@ -22,9 +22,9 @@ struct td_run_scan {
     bool owners_sorted;
     struct td_map repetitions; /* of the names that were taken already */
     td_id first_id;
-    uint32_t added;                         /* datums, whose ids follow the first */
-    bool has_sorted_file;                   /* one that does not keep the order in which it was written */
-    TD_LIST(struct td_optimized) optimized; /* with the names that the run gives their states */
+    uint32_t added;              /* datums, whose ids follow the first */
+    bool has_sorted_file;        /* one that does not keep the order in which it was written */
+    td_optimized_list optimized; /* with the names that the run gives their states */
 };
 
 /* tensor_names.c */

@@ -17,7 +17,7 @@ static bool add_difference(const struct td_diff_result *result, const struct td_
                                             "summary", "bits",   "not compared", "unreadable" };
     const struct td_pair *pair = td_diff_pair(result, difference->pair);
     const struct td_comparison *c = &difference->comparison;
-    struct td_shape shape = td_difference_shape(difference, 0);
+    struct td_shape shape = td_kept_shape(difference->shapes[0]);
     struct td_timeline *timeline = td_datum_timeline(result->dumps[0], pair->a);
     bool valued = pair->estimate == TD_FROM_VALUES;
     td_json_open(out, NULL, '{');

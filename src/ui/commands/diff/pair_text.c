@@ -10,7 +10,7 @@
 
 static void add_index(struct td_line *line, const struct td_difference *difference, uint64_t flat)
 {
-    struct td_shape shape = td_difference_shape(difference, 0);
+    struct td_shape shape = td_kept_shape(difference->shapes[0]);
     struct td_buffer index = { 0 };
     if (flat != TD_NOWHERE)
         td_index_text(&shape, flat, &index);
@@ -28,7 +28,7 @@ static void add_verdict(struct td_line *line, const struct td_pair *pair, const 
                                          [TD_UNREADABLE] = "it cannot be read" };
     struct td_buffer text = { 0 };
     for (int side = 0; side < 2 && pair->verdict == TD_SHAPES_DIFFER; side++) {
-        struct td_shape shape = td_difference_shape(difference, side);
+        struct td_shape shape = td_kept_shape(difference->shapes[side]);
         td_buffer_puts(&text, side ? " against " : "shape ");
         td_shape_print(&text, shape.dims, shape.rank);
     }

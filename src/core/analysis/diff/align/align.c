@@ -23,14 +23,14 @@ struct td_tensor *align_load(const struct aligner *aligner, int side, uint32_t m
     return cropped;
 }
 
-struct td_shape align_shape(const struct aligner *aligner, int side, uint32_t member, struct td_part part)
+void align_shapes(const struct aligner *aligner, const struct match *match, struct td_shape shapes[2])
 {
-    const struct td_entry *dims = aligner->candidates[side][member].dims;
-    struct td_shape shape = { .rank = dims->length / sizeof(uint64_t) };
-    memcpy(shape.dims, dims->key, dims->length);
-    if (part.end)
-        shape.dims[part.axis] = part.end - part.start;
-    return shape;
+    for (int side = 0; side < 2; side++) {
+        struct td_part part = match->parts[side];
+        shapes[side] = td_kept_shape(aligner->candidates[side][match->members[side]].dims);
+        if (part.end)
+            shapes[side].dims[part.axis] = part.end - part.start;
+    }
 }
 
 uint64_t align_count(const struct aligner *aligner, const struct match *match, int side)
@@ -103,8 +103,8 @@ struct td_fit align_fit(const struct aligner *aligner, const struct match *match
 struct td_pair align_pair(const struct aligner *aligner, const struct match *match)
 {
     const struct td_pairing *pairing = aligner->pairing;
-    struct td_shape shapes[] = { align_shape(aligner, 0, match->members[0], match->parts[0]),
-                                 align_shape(aligner, 1, match->members[1], match->parts[1]) };
+    struct td_shape shapes[2];
+    align_shapes(aligner, match, shapes);
     /* Namesakes that no order brings together are left with their shapes, which is the difference to report. */
     bool as_they_are = match->basis == TD_BY_SAME_NAME && match->fit.misfit > STRANGER_MISFIT &&
                        !td_order_suits(shapes, match->fit.order);

@@ -58,7 +58,7 @@ static inline const struct td_kin *kin_of(const struct aligner *aligner, const s
 /* align.c */
 /* NULL if it cannot be read, which the comparison reports. */
 struct td_tensor *align_load(const struct aligner *aligner, int side, uint32_t member, struct td_part part);
-struct td_shape align_shape(const struct aligner *aligner, int side, uint32_t member, struct td_part part);
+void align_shapes(const struct aligner *aligner, const struct match *match, struct td_shape shapes[2]);
 uint64_t align_count(const struct aligner *aligner, const struct match *match, int side);
 /* Where the part that starts there ends, or 0 if none that has a partner does. */
 uint32_t align_part_end(const struct aligner *aligner, int side, uint32_t member, uint32_t start);

@@ -121,8 +121,8 @@ static bool orders_agree(const struct sequences *order)
 
 static bool shapes_suit(const struct aligner *aligner, const struct match *match)
 {
-    struct td_shape shapes[] = { align_shape(aligner, 0, match->members[0], match->parts[0]),
-                                 align_shape(aligner, 1, match->members[1], match->parts[1]) };
+    struct td_shape shapes[2];
+    align_shapes(aligner, match, shapes);
     return td_order_suits(shapes, td_plainest_order(shapes));
 }
 

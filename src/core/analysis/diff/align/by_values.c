@@ -76,8 +76,8 @@ static void fit_by_edge(const struct aligner *aligner, struct match *match, int 
     const uint64_t *edges = aligner->candidates[!side][match->members[!side]].key.edges;
     if (own->dims->length != 2 * sizeof(uint64_t) || !slice_key || (edges[0] == slice_key) == (edges[1] == slice_key))
         return;
-    struct td_shape shapes[] = { align_shape(aligner, 0, match->members[0], match->parts[0]),
-                                 align_shape(aligner, 1, match->members[1], match->parts[1]) };
+    struct td_shape shapes[2];
+    align_shapes(aligner, match, shapes);
     if (edges[axis] != slice_key)
         match->fit.order = (struct td_axis_order){ .side = 1, .rank = 2, .axes = { 1, 0 } };
     match->has_fit = td_order_suits(shapes, match->fit.order);

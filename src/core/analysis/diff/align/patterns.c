@@ -223,8 +223,8 @@ static void check_orders(const struct group *group)
         struct match *match = match_at(group, i), expected = *match;
         if (!same_ranks(aligner, match, &model) || same_order(aligner, match, &model))
             continue;
-        struct td_shape shapes[] = { align_shape(aligner, 0, match->members[0], match->parts[0]),
-                                     align_shape(aligner, 1, match->members[1], match->parts[1]) };
+        struct td_shape shapes[2];
+        align_shapes(aligner, match, shapes);
         bool suits = td_order_suits(shapes, model.fit.order);
         bool same_shape = dims_of(aligner, match, 0) == dims_of(aligner, &model, 0) ||
                           dims_of(aligner, match, 1) == dims_of(aligner, &model, 1);

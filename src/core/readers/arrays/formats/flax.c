@@ -119,10 +119,7 @@ static void describe_array(struct walk *walk, mpack_token_t extension, struct td
 
 static void add_array(struct walk *walk, struct td_array *array)
 {
-    struct td_window *window = &walk->window;
-    if (!window->failed &&
-        !td_contents_add(walk->contents, window->bytes, td_buffer_text(&walk->name), array, window->err))
-        window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+    td_contents_add_parsed(walk->contents, &walk->window, td_buffer_text(&walk->name), array);
 }
 
 /* Moves into a tuple, which flax writes as a map from "0", "1" and so on. Returns its length, or -1. */

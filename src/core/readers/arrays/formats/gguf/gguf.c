@@ -195,9 +195,7 @@ static void take_tensors(struct header *header, uint64_t count)
         uint64_t size = describe_type(entry.type, &type, &entry.array);
         entry.array.storage = td_plain_extent(data_at + entry.offset, size == UINT64_MAX ? 0 : size);
         end = size == UINT64_MAX ? size : TD_MAX(end, data_at + entry.offset + size);
-        if (!window->failed &&
-            !td_contents_add(header->contents, window->bytes, entry.name.data, &entry.array, window->err))
-            window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+        td_contents_add_parsed(header->contents, window, entry.name.data, &entry.array);
     }
     td_buffer_free(&entry.name);
     if (end < window->bytes->size && window->bytes->size - end >= header->alignment)

@@ -83,8 +83,7 @@ static void add_array(struct scope *scope, const char *name, struct td_array *ar
     struct td_window *window = scope->window;
     if (window->failed || (is_constant && !td_constant_deserves_listing(array, window->bytes)))
         return;
-    if (!td_contents_add(scope->builder->contents, window->bytes, name, array, window->err))
-        window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+    td_contents_add_parsed(scope->builder->contents, window, name, array);
 }
 
 static void add_tensor(struct scope *scope, const char *name, struct td_wire tensor, bool is_constant)

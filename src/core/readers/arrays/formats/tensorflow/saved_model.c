@@ -73,9 +73,8 @@ static void add_constants(struct td_wire nodes, uint32_t number, const char *fun
         char *name = td_sprintf("%s%s%s", function, *function ? "/" : "", word);
         for (struct td_wire value; td_wire_next(&node.body, &field);)
             if (field.number == NODE_ATTRIBUTE && td_wire_find(field.body, ATTRIBUTE_VALUE, &value) &&
-                td_wire_find(value, VALUE_TENSOR, &value) && describe_constant(value, &array) && !window->failed &&
-                !td_contents_add(contents, window->bytes, name, &array, window->err))
-                window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+                td_wire_find(value, VALUE_TENSOR, &value) && describe_constant(value, &array))
+                td_contents_add_parsed(contents, window, name, &array);
         free(name);
     }
 }
