@@ -37,7 +37,8 @@ void put_text(struct td_buffer *message, uint32_t field, const char *text)
     put_bytes(message, field, text, strlen(text));
 }
 
-void put_message(struct td_buffer *message, uint32_t field, struct td_buffer *inner)
+/* Frees `inner`. */
+static void put_message(struct td_buffer *message, uint32_t field, struct td_buffer *inner)
 {
     put_bytes(message, field, inner->data, inner->length);
     td_buffer_free(inner);

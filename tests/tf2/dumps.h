@@ -22,8 +22,6 @@ struct writer {
 
 void put_number(struct td_buffer *message, uint32_t field, uint64_t number);
 void put_text(struct td_buffer *message, uint32_t field, const char *text);
-/* Frees `inner`. */
-void put_message(struct td_buffer *message, uint32_t field, struct td_buffer *inner);
 void put_doubles(struct td_buffer *message, uint32_t field, const double *values, size_t count);
 void put_record(struct td_buffer *file, const void *payload, size_t length);
 

@@ -20,7 +20,6 @@ struct td_harm {
     uint32_t key;      /* the reader's own */
     const char *name;  /* of the module or function, or of the op that raised the error */
     const char *error; /* its message */
-    uint32_t stack;    /* where it was raised, or 0 */
 };
 
 struct td_note {
@@ -28,8 +27,7 @@ struct td_note {
         TD_NOTE_INFO,
         TD_NOTE_WARNING,
         TD_NOTE_MISSING
-    } kind; /* the last: the recorder failed to record something */
-    uint32_t rank, run;
+    } kind;           /* the last: the recorder failed to record something */
     const char *text; /* a whole sentence */
 };
 

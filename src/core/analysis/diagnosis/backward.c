@@ -124,7 +124,6 @@ static bool take_origin(const struct inquiry *inquiry, const struct td_root *roo
     struct td_step_health step = td_journals_step(inquiry->journals, rank_of(dump, id), td_datum(dump, id)->run);
     out->origin = (struct td_origin){ id, TD_NO_ID, .is_mask = root->is_mask, .count = 1 };
     td_ancestry_path(ancestry, root, &out->path);
-    blame->making = root->making;
     blame->lack = root->lack;
     blame->standing = root->making & TD_OBSERVES && !step.has_ops && !step.dropped ? TD_WATCHED
                       : root->lack.gap                                             ? TD_CUT_SHORT

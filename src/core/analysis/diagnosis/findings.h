@@ -43,7 +43,6 @@ enum td_standing {
 /* The harm that a trace's origin did. The datums are TD_NO_ID where they do not apply. */
 struct td_blame {
     enum td_standing standing;
-    unsigned making;        /* enum td_making, of the origin */
     struct td_missing lack; /* for TD_CUT_SHORT */
     td_missing_list lacks;  /* all that the answer needed, and the trace lacks */
 

@@ -22,9 +22,8 @@ enum td_end {
 
 struct td_ending {
     enum td_end end;
-    td_id at;                   /* the last bad datum */
-    td_id consumer;             /* the finite one after it, or TD_NO_ID */
-    const struct td_node *node; /* the op after it, or NULL */
+    td_id consumer;             /* the finite datum after the last bad one, or TD_NO_ID */
+    const struct td_node *node; /* the op after that bad one, or NULL */
 };
 
 struct td_origin {

@@ -260,7 +260,7 @@ void td_explain_origin(struct td_bad_graph *graph, struct td_origin *origin, td_
             }
         }
     }
-    origin->ending = (struct td_ending){ end, graph->vertices.items[last].id, TD_NO_ID, NULL };
+    origin->ending = (struct td_ending){ end, TD_NO_ID, NULL };
     for (size_t i = 0; i < graph->witnesses.count; i++)
         if (graph->witnesses.items[i].vertex == last && graph->witnesses.items[i].ending.end == end)
             origin->ending = graph->witnesses.items[i].ending;

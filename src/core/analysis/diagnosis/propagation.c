@@ -52,7 +52,7 @@ static void end_one(struct td_bad_graph *graph, uint32_t index, enum td_end end,
     enum { MOST_WITNESSES = 1 << 16 };
     struct td_vertex *vertex = &graph->vertices.items[index];
     if (!(vertex->ends & end) && graph->witnesses.count < MOST_WITNESSES)
-        TD_PUSH(graph->witnesses, (struct td_witness){ index, { end, vertex->id, consumer, node } });
+        TD_PUSH(graph->witnesses, (struct td_witness){ index, { end, consumer, node } });
     vertex->ends |= end;
 }
 

@@ -100,7 +100,6 @@ static inline struct td_shape td_kept_shape(const struct td_entry *dims)
 struct td_oddity {
     enum td_oddity_kind { TD_ODD_AXES, TD_ODD_PARTNER, TD_ODD_LAYER } kind;
     struct td_pair found, expected; /* only the ids and the transforms */
-    uint32_t siblings;              /* that keep the pattern */
     bool proven;                    /* else it is only the less likely of two */
 };
 
@@ -113,10 +112,9 @@ struct td_fork {
     } kind;
     td_id ops[2];       /* the first of each side, or TD_NO_ID */
     uint32_t counts[2]; /* of TD_FORK_OPS */
-    uint32_t operand;   /* of the others, */
-    double numbers[2];  /* with its values or NaN for none, */
-    td_id writers[2];   /* or its writers */
-    size_t pair;        /* and its pair */
+    double numbers[2];  /* of TD_FORK_NUMBER, with NaN for none */
+    td_id writers[2];   /* of TD_FORK_OPERAND */
+    size_t pair;        /* of either of those */
     uint32_t repeats;   /* how often the same happened again */
 };
 

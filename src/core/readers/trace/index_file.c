@@ -222,7 +222,6 @@ static bool read_note(const struct reading *reading)
     struct trace_process *process = reading->process;
     int kind = td_trace_choice(td_json_member_text(reading->json, "kind"), "info warning missing");
     struct td_note note = { kind < 0 ? TD_NOTE_INFO : (unsigned)kind, .text = keep_text(reading, "text") };
-    td_trace_number(td_json_member(reading->json, "step"), &note.run);
     if (!note.text)
         return fail_as_incomplete(reading);
     if (note.kind != TD_NOTE_INFO)

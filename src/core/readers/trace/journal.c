@@ -50,10 +50,8 @@ static void name_failed_op(struct trace_process *process, struct td_harm *harm)
     struct td_error stopped;
     uint32_t id = harm_at(process, harm->key).site;
     const struct trace_site *site = id == UINT32_MAX ? NULL : td_trace_site(process, id, &stopped);
-    if (site) {
+    if (site)
         harm->name = td_or(site->op, site->name);
-        harm->stack = site->stack;
-    }
 }
 
 void td_trace_journal(void *self, uint32_t rank, struct td_journal *out)
@@ -70,10 +68,8 @@ void td_trace_journal(void *self, uint32_t rank, struct td_journal *out)
         TD_PUSH(out->harms, process->harms.items[i].harm);
         TD_LAST(out->harms).rank = rank;
     }
-    for (size_t i = 0; i < process->notes.count; i++) {
+    for (size_t i = 0; i < process->notes.count; i++)
         TD_PUSH(out->notes, process->notes.items[i]);
-        TD_LAST(out->notes).rank = rank;
-    }
     out->ended = process->state != TD_PROCESS_UNFINISHED;
     uint32_t runs = TD_MAX(process->steps.count, 1);
     pthread_mutex_unlock(&trace->lock);

@@ -127,7 +127,7 @@ static bool read_block(void *context, const struct trace_block *block, struct td
     return true;
 }
 
-bool td_trace_read_sites(struct trace_process *process, struct td_error *err)
+static bool read_sites(struct trace_process *process, struct td_error *err)
 {
     struct trace *trace = process->trace;
     if (!td_job_lock(&trace->loading, err))
@@ -148,7 +148,7 @@ bool td_trace_read_sites(struct trace_process *process, struct td_error *err)
 const struct trace_site *td_trace_site(struct trace_process *process, uint32_t id, struct td_error *err)
 {
     if (id >= process->sites.count && id < process->first_lost_site) {
-        if (!td_trace_read_sites(process, err))
+        if (!read_sites(process, err))
             return NULL;
         if (id >= process->sites.count) {
             char *path = td_trace_path(process, "sites", TRACE_UNNUMBERED);

@@ -193,7 +193,6 @@ struct trace_segment *td_trace_segment(struct trace_process *process, uint32_t n
 /* sites.c */
 /* A site that is lost gets a stand-in. NULL only if the work is stopped. */
 const struct trace_site *td_trace_site(struct trace_process *process, uint32_t id, struct td_error *err);
-bool td_trace_read_sites(struct trace_process *process, struct td_error *err);
 void td_trace_frames(void *self, uint32_t stack, td_frames *out);
 void td_trace_source_files(void *self, td_frames *out);
 bool td_trace_source_lines(void *self, const char *file, td_strings *lines, struct td_error *err);

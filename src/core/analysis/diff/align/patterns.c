@@ -183,15 +183,14 @@ void align_as_siblings(struct aligner *aligner)
 }
 
 static void note_oddity(const struct group *group, enum td_oddity_kind kind, const struct match *found,
-                        struct match expected, uint32_t siblings)
+                        struct match expected, bool proven)
 {
     const struct aligner *aligner = group->aligner;
     size_t rank = dims_of(aligner, &expected, expected.fit.order.side)->length / sizeof(uint64_t);
     expected.fit =
         (struct td_fit){ expected.fit.order.rank == rank ? expected.fit.order : (struct td_axis_order){ 0 } };
     TD_PUSH(aligner->pairing->diff->oddities,
-            (struct td_oddity){ kind, align_pair(aligner, found), align_pair(aligner, &expected), siblings,
-                                kind != TD_ODD_AXES || siblings > 1 });
+            (struct td_oddity){ kind, align_pair(aligner, found), align_pair(aligner, &expected), proven });
 }
 
 /* Of two layers that disagree, the one whose order is the commoner in the whole model is taken to be right. */
@@ -234,7 +233,7 @@ static void check_orders(const struct group *group)
             match->fit = expected.fit;
         else if (match->fit.misfit < expected.fit.misfit / 2 && (suits || same_shape) &&
                  (two ? same_shape : 2 * votes > group->count))
-            note_oddity(group, TD_ODD_AXES, match, expected, votes);
+            note_oddity(group, TD_ODD_AXES, match, expected, votes > 1);
     }
 }
 
@@ -245,7 +244,7 @@ static void check_partners(const struct group *group)
         struct match expected;
         if (match->basis == TD_BY_VALUES && !same_partner(group->aligner, match, &group->model) &&
             imply(group, match->members[0], &expected))
-            note_oddity(group, TD_ODD_PARTNER, match, expected, group->votes);
+            note_oddity(group, TD_ODD_PARTNER, match, expected, true);
     }
 }
 
@@ -282,7 +281,7 @@ static void check_shift(const struct group *group)
         const struct match *match = match_at(group, i);
         struct match expected;
         if (match->basis == TD_BY_VALUES && imply(&unshifted, match->members[0], &expected))
-            note_oddity(group, TD_ODD_LAYER, match, expected, 0);
+            note_oddity(group, TD_ODD_LAYER, match, expected, true);
     }
 }
 
@@ -310,7 +309,7 @@ static void check_layers(const struct group *group)
         struct match expected = *match;
         expected.members[1] = aligner->matches.items[other[i]].members[1];
         if (own.items[i] != other[i])
-            note_oddity(group, TD_ODD_LAYER, match, expected, in_order);
+            note_oddity(group, TD_ODD_LAYER, match, expected, true);
     }
     free(other);
     free(own.items);

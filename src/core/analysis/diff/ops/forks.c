@@ -64,7 +64,6 @@ static bool numbers_differ(const struct td_provenance made[2], double roundoff, 
         if (a && b && same_number(a, b, roundoff))
             continue;
         fork->kind = TD_FORK_NUMBER;
-        fork->operand = a ? a->operand : b->operand;
         fork->numbers[0] = a ? a->value : NAN;
         fork->numbers[1] = b ? b->value : NAN;
         return true;
@@ -90,11 +89,9 @@ static bool writers_differ(const struct td_pair_graph *graph, const struct td_pr
         const struct td_pair *pair = td_pair_of(graph, 0, own);
         differ = own != TD_NO_ID && other != TD_NO_ID && (!pair || pair->b != other) &&
                  !are_equal_constants(graph, own, other);
-        *fork = (struct td_fork){ TD_FORK_OPERAND,
-                                  { fork->ops[0], fork->ops[1] },
-                                  .operand = a->operand,
-                                  .writers = { own, other },
-                                  .pair = fork->pair };
+        *fork = (struct td_fork){
+            TD_FORK_OPERAND, { fork->ops[0], fork->ops[1] }, .writers = { own, other }, .pair = fork->pair
+        };
     }
     free(scratch.edges.items);
     return differ;
