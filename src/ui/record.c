@@ -1,6 +1,5 @@
 #include "ui/record.h"
 
-#include "core/base/text.h"
 #include "core/readers/open.h"
 #include "format/labels.h"
 #include "ui/batch.h"

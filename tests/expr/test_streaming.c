@@ -1,6 +1,5 @@
 /* What evaluation costs: reads, memory, stack and the time to cancel. */
 #include "core/base/job.h"
-#include "core/base/text.h"
 #include "fixture.h"
 
 static void an_elementwise_result_reads_only_what_is_asked_of_it(void **state)

@@ -5,7 +5,6 @@
 #include "core/analysis/trend.h"
 #include "core/analysis/unmatched.h"
 #include "core/base/byte_order.h"
-#include "core/base/job.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/watch.h"
 #include "core/tensor/kernels/kernels.h"

@@ -1,7 +1,5 @@
 #include "support/samples.h"
 
-#include "core/base/text.h"
-
 #include <inttypes.h>
 #include <math.h>
 

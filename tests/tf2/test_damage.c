@@ -1,5 +1,4 @@
 /* Dumps that are damaged, and dumps that are still being written. */
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/readers/tensorflow/v2/records.h"
 #include "dumps.h"

@@ -1,7 +1,5 @@
 /* Whole dumps: values, summaries, graphs, names and source code. */
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
-#include "core/dump/names.h"
 #include "dumps.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 /* locate_tensor_element against the text that is rendered, which is parsed here on its own. */
 #include "core/base/text.h"
-#include "format/numbers.h"
 #include "format/tensor_format.h"
 #include "support/samples.h"
 

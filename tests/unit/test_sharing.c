@@ -1,7 +1,6 @@
 /* One dump that several jobs refresh, survey and diagnose while it is being written, as on the screen. */
 #include "core/analysis/diagnosis/diagnosis.h"
 #include "core/base/job.h"
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/timeline.h"
 #include "core/readers/open.h"

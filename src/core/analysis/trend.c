@@ -2,7 +2,6 @@
 #include "core/analysis/trend.h"
 
 #include "core/analysis/dataflow.h"
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/dump.h"
 #include "core/dump/watch.h"

@@ -1,5 +1,4 @@
 /* What is asked of one datum, and answered by the dump's reader. */
-#include "core/base/job.h"
 #include "core/dump/dump_private.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,6 @@
 /* Indexing: a reader's scan adds datums, and a new snapshot of the timeline takes the old one's place. */
 #include "core/base/bisect.h"
 #include "core/base/job.h"
-#include "core/base/text.h"
 #include "core/dump/dump_private.h"
 
 static const double FIRST_STAGE_SECONDS = 0.02;

@@ -1,6 +1,5 @@
 #include "core/launch/recorder_files.h"
 
-#include "core/base/text.h"
 #include "core/io/folder_tree.h"
 #include "core/io/output.h"
 

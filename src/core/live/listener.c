@@ -1,5 +1,4 @@
 /* The session's thread: it accepts the job's processes, reads their messages, and sees the job end. */
-#include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/live/messages.h"
 #include "core/live/session_private.h"

@@ -1,5 +1,4 @@
 #include "core/base/job.h"
-#include "core/base/text.h"
 #include "core/live/session_private.h"
 #include "core/live/values.h"
 

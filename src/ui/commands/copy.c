@@ -2,7 +2,6 @@
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "format/numbers.h"
-#include "format/tensor_format.h"
 #include "ui/commands/shared/operands.h"
 
 enum { NAME, VALUE, PAGE };

@@ -1,7 +1,5 @@
 #include "ui/commands/help.h"
 
-#include "core/base/text.h"
-
 enum { NAME_COLUMN = 20, PARAM_COLUMN = 28, WIDEST_TEXT = 100 };
 
 /* `left` and then `right` from `column` on, which starts a line of its own if `left` leaves no room. */

@@ -1,5 +1,4 @@
 /* keys: what each key does. */
-#include "core/base/text.h"
 #include "ui/engine/execute.h"
 
 enum { HELP_COLUMN = 24 };

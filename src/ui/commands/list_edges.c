@@ -1,5 +1,4 @@
 /* list_inputs and list_outputs, which differ only in their direction. */
-#include "core/base/job.h"
 #include "format/tree.h"
 #include "ui/commands/shared/operands.h"
 

@@ -2,11 +2,9 @@
 #include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/tensor/find.h"
-#include "format/labels.h"
 #include "format/numbers.h"
 #include "format/table.h"
 #include "ui/commands/shared/name_filter.h"
-#include "ui/engine/execute.h"
 
 #include <math.h>
 

@@ -5,7 +5,6 @@
 #include "format/labels.h"
 #include "format/table.h"
 #include "ui/commands/shared/name_filter.h"
-#include "ui/engine/execute.h"
 
 #include <inttypes.h>
 

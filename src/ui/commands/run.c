@@ -1,5 +1,4 @@
 /* run: move to another run, or under `debug` have the job make it. */
-#include "core/base/job.h"
 #include "core/base/text.h"
 #include "format/labels.h"
 #include "ui/commands/live/stop_page.h"

@@ -1,5 +1,4 @@
 /* runs: a row for each run. */
-#include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/journal.h"

@@ -1,5 +1,4 @@
 /* walk: move along the graph, one op at a time. */
-#include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/names.h"
 #include "format/graph_drawing.h"

@@ -1,5 +1,4 @@
 /* why: where the bad values began, and the evidence. */
-#include "core/analysis/dataflow.h"
 #include "core/base/text.h"
 #include "core/dump/datum_stats.h"
 #include "core/dump/names.h"

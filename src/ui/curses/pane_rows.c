@@ -2,7 +2,6 @@
 #include "ui/curses/pane_private.h"
 
 #include "core/base/job.h"
-#include "core/base/text.h"
 
 enum td_view td_pane_view(const struct td_pane *pane)
 {

@@ -1,6 +1,5 @@
 /* The selection, and the list that shows it. It is an id, so it stays put while the list changes. */
 #include "core/base/text.h"
-#include "core/dump/names.h"
 #include "format/labels.h"
 #include "format/listing.h"
 #include "ui/curses/state.h"

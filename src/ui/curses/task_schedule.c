@@ -1,5 +1,4 @@
 /* Deciding which tasks are due, and collecting those that have ended. */
-#include "core/base/text.h"
 #include "format/listing.h"
 #include "format/plots.h"
 #include "ui/curses/state.h"

@@ -1,7 +1,6 @@
 #include "ui/engine/page.h"
 
 #include "core/base/job.h"
-#include "core/base/text.h"
 
 struct td_page td_page_of(struct td_answer *answer, const struct td_layout *layout)
 {

@@ -4,7 +4,6 @@
 #include "core/analysis/diff/ops/by_inputs.h"
 #include "core/base/job.h"
 #include "core/dump/datum_stats.h"
-#include "core/dump/dump.h"
 
 #include <math.h>
 

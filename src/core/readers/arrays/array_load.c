@@ -1,6 +1,5 @@
 /* Keeping an array's description in few bytes, and making its tensor from them. */
 #include "core/base/byte_order.h"
-#include "core/dump/reader.h"
 #include "core/readers/arrays/array.h"
 #include "core/tensor/kernels/kernels.h"
 

@@ -1,5 +1,4 @@
 /* A file inside another: a member of an archive, a range of a data file, or bytes in a pickle. */
-#include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/file_contents.h"
 

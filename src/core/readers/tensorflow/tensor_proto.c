@@ -1,7 +1,6 @@
 /* Finding the parts of a Tensor message, and choosing the source that reads its values. */
 #include "core/readers/tensorflow/tensor_proto.h"
 
-#include "core/dump/reader.h"
 #include "core/readers/protobuf/repeated_values.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 /* The collectives that each process entered, and the edges between ranks that they make. */
 #include "core/base/job.h"
 #include "core/base/sort.h"
-#include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
 #include <unistd.h>

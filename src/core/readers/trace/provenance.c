@@ -1,5 +1,4 @@
 /* From a datum's entry to its edges, and to the evidence of its first bad element. */
-#include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
 #include <math.h>

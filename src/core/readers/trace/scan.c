@@ -1,5 +1,4 @@
 /* Indexing one step of one process, and finding a datum by its reference. */
-#include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
 #include <inttypes.h>

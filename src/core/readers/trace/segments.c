@@ -1,5 +1,4 @@
 /* The files that hold a process's datums: opening them, and walking a segment. */
-#include "core/base/text.h"
 #include "core/readers/trace/trace.h"
 
 #include <errno.h>

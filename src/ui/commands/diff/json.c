@@ -1,5 +1,4 @@
 /* The JSON of the diff command. docs/comparing.md lists the keys. */
-#include "core/analysis/diff/measure.h"
 #include "core/analysis/diff/pairing_file.h"
 #include "ui/commands/diff/diff.h"
 

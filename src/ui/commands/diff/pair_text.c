@@ -1,5 +1,4 @@
 /* One pair of a diff as text: its name, its figures, and the page of --pair. */
-#include "core/analysis/diff/measure.h"
 #include "core/analysis/diff/pairing_file.h"
 #include "format/labels.h"
 #include "format/numbers.h"

@@ -1,6 +1,5 @@
 /* break and delete: setting, listing and removing breakpoints. */
 #include "core/base/text.h"
-#include "format/labels.h"
 #include "ui/commands/live/stop_page.h"
 
 #include <inttypes.h>

@@ -8,7 +8,6 @@
 #include "core/tensor/slice.h"
 #include "format/csv.h"
 #include "format/labels.h"
-#include "format/numbers.h"
 #include "format/tensor_format.h"
 #include "ui/commands/shared/operands.h"
 

@@ -1,5 +1,4 @@
 /* PyTorch's tensors in a pickle: views of storages. */
-#include "core/base/text.h"
 #include "core/readers/arrays/formats/legacy_layout.h"
 #include "core/readers/arrays/formats/rebuild_private.h"
 

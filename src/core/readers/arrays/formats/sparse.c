@@ -2,7 +2,6 @@
 #include "core/readers/arrays/formats/sparse.h"
 
 #include "core/base/bisect.h"
-#include "core/base/job.h"
 
 enum { MOST_STORED = 1 << 18, MOST_DENSE = 1 << 28 };
 

@@ -1,7 +1,6 @@
 /* Each chunk is a whole torch.save archive in a range of a data file. Its directory is read when its values are. */
 #include "core/readers/arrays/formats/torch_distributed.h"
 
-#include "core/base/job.h"
 #include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/rebuild.h"

@@ -1,5 +1,4 @@
 /* What a trace or an execution says of a tensor, in each tensor_debug_mode. */
-#include "core/dump/reader.h"
 #include "core/readers/tensorflow/tensor_proto.h"
 #include "core/readers/tensorflow/v2/events.h"
 

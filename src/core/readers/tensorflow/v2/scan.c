@@ -1,5 +1,4 @@
 /* One pass over what is new in the files of every set. */
-#include "core/base/text.h"
 #include "core/readers/tensorflow/v2/parallel_records.h"
 #include "core/readers/tensorflow/v2/tf2.h"
 
