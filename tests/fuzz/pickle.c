@@ -1,6 +1,6 @@
 /* The pickle of a PyTorch checkpoint, with its own bytes as every storage; and a whole file: an archive,
  * a plain pickle or the old format. */
-#include "core/readers/arrays/formats/checkpoint.h"
+#include "core/readers/arrays/formats/pickle/checkpoint.h"
 #include "fuzz.h"
 
 static void walk_pickle(struct td_bytes *file)

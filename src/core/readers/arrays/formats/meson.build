@@ -1,34 +1,19 @@
 core_sources += files(
-  'checkpoint_extras.c',
-  'checkpoint_walk.c',
   'flax.c',
   'json_members.c',
-  'legacy_layout.c',
   'npy.c',
   'npy_header.c',
   'npz.c',
-  'pickle.c',
-  'pickle_text.c',
-  'pickle_values.c',
-  'plain_pickle.c',
   'protobuf_arrays.c',
   'raw.c',
-  'rebuild.c',
-  'rebuild_numpy.c',
-  'rebuild_sparse.c',
-  'rebuild_torch.c',
   'safetensors.c',
   'slices.c',
-  'sparse.c',
-  'torch.c',
-  'torch_distributed.c',
-  'torch_export.c',
-  'zip.c',
-  'zip_rest.c',
-  'zip_salvage.c',
 )
 subdir('gguf')
 subdir('hdf5')
 subdir('onnx')
 subdir('orbax')
+subdir('pickle')
 subdir('tensorflow')
+subdir('torch')
+subdir('zip')

@@ -3,7 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/npy_header.h"
-#include "core/readers/arrays/formats/plain_pickle.h"
+#include "core/readers/arrays/formats/pickle/plain_pickle.h"
 
 struct npy_file {
     struct td_bytes *file, *bytes;

@@ -1,7 +1,7 @@
 /* An .npz file: a ZIP archive whose members are .npy files. */
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/npy.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 static const char SUFFIX[] = ".npy";
 

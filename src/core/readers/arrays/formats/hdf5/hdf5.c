@@ -3,7 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/hdf5/datasets.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 #include <sys/stat.h>
 

@@ -1,5 +1,5 @@
 /* The storages carry their lengths in elements, so finding one takes the dtypes of all before it. */
-#include "core/readers/arrays/formats/legacy_layout.h"
+#include "core/readers/arrays/formats/pickle/legacy_layout.h"
 
 #include "core/base/job.h"
 #include "core/base/text.h"

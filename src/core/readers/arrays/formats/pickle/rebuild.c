@@ -1,6 +1,6 @@
 /* The table of the functions that rebuild tensors, and the wrappers around them. */
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/rebuild_private.h"
+#include "core/readers/arrays/formats/pickle/rebuild_private.h"
 
 enum { MOST_WRAPPERS = 8 };
 

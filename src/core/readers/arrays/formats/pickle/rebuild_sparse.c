@@ -1,7 +1,7 @@
 /* PyTorch's sparse tensors in a pickle. A small one is shown dense, and a large one as its indices and values. */
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/rebuild_private.h"
-#include "core/readers/arrays/formats/sparse.h"
+#include "core/readers/arrays/formats/pickle/rebuild_private.h"
+#include "core/readers/arrays/formats/pickle/sparse.h"
 
 static const struct {
     const char *name;

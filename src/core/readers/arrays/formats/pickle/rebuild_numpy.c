@@ -1,7 +1,7 @@
 /* NumPy's arrays and scalars in a pickle, and their like. Their bytes lie in the pickle itself. */
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/npy_header.h"
-#include "core/readers/arrays/formats/rebuild_private.h"
+#include "core/readers/arrays/formats/pickle/rebuild_private.h"
 
 /* `fields` has a dtype and an offset for each name. */
 static void refuse_record(const struct td_pickle *pickle, td_py fields, struct td_array *array)

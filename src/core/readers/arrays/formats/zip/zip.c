@@ -1,5 +1,5 @@
 /* libzip reads the directory. It does not tell where a member's bytes lie, so its reads are watched. */
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 #include "core/base/job.h"
 #include "core/base/text.h"

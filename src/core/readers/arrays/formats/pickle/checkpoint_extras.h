@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/readers/arrays/file_contents.h"
-#include "core/readers/arrays/formats/pickle.h"
+#include "core/readers/arrays/formats/pickle/pickle.h"
 
 /* Adds the value as a fact if it is a number or text. */
 void td_add_pickled_fact(struct td_file_contents *contents, const struct td_pickle *pickle, td_py value,

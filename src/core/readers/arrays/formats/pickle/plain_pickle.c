@@ -1,8 +1,8 @@
 /* A file may hold several pickles end to end, as a loop of pickle.dump leaves it. */
-#include "core/readers/arrays/formats/plain_pickle.h"
+#include "core/readers/arrays/formats/pickle/plain_pickle.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/legacy_layout.h"
+#include "core/readers/arrays/formats/pickle/legacy_layout.h"
 
 enum { PROTO = 0x80, FRAME = 0x95, FIRST_FRAMED_PROTOCOL = 4 };
 

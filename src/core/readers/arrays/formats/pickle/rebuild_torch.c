@@ -1,6 +1,6 @@
 /* PyTorch's tensors in a pickle: views of storages. */
-#include "core/readers/arrays/formats/legacy_layout.h"
-#include "core/readers/arrays/formats/rebuild_private.h"
+#include "core/readers/arrays/formats/pickle/legacy_layout.h"
+#include "core/readers/arrays/formats/pickle/rebuild_private.h"
 
 static bool read_strides(const struct td_py_call *call, td_py strides)
 {

@@ -1,5 +1,5 @@
 /* The stack machine that a pickle is a program for. */
-#include "core/readers/arrays/formats/pickle.h"
+#include "core/readers/arrays/formats/pickle/pickle.h"
 
 #include "core/base/limits.h"
 #include "core/base/text.h"

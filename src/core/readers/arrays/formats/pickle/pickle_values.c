@@ -1,7 +1,7 @@
 /* Looking into the values of a parsed pickle. */
 #include "core/base/byte_order.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/pickle.h"
+#include "core/readers/arrays/formats/pickle/pickle.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The keys and the small values of a pickle as text, for names and for run_info. */
 #pragma once
 
-#include "core/readers/arrays/formats/pickle.h"
+#include "core/readers/arrays/formats/pickle/pickle.h"
 
 /* Appends a number, a truth value or text, be it Python's own, NumPy's or an enum's. False for anything else.
  * Text is cut just past the limit on names, and at a NUL. */

@@ -1,8 +1,8 @@
 /* A checkpoint: a parsed pickle, and the storages that its tensors view. Every format with a pickle in it is one. */
 #pragma once
 
-#include "core/readers/arrays/formats/pickle.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/pickle/pickle.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 struct td_checkpoint {
     struct td_bytes *file;

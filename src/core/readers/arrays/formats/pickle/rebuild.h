@@ -1,7 +1,7 @@
 /* What the calls that would rebuild a tensor or a NumPy array say about it. None of them is made. */
 #pragma once
 
-#include "core/readers/arrays/formats/checkpoint.h"
+#include "core/readers/arrays/formats/pickle/checkpoint.h"
 
 /* The bits of a value's `marks`. */
 enum td_py_mark {

@@ -1,8 +1,8 @@
 /* Numbers are printed as Python would, with the fewest digits that tell them apart. */
-#include "core/readers/arrays/formats/pickle_text.h"
+#include "core/readers/arrays/formats/pickle/pickle_text.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/rebuild.h"
+#include "core/readers/arrays/formats/pickle/rebuild.h"
 
 #include <ctype.h>
 #include <inttypes.h>

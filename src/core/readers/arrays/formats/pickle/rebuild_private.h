@@ -1,7 +1,7 @@
 /* What the files that implement rebuild.h share. */
 #pragma once
 
-#include "core/readers/arrays/formats/rebuild.h"
+#include "core/readers/arrays/formats/pickle/rebuild.h"
 
 enum { TD_MOST_ARGUMENTS = 8 };
 

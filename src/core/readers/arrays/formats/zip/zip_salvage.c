@@ -1,6 +1,6 @@
 /* A writer that was killed leaves an archive without its directory. Each member has a header of its own, though. */
 #include "core/base/job.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 static const char TRAILER_MAGIC[] = "PK\7\10";
 enum { MAGIC_SIZE = 4, ENCRYPTED = 1, SIZES_IN_TRAILER = 8, ZIP64_FIELD = 1, SEARCH_CHUNK = 1 << 16 };

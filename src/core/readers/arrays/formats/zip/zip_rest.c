@@ -1,7 +1,7 @@
 /* What a format's own reading leaves of a ZIP archive: other members, and bytes that are in none. */
 #include "core/base/sort.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 enum { LONGEST_TRAILER = 24 };
 

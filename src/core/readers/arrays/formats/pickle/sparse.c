@@ -1,5 +1,5 @@
 /* Every stored element is loaded and sorted by its dense position, so the sizes have limits. */
-#include "core/readers/arrays/formats/sparse.h"
+#include "core/readers/arrays/formats/pickle/sparse.h"
 
 #include "core/base/bisect.h"
 

@@ -1,7 +1,7 @@
 /* Where things lie in what torch.save wrote before PyTorch 1.6: five pickles, and then the storages. */
 #pragma once
 
-#include "core/readers/arrays/formats/checkpoint.h"
+#include "core/readers/arrays/formats/pickle/checkpoint.h"
 
 /* How a pickle refers to a storage, in the later format too. */
 struct td_storage_id {

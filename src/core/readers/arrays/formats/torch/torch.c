@@ -1,8 +1,8 @@
 /* The storages of NAME.pkl lie in NAME/. The object is data.pkl; TorchScript adds constants.pkl, and may add more. */
-#include "core/readers/arrays/formats/torch.h"
+#include "core/readers/arrays/formats/torch/torch.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/legacy_layout.h"
+#include "core/readers/arrays/formats/pickle/legacy_layout.h"
 
 enum { MOST_PICKLES = 16 };
 

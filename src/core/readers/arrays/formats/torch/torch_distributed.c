@@ -1,11 +1,11 @@
 /* Each chunk is a whole torch.save archive in a range of a data file. Its directory is read when its values are. */
-#include "core/readers/arrays/formats/torch_distributed.h"
+#include "core/readers/arrays/formats/torch/torch_distributed.h"
 
 #include "core/base/sort.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/rebuild.h"
+#include "core/readers/arrays/formats/pickle/rebuild.h"
 #include "core/readers/arrays/formats/safetensors.h"
-#include "core/readers/arrays/formats/torch.h"
+#include "core/readers/arrays/formats/torch/torch.h"
 #include "core/tensor/pieces.h"
 
 #include <inttypes.h>

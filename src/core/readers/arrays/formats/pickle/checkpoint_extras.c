@@ -1,8 +1,8 @@
 /* Each function looks at one value of the pickle, and leaves walking to checkpoint_walk.c. */
-#include "core/readers/arrays/formats/checkpoint_extras.h"
+#include "core/readers/arrays/formats/pickle/checkpoint_extras.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/pickle_text.h"
+#include "core/readers/arrays/formats/pickle/pickle_text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,8 +2,8 @@
  * torch.save inside the archive. */
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/json_members.h"
-#include "core/readers/arrays/formats/torch.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/torch/torch.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 
 /* By the numbers of the export schema. */
 static const char *const DTYPES[] = {

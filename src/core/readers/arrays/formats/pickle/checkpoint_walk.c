@@ -1,9 +1,9 @@
 /* From the root of a pickle through its containers and objects to the tensors, which are named by the way there. */
 #include "core/base/job.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/checkpoint_extras.h"
-#include "core/readers/arrays/formats/pickle_text.h"
-#include "core/readers/arrays/formats/rebuild.h"
+#include "core/readers/arrays/formats/pickle/checkpoint_extras.h"
+#include "core/readers/arrays/formats/pickle/pickle_text.h"
+#include "core/readers/arrays/formats/pickle/rebuild.h"
 
 #include <inttypes.h>
 

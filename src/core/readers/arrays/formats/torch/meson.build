@@ -1,0 +1,5 @@
+core_sources += files(
+  'torch.c',
+  'torch_distributed.c',
+  'torch_export.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'zip.c',
+  'zip_rest.c',
+  'zip_salvage.c',
+)
