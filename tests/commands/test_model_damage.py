@@ -8,15 +8,9 @@ import tarfile
 import zipfile
 
 from harness import FIXTURES, PATIENCE, Case, names
+from writer import field
 
 MODELS = FIXTURES / "models"
-
-
-def delimited(number, body):
-    length, size = b"", len(body)
-    while size > 127:
-        length, size = length + bytes([size & 127 | 128]), size >> 7
-    return bytes([number << 3 | 2]) + length + bytes([size]) + body
 
 
 class Damage(Case):
@@ -155,7 +149,7 @@ class Damage(Case):
 
     def test_onnx_test_data_is_not_passed_over(self):
         folder = self.copy("model.keras").parent
-        (folder / "output_0.pb").write_bytes(b"\x08\x01\x10\x01" + delimited(9, struct.pack("<f", float("nan"))))
+        (folder / "output_0.pb").write_bytes(b"\x08\x01\x10\x01" + field(9, struct.pack("<f", float("nan"))))
         self.assert_unclean(folder, "output_0.pb", "onnx.load_tensor")
 
     def test_a_flax_file_whose_top_is_a_list_is_read(self):
@@ -205,12 +199,12 @@ class Damage(Case):
     def test_deep_nesting_is_refused_by_its_limit(self):
         graph = b""
         for _ in range(200):
-            graph = delimited(1, delimited(4, b"If") + delimited(5, delimited(6, graph)))
+            graph = field(1, field(4, b"If") + field(5, field(6, graph)))
         array = struct.pack("<IQ", 9, 1)
         for name, data in (
             ("a.gguf", b"GGUF" + struct.pack("<IQQQcI", 3, 0, 1, 1, b"k", 9) + array * 200),
             ("a.msgpack", b"\x81\xa1k" * 200),
-            ("a.onnx", b"\x08\x09" + delimited(7, graph)),
+            ("a.onnx", b"\x08\x09" + field(7, graph)),
             ("a.pbtxt", b"node {" + b"a {" * 200),
         ):
             (self.folder / name).write_bytes(data)
