@@ -23,6 +23,8 @@ from writer_pickle import (
     npy,
     npy_file,
     numpy_array,
+    numpy_dtype,
+    numpy_scalar,
     object_array,
     object_npy,
     pickled,
@@ -117,7 +119,7 @@ class Objects(Files):
     def test_permuted_axes_give_the_right_shape(self):
         answer = self.answer(ARRAYS / "plain5.pkl", "pt turned")
         self.assertEqual((answer["shape"], answer["values"]), ([2, 2, 3], [0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11]))
-        dtype = array([]).state[2]
+        dtype = numpy_dtype("f4")
         turned = Call(
             Global("numpy._core.numeric", "_frombuffer"), (floats(range(6)), dtype, (1, 2, 3), "K", (2, 0, 1))
         )
@@ -134,6 +136,44 @@ class Objects(Files):
                 [each["values"] for each in answers[:2]], [[struct.unpack("<f", floats([-1.1]))[0], "nan", 7], [3]]
             )
             self.assertEqual((answers[2]["first"]["nan"], answers[2]["damaged"]), (1, 0))
+
+
+class LooseNumbers(Files):
+    def test_a_pickled_number_is_listed_only_if_it_is_nan(self):
+        def numbers(value):
+            scalar = numpy_scalar("f4", floats([value]))
+            return {"w": tensor([1]), "plain": value, "scalar": scalar, "log": [2, scalar], "deep": [[{"x": value}]]}
+
+        expected = {"w": [1], "plain": ["nan"], "scalar": ["nan"], "log": [2, "nan"], "deep.0.0.x": ["nan"]}
+        for protocol in 2, 4:
+            path = self.put("a.pt", torch_file(numbers(NAN), protocol))
+            self.assertEqual(self.values(path), expected)
+            self.assertEqual(self.answer(path, "check", status=1)["bad"], 4)
+            self.assertEqual(self.values(self.put("a.pt", torch_file(numbers(math.inf), protocol))), {"w": [1]})
+
+    def test_a_numpy_scalar_keeps_its_dtype(self):
+        answer = self.answer(self.put("a.pkl", pickled({"z": numpy_scalar("c8", floats([1, NAN]))})), "pt z")
+        self.assertEqual((answer["dtype"], answer["shape"], answer["values"]), ("complex64", [], [[1, "nan"]]))
+
+    def test_a_numpy_scalar_that_is_not_read_is_named_if_it_may_be_nan(self):
+        self.assert_unread(self.put("a.pkl", pickled([array([1]), numpy_scalar("f16", bytes(16))])), "f16")
+        self.text(self.put("a.pkl", pickled([array([1]), numpy_scalar("M8", bytes(8))])), "check")
+
+    def test_a_number_in_a_flax_file_is_listed_only_if_it_is_nan(self):
+        def tree(value):
+            number = b"\xcb" + struct.pack(">d", value)
+            return b"\x82\xa1x" + number + b"\xa1z\xc7\x13\2\x92\xcb" + bytes(8) + number
+
+        self.assertEqual(self.values(self.put("a.msgpack", tree(NAN))), {"x": ["nan"], "z": [[0, "nan"]]})
+        self.assertEqual(self.answer(self.put("a.msgpack", tree(math.inf)), "lt")["tensors"], [])
+
+    def test_an_hdf5_attribute_is_listed_only_if_it_has_a_nan_or_is_not_read(self):
+        path = FIXTURES / "models" / "attributes.h5"
+        listed = ["attrs.loss", "layer.attrs.record", "layer.attrs.scales", "layer/w", "layer/w.attrs.phase"]
+        self.assertEqual(names(self.answer(path, "lt")["tensors"]), listed)
+        self.assertEqual(self.answer(path, "pt layer.attrs.scales")["values"], [1, "nan"])
+        check = self.answer(path, "check", status=1)
+        self.assertEqual((check["bad"], names(check["unread"])), (3, ["layer.attrs.record"]))
 
 
 class Containers(Files):
@@ -271,7 +311,8 @@ class HiddenNan(Files):
         rng = random.Random(seed)
         values = [1.0] * rng.randint(1, 40)
         values[rng.randrange(len(values))] = special
-        value = rng.choice([tensor, array])(values)
+        lone = [special, numpy_scalar("f4", floats([special]))]
+        value = rng.choice([tensor(values), array(values), rng.choice([values, *lone])])
         for _ in range(rng.randrange(6)):
             value = self.wrap(rng, value)
         extension, data = self.store(rng, value)

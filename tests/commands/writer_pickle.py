@@ -44,10 +44,17 @@ def module(**attributes):
     return instance({"_parameters": {}, "_buffers": {}, "_modules": {}, **attributes}, "Net")
 
 
+def numpy_dtype(code):
+    return Call(Global("numpy", "dtype"), (code, False, True), (3, "<", None, None, None, -1, -1, 0))
+
+
+def numpy_scalar(code, data):
+    return Call(Global("numpy._core.multiarray", "scalar"), (numpy_dtype(code), data))
+
+
 def numpy_array(code, shape, data):
-    dtype = Call(Global("numpy", "dtype"), (code, False, True), (3, "<", None, None, None, -1, -1, 0))
     start = (Global("numpy", "ndarray"), (0,), b"b")
-    return Call(Global("numpy._core.multiarray", "_reconstruct"), start, (1, tuple(shape), dtype, False, data))
+    return Call(Global("numpy._core.multiarray", "_reconstruct"), start, (1, tuple(shape), numpy_dtype(code), False, data))
 
 
 def array(values):

@@ -1,6 +1,7 @@
 core_sources += files(
   'flax.c',
   'json_members.c',
+  'loose_numbers.c',
   'npy.c',
   'npy_header.c',
   'npz.c',

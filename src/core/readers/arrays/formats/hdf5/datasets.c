@@ -9,9 +9,10 @@
 /* The library's numbers. */
 enum { LINK_HARD = 0, LINK_SOFT = 1, OBJECT_DATASET = 5, BY_NAME = 0, INCREASING = 0, ORDER_BIG_ENDIAN = 1 };
 enum { CLASS_INTEGER = 0, CLASS_FLOAT = 1, CLASS_STRING = 3, CLASS_OPAQUE = 5, CLASS_COMPOUND = 6, CLASS_ENUM = 8 };
+enum { CLASS_COMPLEX = 11 };
 enum { LAYOUT_CONTIGUOUS = 1, LAYOUT_CHUNKED = 2, LAYOUT_VIRTUAL = 3 };
 
-enum { MAX_CHUNK_BYTES = 256 << 20, MAX_STRING_WIDTH = 64 << 10 };
+enum { MAX_CHUNK_BYTES = 256 << 20, MAX_ATTRIBUTE_BYTES = 16 << 20, MAX_STRING_WIDTH = 64 << 10 };
 
 /* The text of an attribute as h5py writes one, or NULL. The caller frees it. */
 static char *text_attribute(td_hid location, const char *object, const char *name)
@@ -100,10 +101,9 @@ static void describe_opaque(td_hid dataset, struct td_array *array)
     free(name);
 }
 
-/* Returns the bytes of an element. */
-static size_t describe_type(td_hid dataset, struct td_array *array)
+/* Closes `type`, and returns the bytes of an element. */
+static size_t describe_type(td_hid owner, td_hid type, struct td_array *array)
 {
-    td_hid type = td_h5.H5Dget_type(dataset);
     size_t size = td_h5.H5Tget_size(type);
     int class = td_h5.H5Tget_class(type);
     if (class == CLASS_INTEGER || class == CLASS_FLOAT)
@@ -113,7 +113,7 @@ static size_t describe_type(td_hid dataset, struct td_array *array)
     else if (class == CLASS_ENUM)
         describe_enum(type, array);
     else if (class == CLASS_OPAQUE)
-        describe_opaque(dataset, array);
+        describe_opaque(owner, array);
     if (class == CLASS_STRING && size) {
         array->dtype = TD_DTYPE(TD_BYTES);
         array->string_width = size;
@@ -127,9 +127,9 @@ static size_t describe_type(td_hid dataset, struct td_array *array)
     return size;
 }
 
-static void describe_shape(td_hid dataset, struct td_array *array)
+/* Closes `space`. */
+static void describe_shape(td_hid space, struct td_array *array)
 {
-    td_hid space = td_h5.H5Dget_space(dataset);
     int rank = td_h5.H5Sget_simple_extent_dims(space, array->shape.dims, NULL);
     if (rank < 0 || rank > TD_H5_MAX_RANK) {
         td_array_mark(array, TD_ARRAY_BROKEN, "its shape cannot be read");
@@ -197,6 +197,63 @@ static void note_layer(td_hid file, const char *path, struct td_array *array)
     free(group);
 }
 
+/* Returns the values, or marks the array. */
+static void *read_attribute(td_hid attribute, td_hid type, struct td_array *array)
+{
+    uint64_t count;
+    if (!td_shape_count(&array->shape, &count) || count > MAX_ATTRIBUTE_BYTES / array->dtype->size) {
+        td_array_mark(array, TD_ARRAY_REFUSED, "it is an attribute past the limit of %d MiB",
+                      MAX_ATTRIBUTE_BYTES >> 20);
+        return NULL;
+    }
+    array->stored_bytes = count * array->dtype->size;
+    void *values = td_calloc(count + 1, array->dtype->size);
+    if (td_h5.H5Aread(attribute, type, values) < 0)
+        td_array_mark(array, TD_ARRAY_BROKEN, "corrupt: libhdf5 cannot read it");
+    return values;
+}
+
+static void report_attribute(td_hid object, td_hid attribute, td_hid type, const char *path, const char *name)
+{
+    struct td_hdf5_report report = { TD_HDF5_ATTRIBUTE };
+    struct td_array *array = &report.array;
+    describe_shape(td_h5.H5Aget_space(attribute), array);
+    describe_type(object, td_h5.H5Aget_type(attribute), array);
+    void *values = array->state == TD_ARRAY_READABLE ? read_attribute(attribute, type, array) : NULL;
+    if (snprintf(report.dataset.name, sizeof report.dataset.name, "%s%sattrs.%s", path, *path ? "." : "", name) >
+        TD_MAX_NAME)
+        report.kind = TD_HDF5_LONG_NAME;
+    td_hdf5_answer(&report, sizeof report);
+    if (report.kind == TD_HDF5_ATTRIBUTE && array->state == TD_ARRAY_READABLE)
+        td_hdf5_answer(values, array->stored_bytes);
+    free(values);
+}
+
+static int visit_attribute(td_hid object, const char *name, const void *info, void *path)
+{
+    /* NetCDF's way to say what stands for a gap, which is mostly NaN. */
+    if (td_word_in(name, "_FillValue missing_value"))
+        return 0;
+    td_hid attribute = td_h5.H5Aopen_by_name(object, ".", name, TD_H5_DEFAULT, TD_H5_DEFAULT);
+    td_hid type = td_h5.H5Aget_type(attribute);
+    if (td_h5.H5Tdetect_class(type, CLASS_FLOAT) || td_h5.H5Tget_class(type) == CLASS_COMPLEX)
+        report_attribute(object, attribute, type, path, name);
+    td_h5.H5Idec_ref(type);
+    td_h5.H5Idec_ref(attribute);
+    return 0;
+}
+
+static void report_attributes(td_hid object, const char *path)
+{
+    struct td_hdf5_report report = { TD_HDF5_ATTRIBUTE };
+    if (td_h5.H5Aiterate2(object, BY_NAME, INCREASING, NULL, visit_attribute, (void *)path) >= 0)
+        return;
+    td_array_mark(&report.array, TD_ARRAY_BROKEN,
+                  "libhdf5 cannot list these attributes: they are corrupt, or need a newer libhdf5");
+    snprintf(report.dataset.name, sizeof report.dataset.name, "%.4000s%sattrs", path, *path ? "." : "");
+    td_hdf5_answer(&report, sizeof report);
+}
+
 static int visit_link(td_hid file, const char *name, const int *link, void *image)
 {
     struct td_hdf5_report report = { .dataset.image = *(struct td_hdf5_image *)image };
@@ -204,8 +261,8 @@ static int visit_link(td_hid file, const char *name, const int *link, void *imag
     bool is_dataset = object >= 0 && td_h5.H5Iget_type(object) == OBJECT_DATASET;
     if (is_dataset) {
         note_layer(file, name, &report.array);
-        describe_shape(object, &report.array);
-        report.dataset.element_size = describe_type(object, &report.array);
+        describe_shape(td_h5.H5Dget_space(object), &report.array);
+        report.dataset.element_size = describe_type(object, td_h5.H5Dget_type(object), &report.array);
         if (report.array.state == TD_ARRAY_READABLE)
             describe_storage(object, &report);
     } else if (*link == LINK_HARD) {
@@ -219,6 +276,8 @@ static int visit_link(td_hid file, const char *name, const int *link, void *imag
     /* What a soft link leads to is listed under its own name. */
     if (is_dataset || (object < 0 && *link != LINK_SOFT))
         td_hdf5_answer(&report, sizeof report);
+    if (object >= 0)
+        report_attributes(object, name);
     td_h5.H5Idec_ref(object);
     return 0;
 }
@@ -226,8 +285,10 @@ static int visit_link(td_hid file, const char *name, const int *link, void *imag
 void td_hdf5_report_datasets(td_hid file, const void *image)
 {
     struct td_hdf5_report last = { TD_HDF5_UNOPENED };
-    if (file >= 0)
+    if (file >= 0) {
+        report_attributes(file, "");
         last.kind =
             td_h5.H5Lvisit(file, BY_NAME, INCREASING, visit_link, (void *)image) < 0 ? TD_HDF5_INCOMPLETE : TD_HDF5_END;
+    }
     td_hdf5_answer(&last, sizeof last);
 }

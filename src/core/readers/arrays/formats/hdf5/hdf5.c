@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/readers/arrays/formats/hdf5/datasets.h"
+#include "core/readers/arrays/formats/loose_numbers.h"
 #include "core/readers/arrays/formats/zip/zip.h"
 
 #include <sys/stat.h>
@@ -42,6 +43,22 @@ static bool add_dataset(struct td_bytes *file, struct td_extent extent, struct t
            td_fail_in(err, "%s", file->path);
 }
 
+static bool add_attribute(struct td_bytes *file, struct td_hdf5_child *child, struct td_hdf5_report *report,
+                          struct td_file_contents *contents, struct td_error *err)
+{
+    struct td_array *array = &report->array;
+    struct td_buffer values = { 0 };
+    bool ok = true;
+    if (array->state == TD_ARRAY_READABLE) {
+        ok = td_hdf5_child_receive(child, td_buffer_extend(&values, array->stored_bytes), array->stored_bytes, err);
+        td_loose_set_values(array, &values);
+    }
+    if (ok && td_loose_needs_listing(array))
+        ok = td_contents_add(contents, file, report->dataset.name, array, err) || td_fail_in(err, "%s", file->path);
+    td_buffer_free(&values);
+    return ok;
+}
+
 static bool list_image(struct td_bytes *file, struct td_extent extent, struct td_file_contents *contents,
                        struct td_error *err)
 {
@@ -56,6 +73,8 @@ static bool list_image(struct td_bytes *file, struct td_extent extent, struct td
     for (struct td_hdf5_report report; ok && (ok = td_hdf5_child_receive(&child, &report, sizeof report, err));) {
         if (report.kind == TD_HDF5_DATASET)
             ok = add_dataset(file, extent, &report, contents, err);
+        else if (report.kind == TD_HDF5_ATTRIBUTE)
+            ok = add_attribute(file, &child, &report, contents, err);
         else if (report.kind == TD_HDF5_LONG_NAME)
             td_contents_note(&contents->damage, "a name is past the limit of %d bytes", TD_MAX_NAME);
         else if (report.kind == TD_HDF5_UNOPENED)

@@ -12,6 +12,7 @@ enum { TD_H5_DEFAULT = 0, TD_H5_WHOLE_SPACE = 0, TD_H5_MAX_RANK = 32 };
 
 /* `info` starts with an int, the kind of link. */
 typedef int td_hdf5_link_visit(td_hid group, const char *name, const int *info, void *context);
+typedef int td_hdf5_attribute_visit(td_hid object, const char *name, const void *info, void *context);
 
 /* Each is the result, the name and the parameters. */
 #define TD_EACH_HDF5_FUNCTION(X) \
@@ -44,6 +45,7 @@ typedef int td_hdf5_link_visit(td_hid group, const char *name, const int *info, 
     X(int64_t, H5Sget_simple_extent_npoints, td_hid) \
     X(int, H5Sselect_hyperslab, td_hid, int, const uint64_t *, const uint64_t *, const uint64_t *, const uint64_t *) \
     X(int, H5Tget_class, td_hid) \
+    X(int, H5Tdetect_class, td_hid, int) \
     X(size_t, H5Tget_size, td_hid) \
     X(size_t, H5Tget_precision, td_hid) \
     X(int, H5Tget_sign, td_hid) \
@@ -58,6 +60,7 @@ typedef int td_hdf5_link_visit(td_hid group, const char *name, const int *info, 
     X(int, H5Tequal, td_hid, td_hid) \
     X(int, H5Tis_variable_str, td_hid) \
     X(td_hid, H5Aopen_by_name, td_hid, const char *, const char *, td_hid, td_hid) \
+    X(int, H5Aiterate2, td_hid, int, int, uint64_t *, td_hdf5_attribute_visit *, void *) \
     X(td_hid, H5Aget_type, td_hid) \
     X(td_hid, H5Aget_space, td_hid) \
     X(int, H5Aread, td_hid, td_hid, void *)

@@ -2,7 +2,9 @@
 #include "core/readers/arrays/formats/pickle/checkpoint_extras.h"
 
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/loose_numbers.h"
 #include "core/readers/arrays/formats/pickle/pickle_text.h"
+#include "core/readers/arrays/formats/pickle/rebuild.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,12 +59,6 @@ size_t td_add_optimizer(struct td_file_contents *contents, const struct td_pickl
     return steps;
 }
 
-static struct td_tensor *open_floats(const struct td_array *array, struct td_bytes *file, const td_parts *parts,
-                                     struct td_error *err)
-{
-    return td_tensor_adopt(array->dtype, &array->shape, td_memdup(array->recipe, array->recipe_size));
-}
-
 bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struct td_shape *shape,
                         struct td_array *array, struct td_buffer *recipe)
 {
@@ -81,12 +77,27 @@ bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struc
         has_float = true;
         td_buffer_add(recipe, &real, sizeof real);
     }
-    array->dtype = TD_DTYPE(TD_FLOAT64);
-    array->has_shape = true;
-    array->stored_bytes = recipe->length;
-    td_array_set_opener(array, open_floats, recipe);
-    td_array_mark(array, TD_ARRAY_READABLE, "these were saved as Python's own numbers");
+    td_loose_set_doubles(array, recipe);
     return has_float && td_shape_count(&array->shape, &count) && count == recipe->length / sizeof real;
+}
+
+bool td_py_numbers_have_nan(const struct td_pickle *pickle, td_py value)
+{
+    const struct td_py_value *list = td_py_at(pickle, value);
+    bool is_float, has_nan = false;
+    double real;
+    for (uint32_t cell = list->keyed ? 0 : list->first; cell; has_nan |= isnan(real))
+        if (!td_py_real(pickle, td_py_next(pickle, &cell), &real, &is_float))
+            return false;
+    return has_nan;
+}
+
+bool td_describe_nan(const struct td_pickle *pickle, td_py value, struct td_array *array, struct td_buffer *recipe)
+{
+    const struct td_py_value *number = td_py_at(pickle, value);
+    if (number->kind == TD_PY_FLOAT)
+        return isnan(number->real) && td_describe_floats(pickle, value, NULL, array, recipe);
+    return td_describe_scalar(pickle, value, array, recipe) && td_loose_needs_listing(array);
 }
 
 bool td_py_holds_file(const struct td_pickle *pickle, td_py value, struct td_payload *payload)

@@ -6,6 +6,7 @@
 #include "core/readers/arrays/formats/pickle/rebuild.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Shared containers are walked once for each name, and sharing can double the names at every level. */
 enum { MOST_STEPS = 1 << 23, STEPS_PER_OBJECT = 16, NAME_BYTES_PER_STEP = 64 };
@@ -16,7 +17,7 @@ enum mode {
     AS_CONTAINER = 0,
     IN_OBJECT = 1, /* objects refer to one another freely, so each container is entered only once */
     ONLY_NEW = 2,  /* and here each tensor is listed only once, and no facts are taken */
-    IN_ARRAY = 4,  /* in an array of objects, lists of floats count as tensors */
+    IN_ARRAY = 4,  /* in an array of objects, lists of floats count as tensors even without a NaN */
 };
 
 struct walk {
@@ -64,7 +65,8 @@ static bool take_step(struct walk *walk)
 static bool may_lead_on(const struct td_py_value *value)
 {
     bool has_none = (value->marks & (TD_PY_VISITED | TD_PY_HAS_TENSORS)) == TD_PY_VISITED;
-    return value->kind >= TD_PY_BYTES && !(value->marks & TD_PY_ON_PATH) && !has_none;
+    bool is_nan = value->kind == TD_PY_FLOAT && isnan(value->real);
+    return (value->kind >= TD_PY_BYTES || is_nan) && !(value->marks & TD_PY_ON_PATH) && !has_none;
 }
 
 static bool visit_items(struct walk *walk, td_py container, int depth, unsigned mode)
@@ -162,6 +164,14 @@ static bool add_array(struct walk *walk, struct td_array *array)
     return td_contents_add(walk->contents, walk->checkpoint->file, td_buffer_text(&walk->name), array, walk->err);
 }
 
+/* So that list_unreached() does not list a NaN among them again. */
+static void consume_numbers(const struct td_pickle *pickle, td_py value)
+{
+    td_py_at(pickle, value)->marks |= TD_PY_CONSUMED;
+    for (uint32_t cell = td_py_at(pickle, value)->first; cell;)
+        td_py_at(pickle, td_py_next(pickle, &cell))->marks |= TD_PY_CONSUMED;
+}
+
 /* Lists Python's floats as a tensor of that shape, or of any length. Sets `*listed` if the value is such. */
 static bool list_floats(struct walk *walk, td_py value, const struct td_shape *shape, bool *listed)
 {
@@ -169,6 +179,8 @@ static bool list_floats(struct walk *walk, td_py value, const struct td_shape *s
     struct td_buffer recipe = { 0 };
     *listed = td_describe_floats(walk->pickle, value, shape, &array, &recipe);
     walk->steps += recipe.length / sizeof(double);
+    if (*listed)
+        consume_numbers(walk->pickle, value);
     bool ok = !*listed || add_array(walk, &array);
     td_buffer_free(&recipe);
     return ok;
@@ -209,14 +221,15 @@ static bool visit_tensor(struct walk *walk, struct td_rebuilt *tensor, int depth
     return ok && (walk->tensors > tensors_before || add_array(walk, &tensor->array));
 }
 
-/* Sets `*found` if the value is a tensor, or bytes that hold a file of tensors. */
+/* Sets `*found` if the value is a tensor, a NaN, or bytes that hold a file of tensors. */
 static bool list_leaf(struct walk *walk, td_py value, int depth, unsigned mode, bool *found)
 {
     struct td_py_value *leaf = td_py_at(walk->pickle, value);
     struct td_rebuilt *tensor = td_calloc(1, sizeof *tensor);
     size_t listed = walk->contents->arrays.count;
     bool ok = true;
-    *found = td_rebuild(walk->checkpoint, value, tensor);
+    *found = td_rebuild(walk->checkpoint, value, tensor) ||
+             td_describe_nan(walk->pickle, value, &tensor->array, &tensor->recipe);
     if (*found) {
         leaf->marks |= TD_PY_IS_TENSOR;
         ok = visit_tensor(walk, tensor, depth, mode);
@@ -254,7 +267,7 @@ static bool visit(struct walk *walk, td_py value, int depth, unsigned mode)
     visited->marks |= TD_PY_ON_PATH;
     if (!is_container)
         ok = list_leaf(walk, value, depth, mode, &done);
-    else if (mode & IN_ARRAY)
+    else if (mode & IN_ARRAY || td_py_numbers_have_nan(walk->pickle, value))
         ok = list_floats(walk, value, NULL, &done);
     if (ok && !done && is_container)
         ok = visit_items(walk, value, depth, mode);
@@ -273,7 +286,8 @@ static bool list_unreached(struct walk *walk)
     td_buffer_puts(next_part(walk), "unnamed");
     for (td_py value = walk->pickle->values.count; ok && value--;) {
         struct td_py_value *left = td_py_at(walk->pickle, value);
-        bool may_be_leaf = left->kind == TD_PY_CALL || left->kind == TD_PY_PERSISTENT || left->kind == TD_PY_BYTES;
+        bool may_be_leaf = left->kind == TD_PY_CALL || left->kind == TD_PY_PERSISTENT || left->kind == TD_PY_BYTES ||
+                           (left->kind == TD_PY_FLOAT && isnan(left->real));
         if (may_be_leaf && !(left->marks & (TD_PY_VISITED | TD_PY_CONSUMED))) {
             left->marks |= TD_PY_ON_PATH;
             ok = list_leaf(walk, value, DEEPEST_FACT, IN_OBJECT | ONLY_NEW, &found) && td_job_poll(walk->err);

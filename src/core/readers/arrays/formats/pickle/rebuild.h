@@ -26,6 +26,9 @@ struct td_rebuilt {
 
 /* Whether the value is a tensor, a storage or a NumPy array. If so it is described in a zeroed `rebuilt`. */
 bool td_rebuild(const struct td_checkpoint *checkpoint, td_py value, struct td_rebuilt *rebuilt);
+/* Whether the value is a NumPy scalar. If so it is described, sound or not, in a zeroed `array`, as loose_numbers.h
+ * has it. The caller frees `element`. */
+bool td_describe_scalar(const struct td_pickle *pickle, td_py value, struct td_array *array, struct td_buffer *element);
 /* The one element of a NumPy scalar; NULL for anything else. */
 struct td_tensor *td_rebuild_scalar(const struct td_pickle *pickle, td_py value);
 /* Sets the array's dtype from a global such as torch.float32, or marks the array. */

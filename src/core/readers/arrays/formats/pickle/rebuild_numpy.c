@@ -1,5 +1,6 @@
 /* NumPy's arrays and scalars in a pickle, and their like. Their bytes lie in the pickle itself. */
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/loose_numbers.h"
 #include "core/readers/arrays/formats/npy_header.h"
 #include "core/readers/arrays/formats/pickle/rebuild_private.h"
 
@@ -139,21 +140,28 @@ void td_read_numpy_buffer(const struct td_py_call *call)
         td_malformed(call->array, "order");
 }
 
-struct td_tensor *td_rebuild_scalar(const struct td_pickle *pickle, td_py value)
+bool td_describe_scalar(const struct td_pickle *pickle, td_py value, struct td_array *array, struct td_buffer *element)
 {
     struct td_py_word maker = td_py_maker(pickle, value);
     if (!td_starts(maker.text, "numpy.") || !td_ends(maker.text, ".scalar"))
-        return NULL;
+        return false;
+    if (!read_dtype(pickle, td_py_argument(pickle, value, 0), array))
+        return true;
+    td_py_short_bytes(pickle, td_py_argument(pickle, value, 1), element);
+    array->holds_no_floats = !td_is_inexact(array->dtype);
+    if (element->length == element_size(array))
+        td_loose_set_values(array, element);
+    else
+        td_malformed(array, "data");
+    return true;
+}
+
+struct td_tensor *td_rebuild_scalar(const struct td_pickle *pickle, td_py value)
+{
     struct td_array array = { 0 };
     struct td_buffer element = { 0 };
-    td_py_short_bytes(pickle, td_py_argument(pickle, value, 1), &element);
-    size_t size = element.length;
-    struct td_bytes *bytes = td_bytes_adopt("", td_buffer_take(&element), size);
-    struct td_tensor *scalar = NULL;
-    if (read_dtype(pickle, td_py_argument(pickle, value, 0), &array) && size == element_size(&array)) {
-        struct td_packing packing = { .big_endian = array.big_endian, .string_width = array.string_width };
-        scalar = td_tensor_new(array.dtype, &array.shape, td_source_packed(bytes, array.dtype, packing));
-    }
-    td_bytes_unref(bytes);
+    bool is_sound = td_describe_scalar(pickle, value, &array, &element) && array.state == TD_ARRAY_READABLE;
+    struct td_tensor *scalar = is_sound ? td_loose_tensor(&array) : NULL;
+    td_buffer_free(&element);
     return scalar;
 }
