@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import struct
-import tarfile
 import zipfile
 
 from harness import FIXTURES, PATIENCE, Case, names
@@ -135,17 +134,6 @@ class Damage(Case):
             crc = archive.getinfo("model.weights.h5").CRC
         path.write_bytes(path.read_bytes().replace(struct.pack("<I", crc), struct.pack("<I", crc ^ 1)))
         self.assert_unclean(path, "checksum")
-
-    def test_a_tar_archive_is_named_only_if_it_holds_tensor_files(self):
-        folder = self.fresh()
-        folder.mkdir()
-        shutil.copyfile(MODELS / "model.keras", folder / "model.keras")
-        with tarfile.open(folder / "backup.tar", "w") as archive:
-            archive.add(MODELS / "graph.pbtxt", "notes.txt")
-        self.call(folder, "check", status=0)
-        with tarfile.open(folder / "backup.tar", "a") as archive:
-            archive.add(MODELS / "expected" / "split.npz", "weights.npz")
-        self.assert_unclean(folder, "backup.tar", "unpack it")
 
     def test_onnx_test_data_is_not_passed_over(self):
         folder = self.copy("model.keras").parent

@@ -3,6 +3,7 @@
 
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/archives.h"
 #include "core/readers/arrays/formats/flax.h"
 #include "core/readers/arrays/formats/gguf/gguf.h"
 #include "core/readers/arrays/formats/hdf5/hdf5.h"
@@ -28,6 +29,7 @@ struct file_format {
     const char *refusal; /* in place of list(): what the file is, and how to convert it */
     enum td_file_role role;
     bool is_whole_model; /* alone in a folder, it adds nothing to the names of its tensors */
+    bool looks_inside;   /* recognising it recognises its members, so a member is never taken for one */
     /* A format that is a folder names the file that marks one. The two functions get that file. */
     const char *marker;
     bool fills_folder; /* the rest of the folder is the format's own, and is not searched */
@@ -58,28 +60,35 @@ static bool is_archive_of_tensor_files(const struct td_file_head *head)
     return td_zip_holds_any(head, names_tensor_file, NULL);
 }
 
-/* Only the first members are looked at, since a data set's archive may have millions. */
-static bool is_tar_of_tensor_files(const struct td_file_head *head)
+static bool may_hold_tensors(struct td_bytes *member);
+
+static bool is_doubtful_zip(const struct td_file_head *head)
 {
-    enum { BLOCK = 512, NAME_LENGTH = 100, SIZE_AT = 124, MAGIC_AT = 257, MOST_MEMBERS = 1000 };
-    char header[BLOCK + 1] = "";
-    uint64_t at = 0;
-    for (int i = 0; i < MOST_MEMBERS && td_starts((i ? header : head->data) + MAGIC_AT, "ustar"); i++) {
-        if (!td_bytes_read(head->file, at, header, BLOCK, &(struct td_error){ 0 }))
-            return false;
-        header[NAME_LENGTH] = '\0';
-        if (td_name_promises_tensors(header))
-            return true;
-        at += (strtoull(header + SIZE_AT, NULL, 8) + BLOCK - 1) / BLOCK * BLOCK + BLOCK;
-    }
-    return false;
+    return !td_name_promises_tensors(head->file->path) && td_zip_may_hold(head, may_hold_tensors);
+}
+
+static bool list_doubtful_zip(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    contents->is_refused = false; /* a failure here is damage */
+    return td_npz_list(file, contents, err) && (contents->arrays.count || !contents->damage ||
+                                                td_fail_as(err, TD_CUT, "%s: %s", file->path, contents->damage));
+}
+
+static bool is_doubtful_tar(const struct td_file_head *head)
+{
+    return !td_ends(head->file->path, ".pth.tar") && td_tar_may_hold(head, may_hold_tensors);
+}
+
+static bool is_gzip_of_tensor_file(const struct td_file_head *head)
+{
+    return td_gzip_holds(head, may_hold_tensors);
 }
 
 static bool is_compressed_tensor_file(const struct td_file_head *head)
 {
     const char *path = head->file->path;
     char *stem = td_strndup(path, td_stem_length(path));
-    bool found = td_word_in(path + strlen(stem), ".gz .bz2 .xz .zst .lz4 .7z") && td_name_promises_tensors(stem);
+    bool found = td_word_in(path + strlen(stem), TD_COMPRESSED_EXTENSIONS) && td_name_promises_tensors(stem);
     free(stem);
     return found;
 }
@@ -146,9 +155,15 @@ static const struct file_format formats[] = {
           "its tensors with numpy.savez" },
     { .recognise = is_compressed_tensor_file, .refusal = TD_COMPRESSED_REFUSAL, .role = TD_UNREAD_FILE },
     { .recognise = is_unread_format, .list = name_unread_format, .role = TD_UNREAD_FILE },
-    { .recognise = is_tar_of_tensor_files,
-      .refusal = "this is a tar archive of tensor files; unpack it",
-      .role = TD_UNREAD_FILE },
+    { .recognise = is_doubtful_zip, .list = list_doubtful_zip, .role = TD_UNREAD_FILE, .looks_inside = true },
+    { .recognise = is_doubtful_tar,
+      .refusal = "this is a tar archive that may hold tensor files; unpack it",
+      .role = TD_UNREAD_FILE,
+      .looks_inside = true },
+    { .recognise = is_gzip_of_tensor_file,
+      .refusal = TD_COMPRESSED_REFUSAL,
+      .role = TD_UNREAD_FILE,
+      .looks_inside = true },
     { .recognise = td_raw_recognise_similar, .list = td_raw_list },
 };
 
@@ -165,14 +180,32 @@ char *td_file_format_names(void)
     return td_buffer_take(&text);
 }
 
+static const struct file_format *first_match(const struct td_file_head *head, bool is_member)
+{
+    for (size_t i = 0; head->length && i < TD_COUNT(formats); i++)
+        if (!(is_member && formats[i].looks_inside) && formats[i].recognise(head))
+            return &formats[i];
+    return NULL;
+}
+
+static bool may_hold_tensors(struct td_bytes *member)
+{
+    struct td_file_head head;
+    if (td_name_promises_tensors(member->path) || td_is_named_like_tar(member->path))
+        return true;
+    const struct file_format *format =
+        read_head(member, &head, &(struct td_error){ 0 }) ? first_match(&head, true) : NULL;
+    return format && (format->role == TD_TENSOR_FILE || format->role == TD_UNREAD_FILE);
+}
+
 static const struct file_format *format_of(struct td_bytes *file, struct td_error *err)
 {
     struct td_file_head head;
     if (!read_head(file, &head, err))
         return NULL;
-    for (size_t i = 0; head.length && i < TD_COUNT(formats); i++)
-        if (formats[i].recognise(&head))
-            return &formats[i];
+    const struct file_format *format = first_match(&head, false);
+    if (format)
+        return format;
     /* TD_CUT, since its writer may not have come far enough for the format to show. */
     char *names = td_file_format_names();
     if (head.length)
@@ -220,16 +253,6 @@ char *td_find_marker(const char *folder, bool *fills_folder)
     return NULL;
 }
 
-/* As a copy that was interrupted leaves a file: set aside and never filled, or the mere start of an archive. */
-static bool is_unfinished(struct td_bytes *file)
-{
-    struct td_file_head head;
-    if (!read_head(file, &head, &(struct td_error){ 0 }))
-        return true;
-    bool is_blank = memcmp(head.data, head.data + 1, head.length) == 0; /* a NUL follows */
-    return is_blank || (td_starts(head.data, TD_ZIP_LOCAL_MAGIC) && head.length < sizeof(struct td_zip_local_header));
-}
-
 static bool is_named_like_checkpoint(const char *path)
 {
     const char *name = td_base_name(path), *flax_prefix = "checkpoint_";
@@ -237,6 +260,23 @@ static bool is_named_like_checkpoint(const char *path)
     return has_extension(path, ".ckpt .msgpack") ||
            (td_starts(name, flax_prefix) &&
             td_parse_unsigned(name + strlen(flax_prefix), strlen(name) - strlen(flax_prefix), &step));
+}
+
+/* As a copy that was interrupted leaves a file: set aside and never filled, or too short for its format to show. */
+static bool is_unfinished(struct td_bytes *file)
+{
+    const char *path = file->path;
+    bool is_checkpoint = is_named_like_checkpoint(path), is_zip = has_extension(path, ".zip");
+    struct td_file_head head;
+    if (!is_checkpoint && !is_zip && !has_extension(path, ".bin"))
+        return td_is_named_like_tar(path) && !file->size;
+    if (!read_head(file, &head, &(struct td_error){ 0 }))
+        return true;
+    bool is_blank = memcmp(head.data, head.data + 1, head.length) == 0; /* a NUL follows */
+    bool is_start_of_zip =
+        head.length < strlen(TD_ZIP_LOCAL_MAGIC) && memcmp(head.data, TD_ZIP_LOCAL_MAGIC, head.length) == 0;
+    return (is_blank && (is_checkpoint || is_zip)) || is_start_of_zip || td_pickle_may_be_cut(&head) ||
+           (is_checkpoint && td_flax_may_be_cut(&head));
 }
 
 enum td_file_role td_file_role(const char *path)
@@ -250,7 +290,7 @@ enum td_file_role td_file_role(const char *path)
     /* Other programs use these extensions too, so only content of no use to anyone counts against them. */
     if (role == TD_CLUTTER && (format || !file || !file->size) && has_extension(path, ".bin .ckpt"))
         role = TD_TENSOR_FILE;
-    if (file && !format && is_named_like_checkpoint(path) && is_unfinished(file))
+    if (file && !format && is_unfinished(file))
         role = TD_TENSOR_FILE;
     td_bytes_unref(file);
     return role;

@@ -10,7 +10,8 @@
 #include <mpack.h>
 
 enum { EXTENSION_ARRAY = 1, EXTENSION_COMPLEX = 2, EXTENSION_SCALAR = 3 };
-enum { LIST_OF_THREE = 0x93 }; /* the first byte of an array's payload */
+/* First bytes. An array's payload is a list of three. */
+enum { SHORT_MAP = 0x80, SHORT_LIST = 0x90, LIST_OF_THREE = 0x93, LONG_MAP = 0xde };
 enum { FACT_DEPTH = 2, LONGEST_TEXT = 2048 /* more than a fact keeps */, TOKENS_TO_RECOGNISE = 4096 };
 
 static const char CHUNKED_MARK[] = "__msgpack_chunked_array__";
@@ -263,6 +264,22 @@ bool td_flax_recognise(const struct td_file_head *head)
         describe_array(&walk, token, &array);
     td_window_close(&walk.window);
     return array.has_shape || (is_tree && (walk.cut_in_array || has_name));
+}
+
+bool td_flax_may_be_cut(const struct td_file_head *head)
+{
+    struct td_error err = { 0 };
+    struct walk walk = { { head->file, &err } };
+    uint8_t first = head->data[0];
+    bool is_map = (first & 0xf0) == SHORT_MAP || first == LONG_MAP;
+    bool is_list = (first & 0xf0) == SHORT_LIST && td_ends(head->file->path, ".msgpack");
+    for (uint64_t i = 0, left = is_map || is_list; left && i < TOKENS_TO_RECOGNISE && !walk.window.failed; i++) {
+        mpack_token_t token = next_token(&walk);
+        if (is_map && i == 1 && token.type != MPACK_TOKEN_STR)
+            break;
+        left += (token.type == MPACK_TOKEN_MAP ? 2ULL : token.type == MPACK_TOKEN_ARRAY) * token.length - 1;
+    }
+    return !td_window_close(&walk.window) && err.kind == TD_CUT;
 }
 
 bool td_flax_list_part(struct td_bytes *file, uint32_t part, struct td_file_contents *contents, struct td_error *err)

@@ -1,4 +1,5 @@
 core_sources += files(
+  'archives.c',
   'flax.c',
   'json_members.c',
   'loose_numbers.c',

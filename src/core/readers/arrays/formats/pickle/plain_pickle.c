@@ -25,6 +25,12 @@ bool td_pickle_recognise(const struct td_file_head *head)
     return framed ? !td_load_le(head->data + 7, 4) : last == '.' && head->data[2] && strchr("}](cX", head->data[2]);
 }
 
+bool td_pickle_may_be_cut(const struct td_file_head *head)
+{
+    return starts_pickle(head->data) ? head->length == 2 || (head->data[2] && strchr("}](cX\x8a\x95", head->data[2]))
+                                     : head->length == 1 && (uint8_t)head->data[0] == PROTO;
+}
+
 bool td_pickle_list_at(struct td_bytes *file, struct td_extent extent, struct td_bytes *bytes, uint64_t *at,
                        const char *prefix, struct td_file_contents *contents, struct td_error *err)
 {

@@ -4,6 +4,8 @@
 #include "core/readers/arrays/file_contents.h"
 
 bool td_pickle_recognise(const struct td_file_head *head);
+/* Whether it starts as a pickle does, as far as it goes. */
+bool td_pickle_may_be_cut(const struct td_file_head *head);
 bool td_pickle_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);
 bool td_legacy_torch_recognise(const struct td_file_head *head);
 bool td_legacy_torch_list(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err);

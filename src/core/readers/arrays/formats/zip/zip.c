@@ -134,9 +134,9 @@ static bool locate(zip_t *archive, zip_uint64_t index, struct watched *watched, 
            td_equal(magic, TD_ZIP_LOCAL_MAGIC);
 }
 
-static void read_directory(zip_t *archive, struct watched *watched, struct td_zip *zip)
+static void read_directory(zip_t *archive, struct watched *watched, size_t most, struct td_zip *zip)
 {
-    for (zip_int64_t i = 0; !watched->failed && i < zip_get_num_entries(archive, 0); i++) {
+    for (zip_int64_t i = 0; !watched->failed && zip->members.count < most && i < zip_get_num_entries(archive, 0); i++) {
         zip_stat_t status;
         if (zip_stat_index(archive, i, ZIP_FL_ENC_RAW, &status) != 0)
             continue;
@@ -148,17 +148,24 @@ static void read_directory(zip_t *archive, struct watched *watched, struct td_zi
     }
 }
 
-bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_file_contents *contents, struct td_error *err)
+bool td_zip_read_first(struct td_bytes *file, size_t most, struct td_zip *zip, struct td_error *err)
 {
-    static const char NO_DIRECTORY[] = "cut short or corrupt: the ZIP directory at its end cannot be read";
     struct watched watched = { .file = file, .err = err };
     zip_t *archive = open_directory(&watched);
     zip->salvaged = !archive;
     if (archive)
-        read_directory(archive, &watched, zip);
+        read_directory(archive, &watched, most, zip);
     zip_discard(archive);
-    if (watched.failed || !zip->salvaged)
-        return !watched.failed;
+    return !watched.failed;
+}
+
+bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_file_contents *contents, struct td_error *err)
+{
+    static const char NO_DIRECTORY[] = "cut short or corrupt: the ZIP directory at its end cannot be read";
+    if (!td_zip_read_first(file, SIZE_MAX, zip, err))
+        return false;
+    if (!zip->salvaged)
+        return true;
     if (!contents->growing && !td_zip_salvage(file, zip, err))
         return false;
     if (!zip->members.count || zip->members.items[0].fault == TD_ZIP_CUT)

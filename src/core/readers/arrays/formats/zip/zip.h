@@ -26,6 +26,8 @@ bool td_zip_holds_any(const struct td_file_head *head, bool (*test)(const char *
                       const void *context);
 /* Empty if the file is no archive. The caller frees it. */
 char *td_zip_first_name(const struct td_file_head *head);
+/* The first members that the directory lists. Without one it finds none, and sets `salvaged`. */
+bool td_zip_read_first(struct td_bytes *file, size_t most, struct td_zip *zip, struct td_error *err);
 /* An archive without a readable directory is salvaged, which is noted as damage in `contents`. */
 bool td_zip_read(struct td_bytes *file, struct td_zip *zip, struct td_file_contents *contents, struct td_error *err);
 /* Makes the member the array's storage. False, with the array marked, if it cannot be read. */
