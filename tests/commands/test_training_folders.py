@@ -108,6 +108,27 @@ class Shards(Case):
             self.assertEqual((answer["compared"], answer["different"]), (2, 0))
 
 
+class HubCache(Case):
+    def setUp(self):
+        super().setUp()
+        self.cache = self.fresh()
+        shard = "model-00001-of-00001.safetensors"
+        write_safetensors(self.cache / "blobs" / "ab", {"w": [1]})
+        write_files(self.cache, {"blobs/cd": json.dumps({"weight_map": {"w": shard}}).encode()})
+        snapshot = self.cache / "snapshots" / "main"
+        snapshot.mkdir(parents=True)
+        (snapshot / shard).symlink_to("../../blobs/ab")
+        (snapshot / "model.safetensors.index.json").symlink_to("../../blobs/cd")
+
+    def test_a_file_is_listed_once_under_the_name_of_its_link(self):
+        tensors, problems = self.answers(self.cache, "lt", "problems")
+        self.assertEqual((names(tensors["tensors"]), problems["problems"]), (["snapshots/main/w"], []))
+
+    def test_a_blob_that_no_link_names_is_still_checked(self):
+        write_safetensors(self.cache / "blobs" / "ef", {"w": [NAN]})
+        self.assertEqual(self.answer(self.cache, "check", status=1)["first"]["name"], "blobs/ef/w")
+
+
 class SavedAgain(Case):
     def watch(self, path):
         return self.start(path, flags=["--json"])

@@ -57,9 +57,17 @@ static void add_tensor_file(struct td_file_search *search, const char *path)
     td_map_at(&search->files_in_folder, path, td_base_name(path) - path)->number++;
 }
 
+static bool is_blob(const char *path)
+{
+    static const char FOLDER[] = "/blobs/";
+    size_t length = td_base_name(path) - path;
+    return length >= strlen(FOLDER) && td_starts(path + length - strlen(FOLDER), FOLDER);
+}
+
 void td_file_search_add(struct td_file_search *search, const char *path)
 {
     enum td_file_role role = td_file_role(path);
+    search->has_blobs |= is_blob(path);
     if (role == TD_TENSOR_FILE)
         add_tensor_file(search, path);
     else if (role == TD_SHARD_INDEX)
@@ -101,6 +109,41 @@ static bool descend(struct td_file_search *search, const char *folder, int depth
     return ok;
 }
 
+static struct td_entry *entry_of_inode(struct td_map *map, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    uint64_t identity[] = { status.st_dev, status.st_ino };
+    return td_map_at(map, identity, sizeof identity);
+}
+
+/* Hugging Face's cache keeps each file under its hash in blobs/, and names it by a link. Only the link is kept. */
+static void drop_linked_blobs(struct td_file_search *search)
+{
+    td_strings *lists[] = { &search->files, &search->shard_indexes, &search->unread };
+    struct td_map linked = { 0 };
+    for (size_t i = 0; i < TD_COUNT(lists); i++)
+        for (size_t k = 0; k < lists[i]->count; k++) {
+            struct td_entry *file = is_blob(lists[i]->items[k]) ? NULL : entry_of_inode(&linked, lists[i]->items[k]);
+            if (file)
+                file->number = 1;
+        }
+    for (size_t i = 0; i < TD_COUNT(lists); i++) {
+        size_t kept = 0;
+        for (size_t k = 0; k < lists[i]->count; k++) {
+            char *path = lists[i]->items[k];
+            const struct td_entry *blob = is_blob(path) ? entry_of_inode(&linked, path) : NULL;
+            if (blob && blob->number)
+                free(path);
+            else
+                lists[i]->items[kept++] = path;
+        }
+        lists[i]->count = kept;
+    }
+    td_map_free(&linked, NULL);
+}
+
 bool td_find_files(struct td_file_search *search, const char *folder, struct td_error *err)
 {
     if (search->above)
@@ -111,7 +154,10 @@ bool td_find_files(struct td_file_search *search, const char *folder, struct td_
         first_visit(search, path);
         free(path);
     }
-    return descend(search, folder, 0, err);
+    bool ok = descend(search, folder, 0, err);
+    if (ok && search->has_blobs)
+        drop_linked_blobs(search);
+    return ok;
 }
 
 bool td_has_tensor_files(const char *folder, const td_strings *left_out)

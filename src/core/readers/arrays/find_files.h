@@ -15,6 +15,7 @@ struct td_file_search {
     td_strings unread;               /* of formats that are not read, or parts that cannot be read alone */
     struct td_map files_in_folder;   /* how many of `files` each folder has, by its path with a slash */
     struct td_map seen;
+    bool has_blobs;
 };
 
 /* `folder` ends in a slash. Fails only on a cancel. */
