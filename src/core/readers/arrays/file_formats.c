@@ -19,6 +19,7 @@
 #include "core/readers/arrays/formats/torch/torch_distributed.h"
 #include "core/readers/arrays/formats/zip/zip.h"
 #include "core/readers/arrays/shards.h"
+#include "core/readers/arrays/unfinished_files.h"
 #include "core/readers/arrays/unread_formats.h"
 
 struct file_format {
@@ -222,17 +223,13 @@ bool td_file_is_known(struct td_bytes *file)
     return format_of(file, &ignored);
 }
 
-static bool has_extension(const char *path, const char *extensions)
-{
-    return td_word_in(strrchr(td_base_name(path), '.'), extensions);
-}
-
 bool td_name_promises_tensors(const char *path)
 {
     for (size_t i = 0; i < TD_COUNT(formats); i++)
-        if (formats[i].extensions && has_extension(path, formats[i].extensions))
+        if (formats[i].extensions && td_has_extension(path, formats[i].extensions))
             return true;
-    return td_ends(path, ".pth.tar") || (td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin"));
+    return td_ends(path, ".pth.tar") ||
+           (td_starts(td_base_name(path), "pytorch_model") && td_has_extension(path, ".bin"));
 }
 
 char *td_find_marker(const char *folder, bool *fills_folder)
@@ -253,30 +250,12 @@ char *td_find_marker(const char *folder, bool *fills_folder)
     return NULL;
 }
 
-static bool is_named_like_checkpoint(const char *path)
-{
-    const char *name = td_base_name(path), *flax_prefix = "checkpoint_";
-    uint64_t step;
-    return has_extension(path, ".ckpt .msgpack") ||
-           (td_starts(name, flax_prefix) &&
-            td_parse_unsigned(name + strlen(flax_prefix), strlen(name) - strlen(flax_prefix), &step));
-}
-
-/* As a copy that was interrupted leaves a file: set aside and never filled, or too short for its format to show. */
 static bool is_unfinished(struct td_bytes *file)
 {
-    const char *path = file->path;
-    bool is_checkpoint = is_named_like_checkpoint(path), is_zip = has_extension(path, ".zip");
     struct td_file_head head;
-    if (!is_checkpoint && !is_zip && !has_extension(path, ".bin"))
-        return td_is_named_like_tar(path) && !file->size;
     if (!read_head(file, &head, &(struct td_error){ 0 }))
-        return true;
-    bool is_blank = memcmp(head.data, head.data + 1, head.length) == 0; /* a NUL follows */
-    bool is_start_of_zip =
-        head.length < strlen(TD_ZIP_LOCAL_MAGIC) && memcmp(head.data, TD_ZIP_LOCAL_MAGIC, head.length) == 0;
-    return (is_blank && (is_checkpoint || is_zip)) || is_start_of_zip || td_pickle_may_be_cut(&head) ||
-           (is_checkpoint && td_flax_may_be_cut(&head));
+        head = (struct td_file_head){ .file = file }; /* no better than an empty one */
+    return td_is_unfinished(&head);
 }
 
 enum td_file_role td_file_role(const char *path)
@@ -288,7 +267,7 @@ enum td_file_role td_file_role(const char *path)
     const struct file_format *format = file ? format_of(file, &ignored) : NULL;
     enum td_file_role role = format ? format->role : TD_CLUTTER;
     /* Other programs use these extensions too, so only content of no use to anyone counts against them. */
-    if (role == TD_CLUTTER && (format || !file || !file->size) && has_extension(path, ".bin .ckpt"))
+    if (role == TD_CLUTTER && (format || !file || !file->size) && td_has_extension(path, ".bin .ckpt"))
         role = TD_TENSOR_FILE;
     if (file && !format && is_unfinished(file))
         role = TD_TENSOR_FILE;

@@ -16,6 +16,7 @@ core_sources += files(
   'shards.c',
   'stored_file.c',
   'tensor_names.c',
+  'unfinished_files.c',
   'unread_formats.c',
 )
 subdir('formats')

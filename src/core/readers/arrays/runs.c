@@ -119,7 +119,7 @@ bool td_runs_detect(const char *root, bool following, char **pattern, struct td_
     for (int pickles = 0; pickles < 2 && !candidates; pickles++)
         for (size_t i = 0; ok && candidates < 2 && i < families.capacity; i++) {
             const td_strings *names = families.slots[i] ? families.slots[i]->pointer : NULL;
-            if (names && td_word_in(strrchr(names->items[0], '.'), ".pkl .pickle") == pickles &&
+            if (names && td_has_extension(names->items[0], ".pkl .pickle") == pickles &&
                 (names->count > 1 || (following && families.count == 1)) && are_runs(root, names, following)) {
                 found = families.slots[i]->key;
                 candidates++;

@@ -38,6 +38,11 @@ char *td_path_beside(const char *path, const char *name)
     return td_sprintf("%.*s%s", (int)(td_base_name(path) - path), path, name);
 }
 
+bool td_has_extension(const char *path, const char *extensions)
+{
+    return td_word_in(strrchr(td_base_name(path), '.'), extensions);
+}
+
 size_t td_stem_length(const char *path)
 {
     const char *base = td_base_name(path), *dot = strrchr(base, '.');

@@ -20,6 +20,8 @@ void td_parts_free(td_parts *parts);
  * file's folder. Symbolic links may, since download caches are made of them. */
 char *td_path_beside(const char *path, const char *name);
 
+/* `extensions` have their dots, and blanks between them. */
+bool td_has_extension(const char *path, const char *extensions);
 /* The length of a path without its extension. */
 size_t td_stem_length(const char *path);
 

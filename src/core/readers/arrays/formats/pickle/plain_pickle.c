@@ -18,7 +18,7 @@ bool td_pickle_recognise(const struct td_file_head *head)
     char last = 0;
     if (!starts_pickle(head->data))
         return false;
-    if (td_word_in(strrchr(head->file->path, '.'), ".pkl .pickle .pt .pth"))
+    if (td_has_extension(head->file->path, ".pkl .pickle .pt .pth"))
         return true;
     td_bytes_read(head->file, head->file->size - 1, &last, 1, &ignored);
     bool framed = head->data[1] >= FIRST_FRAMED_PROTOCOL && (uint8_t)head->data[2] == FRAME;

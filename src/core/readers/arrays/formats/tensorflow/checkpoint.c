@@ -240,5 +240,5 @@ bool td_is_orphaned_tf_data_file(const struct td_file_head *head)
 
 bool td_is_tf_v1_checkpoint(const struct td_file_head *head)
 {
-    return !td_word_in(strrchr(head->file->path, '.'), ".ldb .sst") && td_is_sorted_table(head->file);
+    return !td_has_extension(head->file->path, ".ldb .sst") && td_is_sorted_table(head->file);
 }
