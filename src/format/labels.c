@@ -149,7 +149,8 @@ void td_line_health(struct td_line *line, struct td_dump *dump, td_id id)
         td_line_put(line, TD_NAN, "nan/inf");
 }
 
-void td_line_bad_counts(struct td_line *line, const struct td_stats *stats)
+/* Every count that is not zero, as in "2 nan, 3 -inf". */
+static void add_bad_counts(struct td_line *line, const struct td_stats *stats)
 {
     static const char *const kinds[] = { "nan", "-inf", "+inf" };
     const uint64_t counts[] = { stats->nan, stats->neg_inf, stats->pos_inf };
@@ -192,7 +193,7 @@ void td_line_figures(struct td_line *line, struct td_dump *dump, td_id id)
     td_line_shape(line, &stats, SIZE_MAX);
     td_line_put(line, TD_PLAIN, stats.known & (TD_KNOW_SHAPE | TD_KNOW_SIZE) ? ", " : "");
     if (stats.bad)
-        td_line_bad_counts(line, &stats);
+        add_bad_counts(line, &stats);
     else
         td_line_health(line, dump, id);
     if (td_stats_have_range(&stats)) {

@@ -19,8 +19,6 @@ void td_line_when(struct td_line *line, struct td_dump *dump, td_id id, const ch
 void td_line_dump_number(struct td_line *line, struct td_dump *dump, td_id id, const char *before);
 /* "ok", "4 nan", "10 -inf" and so on, from what has been measured so far. */
 void td_line_health(struct td_line *line, struct td_dump *dump, td_id id);
-/* Every count that is not zero, as in "2 nan, 3 -inf". */
-void td_line_bad_counts(struct td_line *line, const struct td_stats *stats);
 /* "5x4", or "scalar". */
 void td_line_shape(struct td_line *line, const struct td_stats *stats, size_t most_columns);
 /* "[-0.5, 3]" */

@@ -175,7 +175,8 @@ unsigned td_value_style(struct td_value value)
                                                          : TD_PLAIN;
 }
 
-void td_string_literal(const struct td_dtype *dtype, const char *bytes, size_t length, struct td_buffer *out)
+/* Appends a string element as Python writes one. */
+static void add_string_literal(const struct td_dtype *dtype, const char *bytes, size_t length, struct td_buffer *out)
 {
     bool unicode = dtype == TD_DTYPE(TD_UNICODE);
     char quote = memchr(bytes, '\'', length) && !memchr(bytes, '"', length) ? '"' : '\'';
@@ -206,7 +207,7 @@ bool td_element_text(const struct td_tensor *tensor, uint64_t flat, size_t limit
         string ? td_tensor_string(tensor, flat, limit + 1, &raw, err) : td_tensor_value(tensor, flat, &value, err);
     td_buffer_truncate(out, 0);
     if (ok && string) {
-        td_string_literal(tensor->dtype, td_buffer_text(&raw), TD_MIN(raw.length, limit), out);
+        add_string_literal(tensor->dtype, td_buffer_text(&raw), TD_MIN(raw.length, limit), out);
         td_buffer_puts(out, raw.length > limit ? "..." : "");
     } else if (ok) {
         td_buffer_puts(out, td_number_exact(tensor->dtype, value).text);

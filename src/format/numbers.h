@@ -34,8 +34,6 @@ void td_word_scientific(struct td_word *word, const struct td_decimal *decimal, 
 
 /* TD_NAN, TD_INF or TD_PLAIN. */
 unsigned td_value_style(struct td_value value);
-/* Appends a string element as Python writes one. */
-void td_string_literal(const struct td_dtype *dtype, const char *bytes, size_t length, struct td_buffer *out);
 /* Replaces the text of `out` by that of one element of any dtype. Strings are cut after `limit` bytes. */
 bool td_element_text(const struct td_tensor *tensor, uint64_t flat, size_t limit, struct td_buffer *out,
                      struct td_error *err);

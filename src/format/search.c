@@ -143,11 +143,6 @@ static bool search_chunk(struct td_chunk *chunk, struct td_error *err)
     return ok;
 }
 
-static void keep_found(void *total, const void *part)
-{
-    *(uint64_t *)total += *(const uint64_t *)part;
-}
-
 /* How many elements come before a hit. One that lies in none is before or after them all. */
 static uint64_t elements_before(const RichTextLines *text, struct td_hit hit)
 {
@@ -170,7 +165,7 @@ static bool search_elided(struct search *search, struct td_hit *hit, struct td_e
     pass.first = low.found ? elements_before(text, low) + (low.flat != TD_NOWHERE) : 0;
     pass.end = high.found ? elements_before(text, high) : text->tensor->count;
     pass.result_size = sizeof after;
-    pass.merge = keep_found;
+    pass.merge = td_merge_counts;
     pass.total = &after;
     search->only_special =
         td_is_inexact(text->tensor->dtype) && td_word_in(search->regex, "nan inf -inf nan|inf inf|nan");

@@ -215,9 +215,7 @@ static struct td_tensor *name_of_dtype(struct expr_eval *ev, const struct td_dty
 {
     struct td_packing packing = { .string_width = strlen(dtype->name) };
     struct td_bytes *bytes = td_bytes_adopt("memory", td_strdup(dtype->name), packing.string_width);
-    struct td_source *source = td_source_packed(bytes, TD_DTYPE(TD_BYTES), packing);
-    td_bytes_unref(bytes);
-    return expr_keep(ev, td_tensor_new(TD_DTYPE(TD_BYTES), &(struct td_shape){ 0 }, source));
+    return expr_keep(ev, td_tensor_packed(TD_DTYPE(TD_BYTES), &(struct td_shape){ 0 }, bytes, packing));
 }
 
 static struct td_tensor *evaluate_tree(const struct expr_tree *tree, const struct td_eval_env *env,

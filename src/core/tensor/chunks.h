@@ -28,4 +28,10 @@ struct td_chunk_pass {
     void *total;
 };
 
+/* A `merge` for results that are one uint64_t. */
+static inline void td_merge_counts(void *total, const void *result)
+{
+    *(uint64_t *)total += *(const uint64_t *)result;
+}
+
 bool td_for_each_chunk(const struct td_chunk_pass *pass, struct td_error *err);

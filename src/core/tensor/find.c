@@ -43,17 +43,12 @@ static bool count_chunk(struct td_chunk *chunk, struct td_error *err)
     return true;
 }
 
-static void add_counts(void *total, const void *part)
-{
-    *(uint64_t *)total += *(const uint64_t *)part;
-}
-
 bool td_tensor_count_within(const struct td_tensor *tensor, const struct td_interval *intervals, size_t count,
                             uint64_t *within, struct td_error *err)
 {
     struct counting how = { tensor->dtype, intervals, count };
     struct td_tensor *stored = td_tensor_in_any_order(tensor);
-    struct td_chunk_pass pass = { .tensor = stored, .visit = count_chunk, .context = &how, .merge = add_counts };
+    struct td_chunk_pass pass = { .tensor = stored, .visit = count_chunk, .context = &how, .merge = td_merge_counts };
     pass.result_size = sizeof *within;
     pass.total = within;
     *within = 0;

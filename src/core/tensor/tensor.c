@@ -21,6 +21,14 @@ struct td_tensor *td_tensor_new(const struct td_dtype *dtype, const struct td_sh
     return tensor;
 }
 
+struct td_tensor *td_tensor_packed(const struct td_dtype *dtype, const struct td_shape *shape, struct td_bytes *bytes,
+                                   struct td_packing packing)
+{
+    struct td_tensor *tensor = td_tensor_new(dtype, shape, td_source_packed(bytes, dtype, packing));
+    td_bytes_unref(bytes);
+    return tensor;
+}
+
 struct td_tensor *td_tensor_adopt(const struct td_dtype *dtype, const struct td_shape *shape, void *elements)
 {
     struct td_tensor *tensor = td_tensor_new(dtype, shape, NULL);

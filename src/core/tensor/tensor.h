@@ -46,6 +46,9 @@ struct td_tensor {
 
 /* Row-major over `source`, whose reference it takes over. The shape must have passed td_shape_count(). */
 struct td_tensor *td_tensor_new(const struct td_dtype *dtype, const struct td_shape *shape, struct td_source *source);
+/* The same over elements that lie end to end in `bytes`, whose reference it takes over. */
+struct td_tensor *td_tensor_packed(const struct td_dtype *dtype, const struct td_shape *shape, struct td_bytes *bytes,
+                                   struct td_packing packing);
 /* The same over `elements`, which came from malloc and which it takes over. */
 struct td_tensor *td_tensor_adopt(const struct td_dtype *dtype, const struct td_shape *shape, void *elements);
 /* A second tensor over the same source, whose shape, strides and offset the caller may change before sharing it. */

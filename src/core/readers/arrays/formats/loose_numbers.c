@@ -8,9 +8,7 @@ struct td_tensor *td_loose_tensor(const struct td_array *array)
     td_buffer_add(&copy, array->recipe, array->recipe_size);
     struct td_bytes *bytes = td_bytes_adopt("", td_buffer_take(&copy), array->recipe_size);
     struct td_packing packing = { .big_endian = array->big_endian, .string_width = array->string_width };
-    struct td_source *source = td_source_packed(bytes, array->dtype, packing);
-    td_bytes_unref(bytes);
-    return td_tensor_new(array->dtype, &array->shape, source);
+    return td_tensor_packed(array->dtype, &array->shape, bytes, packing);
 }
 
 static struct td_tensor *open_values(const struct td_array *array, struct td_bytes *file, const td_parts *parts,

@@ -88,7 +88,5 @@ struct td_tensor *td_hdf5_open_chunked(const struct td_array *array, struct td_b
     struct td_bytes *bytes =
         td_decoded_bytes_init(&self->bytes, &decoder, file->path, count * self->dataset->element_size);
     struct td_packing packing = { .big_endian = array->big_endian, .string_width = array->string_width };
-    struct td_source *source = td_source_packed(bytes, array->dtype, packing);
-    td_bytes_unref(bytes);
-    return td_tensor_new(array->dtype, &array->shape, source);
+    return td_tensor_packed(array->dtype, &array->shape, bytes, packing);
 }

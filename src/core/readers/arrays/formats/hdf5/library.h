@@ -8,7 +8,7 @@
 
 typedef int64_t td_hid; /* any of the library's objects; negative for a failure */
 
-enum { TD_H5_DEFAULT = 0, TD_H5_WHOLE_SPACE = 0, TD_H5_MAX_RANK = 32 };
+enum { TD_H5_DEFAULT = 0, TD_H5_MAX_RANK = 32 };
 
 /* `info` starts with an int, the kind of link. */
 typedef int td_hdf5_link_visit(td_hid group, const char *name, const int *info, void *context);

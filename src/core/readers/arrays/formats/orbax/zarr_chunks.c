@@ -69,8 +69,7 @@ static struct td_tensor *decode_chunk(const struct chunks *self, struct td_bytes
                             size);
     struct td_bytes *bytes = encoding->zstd ? td_bytes_unzstd(blob, range[0], range[1], size) : td_bytes_ref(blob);
     struct td_packing packing = { encoding->zstd ? 0 : range[0], self->big_endian };
-    struct td_tensor *chunk = td_tensor_new(self->dtype, &self->chunk, td_source_packed(bytes, self->dtype, packing));
-    td_bytes_unref(bytes);
+    struct td_tensor *chunk = td_tensor_packed(self->dtype, &self->chunk, bytes, packing);
     for (size_t axis = 0; encoding->column_major && axis < self->chunk.rank; axis++)
         chunk->strides[axis] = axis ? chunk->strides[axis - 1] * (int64_t)self->chunk.dims[axis - 1] : 1;
     return chunk;
