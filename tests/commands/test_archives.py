@@ -72,6 +72,11 @@ class Archives(Case):
         check = self.check_beside_sound_file("b.zip", data, 1)
         self.assertEqual((check["first"]["name"], check["damaged"]), ("b/w", 1))
 
+    def test_a_member_that_cannot_be_inflated_is_damage(self):
+        data = bytearray(archive({"weights": BAD}, True))
+        data[data.index(b"weights") + 20] ^= 0xFF
+        self.assertEqual(self.check_beside_sound_file("b.zip", data, 2)["damaged"], 1)
+
     def test_a_file_that_is_cut_before_its_tensors_is_not_clean(self):
         members = {"README": random.Random(1).randbytes(600), "w.npy": BAD}
         flax = (FIXTURES / "models" / "flax.msgpack").read_bytes()

@@ -54,7 +54,8 @@ def numpy_scalar(code, data):
 
 def numpy_array(code, shape, data):
     start = (Global("numpy", "ndarray"), (0,), b"b")
-    return Call(Global("numpy._core.multiarray", "_reconstruct"), start, (1, tuple(shape), numpy_dtype(code), False, data))
+    state = (1, tuple(shape), numpy_dtype(code), False, data)
+    return Call(Global("numpy._core.multiarray", "_reconstruct"), start, state)
 
 
 def array(values):

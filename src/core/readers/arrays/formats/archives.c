@@ -28,6 +28,17 @@ static bool passes(const struct td_bytes *file, struct td_bytes *member, const c
     return passed;
 }
 
+/* NULL unless its start can be read. */
+static struct td_bytes *open_zip_member(struct td_bytes *file, const struct td_zip_member *member)
+{
+    struct td_error ignored;
+    struct td_bytes *bytes = td_zip_open(file, member, &ignored);
+    if (!bytes || td_bytes_read(bytes, 0, &(char){ 0 }, 1, &ignored))
+        return bytes;
+    td_bytes_unref(bytes);
+    return NULL;
+}
+
 bool td_zip_may_hold(const struct td_file_head *head, td_member_test *test)
 {
     if (!td_starts(head->data, TD_ZIP_LOCAL_MAGIC))
@@ -38,7 +49,7 @@ bool td_zip_may_hold(const struct td_file_head *head, td_member_test *test)
     for (size_t i = 0; !found && i < zip.members.count; i++) {
         const struct td_zip_member *member = &zip.members.items[i];
         if (member->extent.size)
-            found = passes(head->file, td_zip_open(head->file, member, &ignored), member->name, test);
+            found = passes(head->file, open_zip_member(head->file, member), member->name, test);
     }
     td_zip_free(&zip);
     return found;
