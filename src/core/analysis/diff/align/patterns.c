@@ -298,12 +298,10 @@ static void check_layers(const struct group *group)
     }
     if (!own.count)
         return;
-    uint32_t *other = td_memdup(own.items, own.count * sizeof *other), in_order = 0, reversed = 0;
+    uint32_t *other = td_memdup(own.items, own.count * sizeof *other), reversed = 0;
     td_sort(other, own.count, by_partners_layer, aligner, false);
-    for (size_t i = 0; i < own.count; i++) {
-        in_order += own.items[i] == other[i];
+    for (size_t i = 0; i < own.count; i++)
         reversed += own.items[i] == other[own.count - 1 - i];
-    }
     for (size_t i = 0; i < own.count && (reversed < own.count || own.count <= 3); i++) {
         const struct match *match = &aligner->matches.items[own.items[i]];
         struct match expected = *match;
