@@ -1,5 +1,7 @@
 #include "core/base/text.h"
 
+#include "core/base/sort.h"
+
 #include <ctype.h>
 
 bool td_ends(const char *text, const char *suffix)
@@ -33,6 +35,12 @@ const char *td_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *td_after_last_dot(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
 }
 
 bool td_parse_unsigned(const char *text, size_t length, uint64_t *out)
@@ -76,8 +84,7 @@ static int compare_strings(const void *a, const void *b)
 
 void td_strings_sort(td_strings *strings)
 {
-    if (strings->count)
-        qsort(strings->items, strings->count, sizeof *strings->items, compare_strings);
+    TD_SORT_LIST(*strings, compare_strings);
 }
 
 char *td_clean_line(char *line)
@@ -89,6 +96,13 @@ char *td_clean_line(char *line)
     while (length && strchr(" \t\r\n", line[length - 1]))
         line[--length] = '\0';
     return length && *line != '#' ? line : NULL;
+}
+
+char *td_take_line(const char **at)
+{
+    const char *line = *at, *end = line + strcspn(line, "\r\n");
+    *at = end + (td_starts(end, "\r\n") ? 2 : *end != '\0');
+    return td_strndup(line, end - line);
 }
 
 size_t td_utf8_decode(const char *text, size_t length, uint32_t *code)

@@ -36,6 +36,8 @@ const char *td_skip_blanks(const char *text);
 /* Moves past any blanks, and past `token` if it comes next. */
 bool td_take_token(const char **at, const char *token);
 const char *td_base_name(const char *path);
+/* "weight" of "head.weight"; all of a name that has no dot. */
+const char *td_after_last_dot(const char *name);
 /* All `length` bytes must be digits, and the number must fit. */
 bool td_parse_unsigned(const char *text, size_t length, uint64_t *out);
 /* Like strcmp, but runs of digits compare as numbers: layer2 comes before layer10. */
@@ -43,6 +45,8 @@ int td_natural_order(const char *a, const char *b);
 void td_strings_sort(td_strings *strings);
 /* Strips a byte-order mark and surrounding blanks in place. NULL for a blank line or a # comment. */
 char *td_clean_line(char *line);
+/* A copy of the line at `*at`, which moves past the LF, CR or CRLF that ends it. */
+char *td_take_line(const char **at);
 
 /* The length of the character at `text`, or 0 if it is not valid UTF-8. */
 size_t td_utf8_decode(const char *text, size_t length, uint32_t *code);

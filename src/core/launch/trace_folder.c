@@ -1,13 +1,13 @@
 #include "core/launch/trace_folder.h"
 
+#include "core/base/json_tree.h"
 #include "core/base/text.h"
 #include "core/io/bytes.h"
 #include "core/io/folder.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
-#include "core/launch/folders.h"
 #include "core/launch/job_identity.h"
 
-#include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static bool make_folder(struct td_trace_folder *folder, const char *name, struct
     folder->name = td_strdup(td_or(name, dated));
     for (size_t end = strlen(folder->name); end > 1 && folder->name[end - 1] == '/';)
         folder->name[--end] = '\0';
-    td_make_parents(folder->name);
+    td_make_parents(folder->name, 0777);
     for (int again = 2; !(folder->made = mkdir(folder->name, 0777) == 0) && errno == EEXIST && !name; again++) {
         free(folder->name);
         folder->name = td_sprintf("%s-%d", dated, again);
@@ -50,7 +50,7 @@ static bool is_locked(const char *path)
 
 static bool has_string(const cJSON *object, const char *key, const char *value)
 {
-    return td_equal(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key)), value);
+    return td_equal(td_json_member_text(object, key), value);
 }
 
 static bool check_launcher(const struct td_trace_folder *folder, const char *path, const struct td_job_identity *own,
@@ -58,14 +58,12 @@ static bool check_launcher(const struct td_trace_folder *folder, const char *pat
 {
     if (!is_locked(path))
         return td_fail(err, "%s holds an earlier trace; remove it, or name another folder", folder->name);
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *text = file ? td_bytes_load(file, 0, file->size, err) : NULL;
+    char *text = td_file_load(path, NULL, err);
     cJSON *other = cJSON_Parse(text);
     bool same_job =
         has_string(other, "job", own->job) && !(*own->launcher && has_string(other, "launcher", own->launcher));
     cJSON_Delete(other);
     free(text);
-    td_bytes_unref(file);
     return same_job ||
            td_fail(err,
                    "another job is recording into %s; name another folder, or if they are one job, give each "

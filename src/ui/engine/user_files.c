@@ -3,12 +3,12 @@
 #include "core/base/job.h"
 #include "core/base/text.h"
 #include "core/io/bytes.h"
+#include "core/io/folder_tree.h"
 #include "core/io/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LOCK_TRIES = 1000, LOCK_PAUSE_MS = 5 };
@@ -27,27 +27,19 @@ bool td_user_file_read(const char *path, td_strings *lines, struct td_error *err
 {
     if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    struct td_bytes *file = td_bytes_open(path, err);
-    char *text = file ? td_bytes_load(file, 0, file->size, err) : NULL;
-    bool ok = text && (strlen(text) == file->size || td_fail(err, "%s: not UTF-8 text", path));
-    for (const char *at = !ok ? "" : td_starts(text, "\xef\xbb\xbf") ? text + 3 : text; *at;) {
-        size_t length = strcspn(at, "\r\n");
-        TD_PUSH(*lines, td_strndup(at, length));
-        at += length + (td_starts(at + length, "\r\n") ? 2 : at[length] != '\0');
-    }
+    char *text = td_file_load_text(path, err);
+    if (!text)
+        return false;
+    for (const char *at = td_starts(text, "\xef\xbb\xbf") ? text + 3 : text; *at;)
+        TD_PUSH(*lines, td_take_line(&at));
     free(text);
-    td_bytes_unref(file);
-    return ok;
+    return true;
 }
 
 static int take_lock(const char *path, struct td_error *err)
 {
     char *lock_path = td_sprintf("%s.lock", path);
-    for (char *slash = strchr(lock_path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(lock_path, 0700);
-        *slash = '/';
-    }
+    td_make_parents(lock_path, 0700);
     int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         td_error_set_errno(err, "cannot write %s", path);

@@ -85,14 +85,21 @@ struct td_difference {
     size_t pair;
     struct td_tolerance tolerance;
     struct td_comparison comparison;
-    const struct td_entry *shapes[2]; /* see td_difference_shape() */
+    const struct td_entry *shapes[2]; /* see td_kept_shape() */
 };
+
+/* The shape whose lengths are the key of `dims`. */
+static inline struct td_shape td_kept_shape(const struct td_entry *dims)
+{
+    struct td_shape shape = { .rank = dims->length / sizeof(uint64_t) };
+    memcpy(shape.dims, dims->key, dims->length);
+    return shape;
+}
 
 /* A pair whose values match, but not in the way of the same tensor in the other layers. */
 struct td_oddity {
     enum td_oddity_kind { TD_ODD_AXES, TD_ODD_PARTNER, TD_ODD_LAYER } kind;
     struct td_pair found, expected; /* only the ids and the transforms */
-    uint32_t siblings;              /* that keep the pattern */
     bool proven;                    /* else it is only the less likely of two */
 };
 
@@ -105,10 +112,9 @@ struct td_fork {
     } kind;
     td_id ops[2];       /* the first of each side, or TD_NO_ID */
     uint32_t counts[2]; /* of TD_FORK_OPS */
-    uint32_t operand;   /* of the others, */
-    double numbers[2];  /* with its values or NaN for none, */
-    td_id writers[2];   /* or its writers */
-    size_t pair;        /* and its pair */
+    double numbers[2];  /* of TD_FORK_NUMBER, with NaN for none */
+    td_id writers[2];   /* of TD_FORK_OPERAND */
+    size_t pair;        /* of either of those */
     uint32_t repeats;   /* how often the same happened again */
 };
 

@@ -3,21 +3,23 @@
 
 #include "core/base/job.h"
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/archives.h"
 #include "core/readers/arrays/formats/flax.h"
 #include "core/readers/arrays/formats/gguf/gguf.h"
 #include "core/readers/arrays/formats/hdf5/hdf5.h"
 #include "core/readers/arrays/formats/npy.h"
 #include "core/readers/arrays/formats/onnx/onnx.h"
 #include "core/readers/arrays/formats/orbax/orbax.h"
-#include "core/readers/arrays/formats/plain_pickle.h"
+#include "core/readers/arrays/formats/pickle/plain_pickle.h"
 #include "core/readers/arrays/formats/raw.h"
 #include "core/readers/arrays/formats/safetensors.h"
 #include "core/readers/arrays/formats/tensorflow/checkpoint.h"
 #include "core/readers/arrays/formats/tensorflow/saved_model.h"
-#include "core/readers/arrays/formats/torch.h"
-#include "core/readers/arrays/formats/torch_distributed.h"
-#include "core/readers/arrays/formats/zip.h"
+#include "core/readers/arrays/formats/torch/torch.h"
+#include "core/readers/arrays/formats/torch/torch_distributed.h"
+#include "core/readers/arrays/formats/zip/zip.h"
 #include "core/readers/arrays/shards.h"
+#include "core/readers/arrays/unfinished_files.h"
 #include "core/readers/arrays/unread_formats.h"
 
 struct file_format {
@@ -28,6 +30,7 @@ struct file_format {
     const char *refusal; /* in place of list(): what the file is, and how to convert it */
     enum td_file_role role;
     bool is_whole_model; /* alone in a folder, it adds nothing to the names of its tensors */
+    bool looks_inside;   /* recognising it recognises its members, so a member is never taken for one */
     /* A format that is a folder names the file that marks one. The two functions get that file. */
     const char *marker;
     bool fills_folder; /* the rest of the folder is the format's own, and is not searched */
@@ -58,28 +61,35 @@ static bool is_archive_of_tensor_files(const struct td_file_head *head)
     return td_zip_holds_any(head, names_tensor_file, NULL);
 }
 
-/* Only the first members are looked at, since a data set's archive may have millions. */
-static bool is_tar_of_tensor_files(const struct td_file_head *head)
+static bool may_hold_tensors(struct td_bytes *member);
+
+static bool is_doubtful_zip(const struct td_file_head *head)
 {
-    enum { BLOCK = 512, NAME_LENGTH = 100, SIZE_AT = 124, MAGIC_AT = 257, MOST_MEMBERS = 1000 };
-    char header[BLOCK + 1] = "";
-    uint64_t at = 0;
-    for (int i = 0; i < MOST_MEMBERS && td_starts((i ? header : head->data) + MAGIC_AT, "ustar"); i++) {
-        if (!td_bytes_read(head->file, at, header, BLOCK, &(struct td_error){ 0 }))
-            return false;
-        header[NAME_LENGTH] = '\0';
-        if (td_name_promises_tensors(header))
-            return true;
-        at += (strtoull(header + SIZE_AT, NULL, 8) + BLOCK - 1) / BLOCK * BLOCK + BLOCK;
-    }
-    return false;
+    return !td_name_promises_tensors(head->file->path) && td_zip_may_hold(head, may_hold_tensors);
+}
+
+static bool list_doubtful_zip(struct td_bytes *file, struct td_file_contents *contents, struct td_error *err)
+{
+    contents->is_refused = false; /* a failure here is damage */
+    return td_npz_list(file, contents, err) && (contents->arrays.count || !contents->damage ||
+                                                td_fail_as(err, TD_CUT, "%s: %s", file->path, contents->damage));
+}
+
+static bool is_doubtful_tar(const struct td_file_head *head)
+{
+    return !td_ends(head->file->path, ".pth.tar") && td_tar_may_hold(head, may_hold_tensors);
+}
+
+static bool is_gzip_of_tensor_file(const struct td_file_head *head)
+{
+    return td_gzip_holds(head, may_hold_tensors);
 }
 
 static bool is_compressed_tensor_file(const struct td_file_head *head)
 {
     const char *path = head->file->path;
     char *stem = td_strndup(path, td_stem_length(path));
-    bool found = td_word_in(path + strlen(stem), ".gz .bz2 .xz .zst .lz4 .7z") && td_name_promises_tensors(stem);
+    bool found = td_word_in(path + strlen(stem), TD_COMPRESSED_EXTENSIONS) && td_name_promises_tensors(stem);
     free(stem);
     return found;
 }
@@ -146,9 +156,15 @@ static const struct file_format formats[] = {
           "its tensors with numpy.savez" },
     { .recognise = is_compressed_tensor_file, .refusal = TD_COMPRESSED_REFUSAL, .role = TD_UNREAD_FILE },
     { .recognise = is_unread_format, .list = name_unread_format, .role = TD_UNREAD_FILE },
-    { .recognise = is_tar_of_tensor_files,
-      .refusal = "this is a tar archive of tensor files; unpack it",
-      .role = TD_UNREAD_FILE },
+    { .recognise = is_doubtful_zip, .list = list_doubtful_zip, .role = TD_UNREAD_FILE, .looks_inside = true },
+    { .recognise = is_doubtful_tar,
+      .refusal = "this is a tar archive that may hold tensor files; unpack it",
+      .role = TD_UNREAD_FILE,
+      .looks_inside = true },
+    { .recognise = is_gzip_of_tensor_file,
+      .refusal = TD_COMPRESSED_REFUSAL,
+      .role = TD_UNREAD_FILE,
+      .looks_inside = true },
     { .recognise = td_raw_recognise_similar, .list = td_raw_list },
 };
 
@@ -165,14 +181,32 @@ char *td_file_format_names(void)
     return td_buffer_take(&text);
 }
 
+static const struct file_format *first_match(const struct td_file_head *head, bool is_member)
+{
+    for (size_t i = 0; head->length && i < TD_COUNT(formats); i++)
+        if (!(is_member && formats[i].looks_inside) && formats[i].recognise(head))
+            return &formats[i];
+    return NULL;
+}
+
+static bool may_hold_tensors(struct td_bytes *member)
+{
+    struct td_file_head head;
+    if (td_name_promises_tensors(member->path) || td_is_named_like_tar(member->path))
+        return true;
+    const struct file_format *format =
+        read_head(member, &head, &(struct td_error){ 0 }) ? first_match(&head, true) : NULL;
+    return format && (format->role == TD_TENSOR_FILE || format->role == TD_UNREAD_FILE);
+}
+
 static const struct file_format *format_of(struct td_bytes *file, struct td_error *err)
 {
     struct td_file_head head;
     if (!read_head(file, &head, err))
         return NULL;
-    for (size_t i = 0; head.length && i < TD_COUNT(formats); i++)
-        if (formats[i].recognise(&head))
-            return &formats[i];
+    const struct file_format *format = first_match(&head, false);
+    if (format)
+        return format;
     /* TD_CUT, since its writer may not have come far enough for the format to show. */
     char *names = td_file_format_names();
     if (head.length)
@@ -189,17 +223,13 @@ bool td_file_is_known(struct td_bytes *file)
     return format_of(file, &ignored);
 }
 
-static bool has_extension(const char *path, const char *extensions)
-{
-    return td_word_in(strrchr(td_base_name(path), '.'), extensions);
-}
-
 bool td_name_promises_tensors(const char *path)
 {
     for (size_t i = 0; i < TD_COUNT(formats); i++)
-        if (formats[i].extensions && has_extension(path, formats[i].extensions))
+        if (formats[i].extensions && td_has_extension(path, formats[i].extensions))
             return true;
-    return td_ends(path, ".pth.tar") || (td_starts(td_base_name(path), "pytorch_model") && has_extension(path, ".bin"));
+    return td_ends(path, ".pth.tar") ||
+           (td_starts(td_base_name(path), "pytorch_model") && td_has_extension(path, ".bin"));
 }
 
 char *td_find_marker(const char *folder, bool *fills_folder)
@@ -220,23 +250,12 @@ char *td_find_marker(const char *folder, bool *fills_folder)
     return NULL;
 }
 
-/* As a copy that was interrupted leaves a file: set aside and never filled, or the mere start of an archive. */
 static bool is_unfinished(struct td_bytes *file)
 {
     struct td_file_head head;
     if (!read_head(file, &head, &(struct td_error){ 0 }))
-        return true;
-    bool is_blank = memcmp(head.data, head.data + 1, head.length) == 0; /* a NUL follows */
-    return is_blank || (td_starts(head.data, TD_ZIP_LOCAL_MAGIC) && head.length < sizeof(struct td_zip_local_header));
-}
-
-static bool is_named_like_checkpoint(const char *path)
-{
-    const char *name = td_base_name(path), *flax_prefix = "checkpoint_";
-    uint64_t step;
-    return has_extension(path, ".ckpt .msgpack") ||
-           (td_starts(name, flax_prefix) &&
-            td_parse_unsigned(name + strlen(flax_prefix), strlen(name) - strlen(flax_prefix), &step));
+        head = (struct td_file_head){ .file = file }; /* no better than an empty one */
+    return td_is_unfinished(&head);
 }
 
 enum td_file_role td_file_role(const char *path)
@@ -248,9 +267,9 @@ enum td_file_role td_file_role(const char *path)
     const struct file_format *format = file ? format_of(file, &ignored) : NULL;
     enum td_file_role role = format ? format->role : TD_CLUTTER;
     /* Other programs use these extensions too, so only content of no use to anyone counts against them. */
-    if (role == TD_CLUTTER && (format || !file || !file->size) && has_extension(path, ".bin .ckpt"))
+    if (role == TD_CLUTTER && (format || !file || !file->size) && td_has_extension(path, ".bin .ckpt"))
         role = TD_TENSOR_FILE;
-    if (file && !format && is_named_like_checkpoint(path) && is_unfinished(file))
+    if (file && !format && is_unfinished(file))
         role = TD_TENSOR_FILE;
     td_bytes_unref(file);
     return role;

@@ -1,5 +1,6 @@
 /* Finding the processes of a trace, giving each a rank, and adding their steps as timelines. */
 #include "core/base/job.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
 #include "core/dump/names.h"
 #include "core/io/folder.h"
@@ -38,13 +39,11 @@ static bool is_named_as_process(const char *path)
 static cJSON *read_job(const char *path)
 {
     struct td_error ignored;
-    struct td_bytes *file =
-        td_starts(td_base_name(path), "job-") && td_ends(path, ".json") ? td_bytes_open(path, &ignored) : NULL;
-    char *text = file ? td_bytes_load(file, 0, file->size, &ignored) : NULL;
+    char *text =
+        td_starts(td_base_name(path), "job-") && td_ends(path, ".json") ? td_file_load(path, NULL, &ignored) : NULL;
     cJSON *job = text ? cJSON_Parse(text) : NULL;
     free(text);
-    td_bytes_unref(file);
-    if (cJSON_IsNumber(trace_member(job, "tensordbg_trace")))
+    if (cJSON_IsNumber(td_json_member(job, "tensordbg_trace")))
         return job;
     cJSON_Delete(job);
     return NULL;
@@ -97,8 +96,8 @@ static bool add_job(struct trace *trace, const char *path, struct td_error *err)
     cJSON *job = is_known(trace, path) ? NULL : read_job(path);
     if (!job)
         return true;
-    bool ok = check_version(path, trace_member(job, "tensordbg_trace")->valuedouble, err);
-    trace_words command = td_trace_words(trace->dump, trace_member(job, "command"));
+    bool ok = check_version(path, td_json_member(job, "tensordbg_trace")->valuedouble, err);
+    trace_words command = td_trace_words(trace->dump, td_json_member(job, "command"));
     cJSON_Delete(job);
     if (ok)
         td_map_at(&trace->known_paths, path, strlen(path));
@@ -208,8 +207,7 @@ static int by_start(const void *left, const void *right)
 static bool give_ranks(struct trace *trace, struct td_error *err)
 {
     struct trace_process **processes = trace->processes.items;
-    if (trace->processes.count)
-        qsort(processes, trace->processes.count, sizeof(struct trace_process *), by_start);
+    TD_SORT_LIST(trace->processes, by_start);
     for (size_t i = 0; i < trace->processes.count; i++) {
         uint32_t claimed = processes[i]->claimed_rank;
         if (awaits_rank(processes[i]) && claimed != TRACE_NO_RANK && !td_trace_process(trace, claimed))

@@ -2,13 +2,16 @@
 #include "core/readers/arrays/formats/flax.h"
 
 #include "core/base/text.h"
+#include "core/readers/arrays/formats/loose_numbers.h"
 #include "core/readers/arrays/formats/slices.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <mpack.h>
 
 enum { EXTENSION_ARRAY = 1, EXTENSION_COMPLEX = 2, EXTENSION_SCALAR = 3 };
-enum { LIST_OF_THREE = 0x93 }; /* the first byte of an array's payload */
+/* First bytes. An array's payload is a list of three. */
+enum { SHORT_MAP = 0x80, SHORT_LIST = 0x90, LIST_OF_THREE = 0x93, LONG_MAP = 0xde };
 enum { FACT_DEPTH = 2, LONGEST_TEXT = 2048 /* more than a fact keeps */, TOKENS_TO_RECOGNISE = 4096 };
 
 static const char CHUNKED_MARK[] = "__msgpack_chunked_array__";
@@ -119,10 +122,7 @@ static void describe_array(struct walk *walk, mpack_token_t extension, struct td
 
 static void add_array(struct walk *walk, struct td_array *array)
 {
-    struct td_window *window = &walk->window;
-    if (!window->failed &&
-        !td_contents_add(walk->contents, window->bytes, td_buffer_text(&walk->name), array, window->err))
-        window->failed = !td_fail_in(window->err, "%s", window->bytes->path);
+    td_contents_add_parsed(walk->contents, &walk->window, td_buffer_text(&walk->name), array);
 }
 
 /* Moves into a tuple, which flax writes as a map from "0", "1" and so on. Returns its length, or -1. */
@@ -197,6 +197,31 @@ static bool may_hide_array(const struct walk *walk, mpack_token_t token)
            (token.type == MPACK_TOKEN_BIN && td_ends(td_buffer_text(&walk->name), "data"));
 }
 
+/* Lists a float, or the two parts of a complex number, if there is a NaN. */
+static void take_nan(struct walk *walk, mpack_token_t token)
+{
+    double parts[2] = { 0 };
+    uint64_t end = walk->at;
+    bool is_complex = token.type == MPACK_TOKEN_EXT && token.data.ext_type == EXTENSION_COMPLEX;
+    if (is_complex) { /* its payload is a list of the two */
+        walk->at -= token.length;
+        next_token(walk);
+    }
+    for (int i = 0; i <= is_complex; i++) {
+        mpack_token_t part = is_complex ? next_token(walk) : token;
+        parts[i] = part.type == MPACK_TOKEN_FLOAT ? mpack_unpack_float(part) : 0;
+    }
+    walk->at = end;
+    if (!isnan(parts[0]) && !isnan(parts[1]))
+        return;
+    struct td_array array = { .dtype = td_dtype_find(TD_BY_NAME, is_complex ? "complex128" : "float64") };
+    struct td_buffer values = { 0 };
+    td_buffer_add(&values, parts, array.dtype->size);
+    td_loose_set_values(&array, &values);
+    add_array(walk, &array);
+    td_buffer_free(&values);
+}
+
 static void take_leaf(struct walk *walk, mpack_token_t token, int depth)
 {
     struct td_array array = { 0 };
@@ -205,6 +230,8 @@ static void take_leaf(struct walk *walk, mpack_token_t token, int depth)
         describe_array(walk, token, &array);
     else if (may_hide_array(walk, token))
         td_array_mark(&array, TD_ARRAY_REFUSED, "it is not one of flax's arrays; load it, and save it with numpy.save");
+    else
+        take_nan(walk, token);
     if (array.has_shape || array.state)
         add_array(walk, &array);
     else if (depth <= FACT_DEPTH && token.type != MPACK_TOKEN_BIN && append_text(walk, token, LONGEST_TEXT, &text))
@@ -237,6 +264,22 @@ bool td_flax_recognise(const struct td_file_head *head)
         describe_array(&walk, token, &array);
     td_window_close(&walk.window);
     return array.has_shape || (is_tree && (walk.cut_in_array || has_name));
+}
+
+bool td_flax_may_be_cut(const struct td_file_head *head)
+{
+    struct td_error err = { 0 };
+    struct walk walk = { { head->file, &err } };
+    uint8_t first = head->data[0];
+    bool is_map = (first & 0xf0) == SHORT_MAP || first == LONG_MAP;
+    bool is_list = (first & 0xf0) == SHORT_LIST && td_ends(head->file->path, ".msgpack");
+    for (uint64_t i = 0, left = is_map || is_list; left && i < TOKENS_TO_RECOGNISE && !walk.window.failed; i++) {
+        mpack_token_t token = next_token(&walk);
+        if (is_map && i == 1 && token.type != MPACK_TOKEN_STR)
+            break;
+        left += (token.type == MPACK_TOKEN_MAP ? 2ULL : token.type == MPACK_TOKEN_ARRAY) * token.length - 1;
+    }
+    return !td_window_close(&walk.window) && err.kind == TD_CUT;
 }
 
 bool td_flax_list_part(struct td_bytes *file, uint32_t part, struct td_file_contents *contents, struct td_error *err)

@@ -2,8 +2,9 @@
 #include "core/readers/arrays/formats/orbax/zarr.h"
 
 #include "core/base/bisect.h"
+#include "core/base/sort.h"
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/json.h"
+#include "core/readers/arrays/formats/json_members.h"
 #include "core/readers/arrays/formats/orbax/zarr_metadata.h"
 
 #include <inttypes.h>
@@ -82,8 +83,7 @@ static uint64_t find_blobs(struct lister *lister, const char *prefix, struct td_
         if (is_blob)
             add_blob(lister, &values[at], number, array, blobs);
     }
-    if (blobs->list.count)
-        qsort(blobs->list.items, blobs->list.count, sizeof *blobs->list.items, compare_numbers);
+    TD_SORT_LIST(blobs->list, compare_numbers);
     td_shape_count(&grid, &all);
     return all - TD_MIN(all, blobs->list.count);
 }
@@ -134,7 +134,7 @@ static bool add_described(struct lister *lister, const struct td_stored_value *v
     size_t length;
     struct td_zarr_metadata metadata = { 0 };
     char *text = td_store_load(lister->store, value, &length, err);
-    cJSON *json = text ? td_json_parse_small((struct td_json){ text, text + length }) : NULL;
+    cJSON *json = text ? td_json_parse_small((struct td_json_span){ text, text + length }) : NULL;
     if (!text)
         td_array_mark(&metadata.array, TD_ARRAY_BROKEN, "%s", err->message);
     bool ok = !td_zarr_parse(json, &metadata) || add_array(lister, value->key, &metadata, err);
