@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { ROWS = TD_BLOCK / TD_SKETCH_SIZE, WINDOW_STEP = 16, CACHE_LINE = 64 };
+enum { ROWS = TD_BLOCK / TD_SKETCH_SIZE, COLUMNS = 16, WINDOW_STEP = 16, CACHE_LINE = 64 };
 
 /* Each block takes its signs from a window of this table. Stored sketches depend on it, and on scramble(). */
 static _Alignas(CACHE_LINE) float signs[TD_BLOCK + TD_SIGN_WINDOWS * WINDOW_STEP];
@@ -57,13 +57,12 @@ static inline __attribute__((always_inline)) void end_block(struct td_lanes *lan
 }
 
 /* Goes down the columns, so that a lane's sums stay in registers. */
-static inline __attribute__((always_inline)) void add_block(struct td_lanes *restrict lanes,
-                                                            const float *restrict values)
+static inline __attribute__((always_inline)) void add_columns(struct td_lanes *restrict lanes, int first,
+                                                              const float *restrict values, const float *restrict sign,
+                                                              float *restrict signed_sums)
 {
-    struct block_draw draw = draw_for(lanes->blocks);
-    const float *sign = signs + draw.window * WINDOW_STEP;
-    float signed_sums[2 * TD_SKETCH_SIZE];
-    for (int lane = 0; lane < TD_SKETCH_SIZE; lane++) {
+#pragma GCC unroll 1
+    for (int lane = first; lane < first + COLUMNS; lane++) {
         float sum = 0, squares = 0, signed_sum = 0, min = lanes->min[lane], max = lanes->max[lane];
         uint32_t zero = 0, negative = 0, bits = lanes->bits[lane], weighted_bits = lanes->weighted_bits[lane];
 #pragma GCC unroll 16
@@ -92,6 +91,21 @@ static inline __attribute__((always_inline)) void add_block(struct td_lanes *res
         lanes->weighted_bits[lane] = weighted_bits;
         signed_sums[lane] = signed_sums[TD_SKETCH_SIZE + lane] = signed_sum;
     }
+}
+
+/* `later` is a block to fetch meanwhile, or NULL. Asked for in one burst, it would stall the arithmetic. */
+static inline __attribute__((always_inline)) void add_block(struct td_lanes *lanes, const float *values,
+                                                            const float *later)
+{
+    enum { INTO_SECOND_LEVEL = 2 };
+    struct block_draw draw = draw_for(lanes->blocks);
+    float signed_sums[2 * TD_SKETCH_SIZE];
+    for (int first = 0; first < TD_SKETCH_SIZE; first += COLUMNS) {
+        if (later)
+            for (size_t at = 0; at < COLUMNS * ROWS; at += CACHE_LINE / sizeof *later)
+                __builtin_prefetch(later + first * ROWS + at, 0, INTO_SECOND_LEVEL);
+        add_columns(lanes, first, values, signs + draw.window * WINDOW_STEP, signed_sums);
+    }
     end_block(lanes, signed_sums + draw.turn);
 }
 
@@ -109,11 +123,8 @@ void td_lanes_sketch(struct td_lanes *lanes, const float *values, size_t count)
 
 static inline __attribute__((always_inline)) void add_blocks(struct td_lanes *lanes, const float *values, size_t count)
 {
-    for (; count; count--, values += TD_BLOCK) {
-        for (size_t ahead = 0; count > 1 && ahead < TD_BLOCK; ahead += CACHE_LINE / sizeof *values)
-            __builtin_prefetch(values + TD_BLOCK + ahead);
-        add_block(lanes, values);
-    }
+    for (; count; count--, values += TD_BLOCK)
+        add_block(lanes, values, count > 2 ? values + 2 * TD_BLOCK : NULL);
 }
 
 #ifdef __x86_64__

@@ -88,6 +88,44 @@ AVX2 static double highest_of(__m256d v)
     return TD_MAX(TD_MAX(v[0], v[1]), TD_MAX(v[2], v[3]));
 }
 
+AVX2 static __m256d is_finite(__m256d v)
+{
+    return _mm256_cmp_pd(_mm256_andnot_pd(_mm256_set1_pd(-0.0), v), _mm256_set1_pd(INFINITY), _CMP_LT_OQ);
+}
+
+/* For whole rows of lanes with a value that is not finite, as every block of an attention mask has. */
+AVX2 static void tally_with_specials(const double *values, size_t count, struct td_tally *out)
+{
+    __m256d zero = _mm256_setzero_pd(), infinity = _mm256_set1_pd(INFINITY), low = infinity, high = -infinity;
+    __m256d sums[VECTORS] = { 0 }, squares[VECTORS] = { 0 };
+    __m256i finites = _mm256_setzero_si256(), below = finites, above = finites, zeros = finites, negatives = finites;
+    for (size_t i = 0; i < count; i += TD_LANES)
+        for (size_t k = 0; k < VECTORS; k++) {
+            __m256d v = _mm256_loadu_pd(values + i + 4 * k), finite = is_finite(v), clean = _mm256_and_pd(v, finite);
+            sums[k] += clean;
+            finites = count_where(finites, finite);
+            below = count_where(below, _mm256_cmp_pd(v, -infinity, _CMP_EQ_OQ));
+            above = count_where(above, _mm256_cmp_pd(v, infinity, _CMP_EQ_OQ));
+            zeros = count_where(zeros, _mm256_cmp_pd(v, zero, _CMP_EQ_OQ));
+            negatives = count_where(negatives, _mm256_cmp_pd(clean, zero, _CMP_LT_OQ));
+            low = _mm256_min_pd(_mm256_blendv_pd(infinity, v, finite), low);
+            high = _mm256_max_pd(_mm256_blendv_pd(-infinity, v, finite), high);
+        }
+    *out = (struct td_tally){ .finite = total_of(finites), .neg_inf = total_of(below), .pos_inf = total_of(above) };
+    out->nan = count - out->finite - out->neg_inf - out->pos_inf;
+    out->zero = total_of(zeros);
+    out->negative = total_of(negatives);
+    out->min = -highest_of(-low);
+    out->max = highest_of(high);
+    double mean = out->mean = out->finite ? sum_of(sums) / (double)out->finite : 0;
+    for (size_t i = 0; i < count; i += TD_LANES)
+        for (size_t k = 0; k < VECTORS; k++) {
+            __m256d v = _mm256_loadu_pd(values + i + 4 * k), distance = _mm256_and_pd(v - mean, is_finite(v));
+            squares[k] += distance * distance;
+        }
+    out->squares = sum_of(squares);
+}
+
 AVX2 static void tally(const double *values, size_t count, struct td_tally *out)
 {
     __m256d zero = _mm256_setzero_pd(), low = _mm256_set1_pd(INFINITY), high = -low;
@@ -106,7 +144,7 @@ AVX2 static void tally(const double *values, size_t count, struct td_tally *out)
     }
     double mean = sum_of(sums) / (double)count; /* finite only if every value is */
     if (count % TD_LANES || !isfinite(mean)) {
-        td_portable_kernels.tally(values, count, out);
+        (count % TD_LANES ? td_portable_kernels.tally : tally_with_specials)(values, count, out);
         return;
     }
     for (size_t i = 0; i < count; i += TD_LANES)
