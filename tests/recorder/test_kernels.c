@@ -38,8 +38,36 @@ static void summaries_depend_on_neither_the_kernel_nor_the_layout(void **state)
     }
 }
 
+static void an_output_becomes_a_datum_only_if_it_is_good(void **state)
+{
+    static uint8_t inputs[TD_MOST_INPUT_BYTES] = { 1, 2, 3 },
+                   datum[sizeof(struct td_datum_head) + TD_MOST_INPUT_BYTES + TD_LONGEST_SUMMARY];
+    float values[] = { 1, 2, 3, 4, 5, 6 };
+    uint8_t summary[TD_LONGEST_SUMMARY];
+    struct td_layout *layout = matrix(2, 3, false);
+    struct td_output output = { .slot = 2, .site = 7, .data = values, .input_bytes = sizeof inputs };
+    int length = td_summarise(layout, values, summary);
+    struct td_datum_head head;
+
+    assert_int_equal(td_summarise_output(layout, &output, inputs, datum), sizeof head + sizeof inputs + length);
+    memcpy(&head, datum, sizeof head);
+    assert_true(head.site == 7 && head.slot == 2 && head.inputs == sizeof inputs / TD_INPUT_SIZE);
+    assert_memory_equal(datum + sizeof head, inputs, sizeof inputs);
+    assert_memory_equal(datum + sizeof head + sizeof inputs, summary, length);
+
+    output.input_bytes += TD_INPUT_SIZE;
+    assert_int_equal(td_summarise_output(layout, &output, inputs, datum), 0);
+    output.input_bytes = 0;
+    values[5] = INFINITY;
+    assert_int_equal(td_summarise_output(layout, &output, inputs, datum), 0);
+    free(layout);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(summaries_depend_on_neither_the_kernel_nor_the_layout) };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(summaries_depend_on_neither_the_kernel_nor_the_layout),
+        cmocka_unit_test(an_output_becomes_a_datum_only_if_it_is_good),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -248,6 +248,14 @@ class Faults(TorchCase):
             train(model, torch.tensor([[1], [3], [2]]))
         self.assert_blames(run=1, phase="backward")
 
+    def test_an_overflow_in_place_in_a_slice_of_an_earlier_steps_tensor(self):
+        with self.recording():
+            sizes = torch.full((2, 6, 4), 1e30)
+            train(around(torch.tanh), batches(1))
+            sizes[1].mul_(1e30)  # FAULT
+            train(around(lambda x: x / sizes[1]), batches(1))
+        self.assertEqual(self.assert_blames(op="aten.mul_", run=1)["harm"]["kind"], "vanished")
+
     def test_every_float_dtype(self):
         narrow = torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e4m3fnuz, torch.float8_e5m2fnuz
         for dtype in torch.float64, torch.bfloat16, torch.float16, torch.complex64, *narrow:

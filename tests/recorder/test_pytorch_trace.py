@@ -34,7 +34,7 @@ class Contents(TorchCase):
             self.assertEqual((seen["shape"], seen["min"], seen["max"]), ([4, 4], exact.min(), exact.max()))
             self.assertAlmostEqual(seen["std"] / exact.std(correction=0).item(), 1)
 
-    def test_the_quick_path_and_the_devices_write_the_same_trace(self):
+    def test_the_cpu_and_the_devices_write_the_same_trace(self):
         traces = []
         for path in "0", "1":
             torch.manual_seed(0)
@@ -173,7 +173,7 @@ class Contents(TorchCase):
         with self.assertRaises(KeyboardInterrupt), self.recording():
             x = torch.ones(2)
             with mock.patch("tensordbg.recorder.Recorder.complete", side_effect=KeyboardInterrupt):
-                x.masked_fill(x > 0, float("-inf"))
+                (x * 0).log()
         self.assert_clean()
 
     def test_a_failure_of_the_recorder_is_noted_and_spares_the_program(self):

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch.nn import Parameter
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensordbg.pytorch.calls import OpCall, record_opaque
@@ -21,13 +20,15 @@ if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-_ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
+_WITHOUT_VALUES = {"FakeTensor", "FunctionalTensor"}
+known_ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
 
 
 class RecordingMode(TorchDispatchMode):
     def __init__(self, recorder: TorchRecorder) -> None:
         super().__init__()
         self.recorder = recorder
+        self.ops: dict[int, Op] = {}  # none while it only passes ops on
         self.quick: QuickPath
 
     @classmethod
@@ -35,72 +36,80 @@ class RecordingMode(TorchDispatchMode):
         return False  # nothing is compiled while ops are recorded, and importing Dynamo takes a second
 
     def dispatch(self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
-        recorder = self.recorder
-        op = _ops.get(id(func))
-        if op is None or types or not recorder.recording_ops:
-            kwargs = kwargs or {}
-            if not recorder.recording_ops:
-                return func(*args, **kwargs)
+        op = self.ops.get(id(func))
+        if op is None or types:
+            if not self.recorder.recording_ops:
+                return func(*args, **kwargs or {})
             if subclasses := {kind.__name__ for kind in types if has_own_dispatch(kind)}:
                 # A DTensor's ops come back as those of its local tensors. A fake tensor has no values.
-                return func(*args, **kwargs) if subclasses <= {"FakeTensor", "FunctionalTensor"} else NotImplemented
-            op = op or _ops.setdefault(id(func), Op(func))
+                return func(*args, **kwargs or {}) if subclasses <= _WITHOUT_VALUES else NotImplemented
+            op = op or known_ops.setdefault(id(func), Op(func))
         if op.needs_no_record:
             return op.call(*args, **kwargs) if kwargs else op.call(*args)
-        inputs = self.quick.inputs(op, args, kwargs) if op.is_quick and not recorder.always_defers else None
+        inputs = self.quick.inputs(op, args, kwargs) if op.is_quick else None
         if inputs is None:
             return self._record(op, args, kwargs or {})
         try:
             result = op.call(*args, **kwargs) if kwargs else op.call(*args)
         except Exception as error:
-            with recorder.guard(op.name), unobserved():
-                OpCall(recorder, op, args, kwargs or {}).record_error(error)
+            self._record_error(op, args, kwargs, error)
             raise
         recorded: Sequence[Tensor] = ()
         try:
-            kind = result.__class__
-            if kind is Tensor or kind is Parameter:
+            if op.returns_tensor:
                 if self.quick.record(op, inputs, result):
                     return result
-            elif op.kind is Kind.ITEM:
-                if kind is not float or math.isfinite(result):
+            elif op.is_item:
+                if result.__class__ is not float or math.isfinite(result):
                     return result
             elif self.quick.record_several(op, inputs, args, result, recorded := []):
                 return result
         except Exception as error:
-            recorder.note_failure(op.name, error)
+            self.recorder.note_failure(op.name, error)
             return result
-        with recorder.guard(op.name), unobserved():  # the other outputs' inputs have their writers still
-            OpCall(recorder, op, args, kwargs or {}).record(result, recorded)
+        self._record_result(op, args, kwargs, result, None, recorded)  # the inputs of the rest have their writers still
         return result
 
     def _record(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        recorder, call = self.recorder, None
-        if op.kind is Kind.VIEW:
-            places = recorder.places
-            if places.made_nodes():
-                places.claim_nodes(places.thread, places.locate(places.thread)[0], b"")
+        recorder, kind, call = self.recorder, op.kind, None
+        if kind is Kind.VIEW:
+            recorder.places.claim_for_view()
             return op.call(*args, **kwargs)
-        if op.kind is Kind.COMPOSITE and not any(isinstance(a, Tensor) and a.is_nested for a in args):
+        if kind is Kind.COMPOSITE and not any(isinstance(a, Tensor) and a.is_nested for a in args):
             return self._open_composite(op, args, kwargs)
-        if op.kind is Kind.COLLECTIVE:
+        if kind is Kind.COLLECTIVE:
             return recorder.collectives.record(op, args, kwargs)
-        with recorder.guard(op.name), unobserved():
-            if not recorder.must_not_disturb(op, args):
-                call = OpCall(recorder, op, args, kwargs)
+        if op.may_write:  # else its inputs can be read afterwards
+            with recorder.guard(op.name), unobserved():
+                call = self._read_inputs(op, args, kwargs)
+            if call is None:
+                return op.call(*args, **kwargs)
         try:
             result = op.call(*args, **kwargs)
         except Exception as error:
-            with recorder.guard(op.name), unobserved():
-                if call:
-                    call.record_error(error)
+            self._record_error(op, args, kwargs, error, call)
             raise
-        with recorder.guard(op.name), unobserved():
-            if call:
-                call.record(result)
-            if recorder.queue.is_full:
-                recorder.settle()
+        with recorder.guard(op.name):
+            if not (op.name == "aten.masked_fill" and self.quick.record_mask(op, args, result)):
+                self._record_result(op, args, kwargs, result, call)
         return result
+
+    def _read_inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> OpCall | None:
+        return None if self.recorder.must_not_disturb(op, args) else OpCall(self.recorder, op, args, kwargs or {})
+
+    def _record_error(self, op: Op, args: Any, kwargs: Any, error: Exception, call: OpCall | None = None) -> None:
+        with self.recorder.guard(op.name), unobserved():
+            if call := call or self._read_inputs(op, args, kwargs):
+                call.record_error(error)
+
+    def _record_result(
+        self, op: Op, args: Any, kwargs: Any, result: Any, call: OpCall | None = None, recorded: Sequence[Tensor] = ()
+    ) -> None:
+        with self.recorder.guard(op.name), unobserved():
+            if call := call or self._read_inputs(op, args, kwargs):
+                call.record(result, recorded)
+                if self.recorder.queue.is_full:
+                    self.recorder.settle()
 
     def _open_composite(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         torch._C._push_on_torch_dispatch_stack(self)

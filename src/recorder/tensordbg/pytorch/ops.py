@@ -54,7 +54,7 @@ _ALSO_ELEMENTWISE = _names(
 _BOUND = _names(
     "view.default t.default detach.default transpose.int expand.default clone.default mm.default bmm.default "
     "addmm.default add.Tensor mul.Tensor div.Tensor sqrt.default add_.Tensor mul_.Tensor lerp_.Scalar "
-    "addcmul_.default addcdiv_.default"
+    "addcmul_.default addcdiv_.default sum.dim_IntList native_layer_norm.default masked_fill.Scalar cat.default"
 )
 
 
@@ -125,12 +125,15 @@ class Op:
             clamps=stem in ("clamp", "clamp_max", "minimum", "hardtanh", "nan_to_num"),
         )
         self.in_place = written == {0}
+        self.may_write = bool(written) or stem in BATCH_NORMS or namespace != "aten"  # other schemas may not say so
         self.reads_target = self.in_place and bool(self.reads) and self.reads[0].written
         self.needs_no_record = self.kind is Kind.VIEW and stem not in VIEWS_WITH_GRADIENTS
 
         # For the quick path. The positions are by the number of arguments given.
         is_simple = stem not in BATCH_NORMS and (self.short_name.startswith("_foreach_") or not self.is_foreach)
         self.is_quick = self.kind in (Kind.COMPUTES, Kind.ITEM) and is_simple and (self.in_place or not written)
+        self.is_item = self.kind is Kind.ITEM
+        self.returns_tensor = [str(r.type) for r in func._schema.returns] == ["Tensor"] and not self.is_foreach
         self.other_reads = self.reads[self.reads_target :]
         self.keywords_read = [a.name for a in self.other_reads if func._schema.arguments[a.position].kwarg_only]
         counts = range(len(arguments) + 1)

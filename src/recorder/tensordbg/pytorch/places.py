@@ -141,6 +141,11 @@ class Places:
         """Whether autograd has made a node since the last call of claim_nodes()."""
         return self.thread.sequence != sequence_number()
 
+    def claim_for_view(self) -> None:
+        thread = self.threads.state
+        if thread.sequence != sequence_number():
+            self.claim_nodes(thread, self.locate(thread)[0], b"")
+
     def claim_nodes(self, thread: ThreadState, place: Place, entry: bytes) -> None:
         """Takes any new nodes to be those of the op that has just run, whose output is `entry` if it has one."""
         first, end = thread.sequence, sequence_number()

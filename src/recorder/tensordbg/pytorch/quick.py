@@ -13,6 +13,8 @@ from torch import Tensor
 from torch.nn import Parameter
 
 from tensordbg import format as fmt
+from tensordbg import native
+from tensordbg.datum import Taint
 from tensordbg.format import SCALAR
 from tensordbg.pytorch.ops import Op
 from tensordbg.pytorch.places import Where
@@ -33,7 +35,8 @@ class QuickPath:
     def __init__(self, recorder: TorchRecorder) -> None:
         self.trace, self.lock, self.places = recorder.trace, recorder.lock, recorder.places
         self.acquire, self.release = self.lock.acquire, self.lock.release  # twice as quick as a with statement
-        self.key, self.threads = recorder.writers.key, recorder.places.threads
+        self.key, self.threads, self.summariser = recorder.writers.key, recorder.places.threads, recorder.summariser
+        self.defers, self.always_defers = recorder.defers, recorder.always_defers
         self.wants_values = recorder.wants_values if recorder.options.values else None
 
     def _entries(self, value: Any) -> bytes:
@@ -43,13 +46,17 @@ class QuickPath:
         if kind is int or kind is bool or (kind is float and _isfinite(value)):
             return _pack_scalar(SCALAR, 0, 0, value)
         tag = getattr(value.untyped_storage(), self.key)
-        return tag[0] if tag.__class__ is tuple else tag.quick + b""
+        if tag.__class__ is tuple:
+            return tag[0]
+        if not tag.quick or self.defers(value):
+            raise ValueError("it is bad, or on a device")
+        return tag.quick
 
     def _overwritten(self, target: Tensor) -> bytes:
         storage = target.untyped_storage()
-        if not storage.resizable():
-            raise ValueError("NumPy may share it")
         tag = getattr(storage, self.key)
+        if not storage.resizable() or (tag.__class__ is not tuple and self.defers(target)):
+            raise ValueError("it must be looked at before the op: NumPy may share it, or it is on a device")
         return _MUTATION + (tag[0] if tag.__class__ is tuple else tag.plain)[1:]
 
     def _foreach_inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[bytes]:
@@ -74,7 +81,7 @@ class QuickPath:
                 kind = value.__class__
                 if kind is Tensor or kind is Parameter:
                     tag = getattr(value.untyped_storage(), self.key)
-                    inputs += tag[0] if tag.__class__ is tuple else tag.quick
+                    inputs += tag[0] if tag.__class__ is tuple else self._entries(value)
                 elif kind is float and _isfinite(value):
                     inputs += _pack_scalar(SCALAR, 0, 0, value)
                 elif value is not None:
@@ -89,12 +96,14 @@ class QuickPath:
     def record(self, op: Op, inputs: Any, tensor: Tensor, slot: int = 0, where: Where | None = None) -> bool:
         """False if it has recorded nothing."""
         try:
+            if not tensor.is_cpu or self.always_defers:
+                return False
             layout, storage = row_major_layouts.get(tensor.shape), tensor.untyped_storage()
             if layout is None or layout.origin is not tensor.dtype or not tensor.is_contiguous():
                 layout = layout_of(tensor)
-            if not (tensor.is_cpu and layout.nbytes == storage.nbytes() and (op.in_place or not storage.__dict__)):
-                return False
             address = tensor.data_ptr()
+            if not address or layout.nbytes != storage.nbytes() or (not op.in_place and storage.__dict__):
+                return False
         except _NOT_QUICK:
             return False
         thread = self.threads.state
@@ -121,7 +130,7 @@ class QuickPath:
         elif result.__class__ is tuple and len(result) <= 0xFF:  # an entry has one byte for the slot
             outputs = [(slot, inputs, tensor) for slot, tensor in enumerate(result) if tensor is not None]
         else:
-            outputs = [(0, inputs, result)]  # of a subclass
+            return False
         where = self.places.locate(self.threads.state)
         with self.lock:
             for slot, encoded, tensor in outputs:
@@ -129,4 +138,28 @@ class QuickPath:
                     recorded.append(tensor)
                 elif not isinstance(tensor, Tensor) or tensor.numel():
                     return False
+        return True
+
+    def record_mask(self, op: Op, args: tuple[Any, ...], tensor: Tensor) -> bool:
+        """For good values that masked_fill has put -inf into, as in each layer of attention. Else False."""
+        try:
+            source, mask, value = args
+            if value != -math.inf or self.defers(tensor) or self.wants_values:
+                return False
+            inputs = self._entries([source, mask]) + _pack_scalar(SCALAR, fmt.NEG_INF, 0, value)
+            if native.health(layout_of(source), source.data_ptr()):
+                return False
+            layout, thread = layout_of(tensor), self.threads.state
+        except _NOT_QUICK:
+            return False
+        place, phase, forward = self.places.locate(thread)
+        with self.lock:
+            summary = self.summariser.measure(layout, tensor.data_ptr())
+            if summary[fmt.HEALTH_AT] != fmt.NEG_INF:
+                return False
+            datum = self.trace.reserve(self.places.site(place, op.name, phase), 0, layout)
+            taint = Taint(0, datum.reference, (self.trace.claim(),), began_in_backward=phase == "backward")
+            self.trace.fill(datum, fmt.CONSTANT | fmt.MAKES_INF, inputs + forward, summary, taint)
+            setattr(tensor.untyped_storage(), self.key, datum)
+            self.places.claim_nodes(thread, place, datum.entry)
         return True

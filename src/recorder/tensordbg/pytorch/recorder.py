@@ -25,7 +25,7 @@ from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
 from tensordbg.pytorch.device import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
-from tensordbg.pytorch.mode import RecordingMode, wrap_higher_order_dispatch, wrap_rule_finder
+from tensordbg.pytorch.mode import RecordingMode, known_ops, wrap_higher_order_dispatch, wrap_rule_finder
 from tensordbg.pytorch.modules import Modules
 from tensordbg.pytorch.observe import Observer
 from tensordbg.pytorch.ops import Op
@@ -160,7 +160,7 @@ class TorchRecorder(Recorder):
     def _record_ops(self, wanted: bool) -> None:
         if wanted == self.recording_ops:
             return
-        self.recording_ops = wanted
+        self.recording_ops, self.mode.ops = wanted, known_ops if wanted else {}
         if "torch._dynamo" in sys.modules:
             torch.compiler.set_stance("force_eager" if wanted else "default")
         depth = torch._C._len_torch_dispatch_stack()
