@@ -30,6 +30,10 @@ class Healthy(TorchCase):
 
         self.check(program, **options)
 
+    def test_a_thread_of_pytorchs_own(self):
+        unit = torch.jit.CompilationUnit("def forked(x):\n  return torch.jit.wait(torch.jit.fork(torch.tanh, x))\n")
+        self.check(lambda: Apply(unit.forked)(batches()))
+
     def test_masks(self):
         self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))
 

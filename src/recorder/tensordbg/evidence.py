@@ -22,7 +22,7 @@ WINDOW = 64  # elements along each of the last two axes
 Box = list[tuple[int, int]]
 
 
-def unravel(flat: int, dims: Sequence[int]) -> list[int]:
+def unravel(flat: Any, dims: Sequence[int]) -> list[Any]:
     return [flat // stride % length for length, stride in zip(dims, row_major_strides(dims))]
 
 

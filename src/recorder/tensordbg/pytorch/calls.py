@@ -121,8 +121,12 @@ class Call:
     def write(self, tensor: Tensor, slot: int, operands: Sequence[Operand], flags: int = 0, more: bytes = b"") -> None:
         """`more` holds inputs that are no operands."""
         recorder, layout, site = self.recorder, layout_of(tensor), self.site(tensor)
-        summary = None if recorder.defers(tensor) else recorder.summariser.measure(layout, tensor.data_ptr())
-        if summary and summary[fmt.HEALTH_AT]:
+        summary = None
+        if not recorder.defers(tensor):
+            if self.deferred:  # a copy from a device may not have arrived
+                recorder.queue.wait()
+            summary = recorder.summariser.measure(layout, tensor.data_ptr())
+        if summary is None or summary[fmt.HEALTH_AT]:
             for operand in self._unverified.intersection(operands):
                 self._unverified.remove(operand)
                 self.verify(operand)

@@ -144,7 +144,7 @@ class Collectives:
     def record(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         recorder, entered = self.recorder, None
         with recorder.guard(op.name), unobserved():
-            if op.stem not in _NO_COLLECTIVES:
+            if op.stem not in _NO_COLLECTIVES and not recorder.is_capturing():
                 number, entered = self._entered, self._enter(op, args, kwargs)
         result = op.call(*args, **kwargs)
         with recorder.guard(op.name), unobserved():

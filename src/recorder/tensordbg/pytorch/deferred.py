@@ -47,18 +47,23 @@ class DeferredCall:
         is_shared = tensor.is_cpu and not tensor.untyped_storage().resizable()
         is_float = layout_of(tensor).is_float
         health = queue.health(tensor) if is_float and (is_shared or not is_whole) else None
+        extremes = queue.extremes(tensor) if is_float and not health else None
         changed = None
         if isinstance(garbage, Tensor) and (now := self.sample(tensor)).shape == garbage.shape:
             changed = queue.read((now != garbage).any())
 
         def resolve() -> None:
             operand.health = health_from(health.numbers) if health else writers[0].health
-            if changed and changed.numbers[0]:
+            for number in extremes.numbers if extremes else ():
+                operand.health |= fmt.health_of(number)
+            is_worse = writers[0].garbage is None and operand.health & ~operand.health_of_writers()
+            if is_worse or (changed and changed.numbers[0]):
                 operand.writers = []  # a kernel that is no op wrote there
             elif changed and reader and is_float:
                 recorder.warn_of_garbage(writers[0], reader)
 
         queue.waiting.append(resolve)
+        queue.note_stream(tensor)
         operand.values = queue.copy(tensor) if _is_small(tensor) and not operand.overwritten else None
         if operand.values is None and not operand.overwritten:
             self._large[operand] = tensor
@@ -66,9 +71,9 @@ class DeferredCall:
     def _probe(self, operands: Sequence[Operand], output: Tensor, traits: Traits) -> tuple[Reading, list[int]]:
         """The first NaN or else infinity: its position, then the output and some operands, by position, there."""
         arrays = self.recorder.arrays
-        reals = arrays.reals(output).reshape(-1)
+        reals = self.queue.reals(output).reshape(-1)
         flat = (reals.isnan().to(torch.uint8) + ~reals.isfinite()).argmax()
-        index = tuple(axis[None] for axis in torch.unravel_index(flat, output.shape)) if output.dim() else ()
+        index = tuple(evidence.unravel(flat[None], output.shape))  # torch.unravel_index would wait for the device
         numbers, positions = [flat, reals[flat[None]]], []
         for position, operand in enumerate(operands):
             values = self._large.get(operand, operand.values)

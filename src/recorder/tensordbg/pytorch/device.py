@@ -17,6 +17,7 @@ CHUNK_BLOCKS = 1 << 12  # bounds the memory that measuring takes
 MOST_WAITING, MOST_HELD_BYTES = 1024, 64 << 20
 _COUNTS, _FIELDS = 6, 12  # a chunk's row: the counts and moments of td_tally, two halves of a hash, then the sketch
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
+_HALVES = torch.float16, torch.bfloat16
 
 
 class Reading:
@@ -62,7 +63,6 @@ class DeviceQueue:
         self._readings: dict[torch.device, list[tuple[Reading, Tensor]]] = {}
         self._streams: set[torch.Stream] = set()
         self._plans: dict[torch.device, _SketchPlan] = {}
-        self._reals = TorchArrays().reals
 
     @property
     def has_work(self) -> bool:
@@ -72,27 +72,36 @@ class DeviceQueue:
     def is_full(self) -> bool:
         return len(self.waiting) >= MOST_WAITING or self.held_bytes >= MOST_HELD_BYTES
 
+    @staticmethod
+    def reals(tensor: Tensor) -> Tensor:
+        """Without a wider copy, for which a device may have no room."""
+        return tensor.detach() if tensor.dtype in _HALVES else TorchArrays().reals(tensor)
+
     def read(self, *numbers: Tensor) -> Reading:
         reading, vector = Reading(), torch.cat([each.reshape(-1).double() for each in numbers])
         self._readings.setdefault(vector.device, []).append((reading, vector))
-        self._note_stream(vector)
+        self.note_stream(vector)
         return reading
 
     def copy(self, tensor: Tensor) -> Tensor:
         """With its whole storage, so that the tensor which it is a view of can be had too."""
         storage = tensor.untyped_storage().clone()
         self.held_bytes += storage.nbytes()
-        self._note_stream(tensor)
+        self.note_stream(tensor)
         return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
 
-    def _note_stream(self, tensor: Tensor) -> None:
+    def note_stream(self, tensor: Tensor) -> None:
         if not tensor.is_cpu:
             self._streams.add(torch.accelerator.current_stream(tensor.device))
 
     def health(self, tensor: Tensor) -> Reading:
         """For health_from()."""
-        x = self._reals(tensor)
+        x = self.reals(tensor)
         return self.read(x.isnan().any(), x.isneginf().any(), x.isposinf().any())
+
+    def extremes(self, tensor: Tensor) -> Reading:
+        """One kernel, for a tensor that is thought to be good. A NaN hides the infinities beside it."""
+        return self.read(torch.stack(self.reals(tensor).aminmax()))
 
     def measure(self, tensor: Tensor) -> Reading:
         """For measures_from()."""
@@ -106,7 +115,7 @@ class DeviceQueue:
 
     def _measure_chunk(self, chunk: Tensor, first_block: int, plan: _SketchPlan) -> list[Tensor]:
         if chunk.is_complex():
-            parts = self._reals(chunk)
+            parts = self.reals(chunk)
             x = torch.where(parts.isfinite(), chunk.to(torch.complex128).abs(), parts)
         else:
             x = chunk.double() if chunk.element_size() > 2 and chunk.dtype is not torch.float32 else chunk.float()
@@ -126,10 +135,13 @@ class DeviceQueue:
         sketch = lanes.gather(1, (plan.lanes + plan.turns[drawn, None]) % SKETCH_SIZE).sum(0)
         return [counts, low, high, mean, squares, checksum >> 32 & 0xFFFFFFFF, checksum & 0xFFFFFFFF, sketch]
 
-    def fetch(self) -> None:
-        """Waits only for streams that the program computes on: a collective's may wait for an op yet to come."""
+    def wait(self) -> None:
+        """Only for streams that the program computes on: a collective's may wait for an op yet to come."""
         while self._streams:
             self._streams.pop().synchronize()
+
+    def fetch(self) -> None:
+        self.wait()
         readings, self._readings = self._readings, {}
         for pairs in readings.values():
             numbers, at = torch.cat([vector for _, vector in pairs]).tolist(), 0

@@ -105,7 +105,10 @@ class Places:
     def locate(self, thread: ThreadState) -> Where:
         """Of the op that is running."""
         scope = thread.scope
-        place = self._at(_frame_at(3), scope)  # at least so many frames are the recorder's
+        try:
+            place = self._at(_frame_at(3), scope)  # at least so many frames are the recorder's
+        except ValueError:  # a thread of PyTorch's own has no others
+            place = None
         node = _current_node() if self.backward_passes else None
         if node is None and (not self.backward_passes or _current_task() < 0):
             # What autograd tracks after a backward pass, as in an optimizer's closure, leads to the next one.

@@ -214,14 +214,19 @@ class TorchRecorder(Recorder):
                     self.note_failure("An op on the device", error)
 
     def is_tracing(self) -> bool:
-        """Whether the program is being exported or run on fake tensors, which computes nothing."""
-        return any(torch._C._get_dispatch_mode(key) is not None for key in _TRACING_MODES)
+        """Whether the program is being exported, captured or run on fake tensors, which computes nothing."""
+        return self.is_capturing() or any(torch._C._get_dispatch_mode(key) is not None for key in _TRACING_MODES)
+
+    def is_capturing(self) -> bool:
+        """A wait for the device would ruin the CUDA graph that is being made."""
+        if not (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()):
+            return False
+        with self.lock:
+            self.trace.note("missing", "What runs within a CUDA graph is not recorded.")
+        return True
 
     def must_not_disturb(self, op: Op, args: tuple[Any, ...]) -> bool:
-        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-            self.trace.note("missing", "The ops within a CUDA graph are not recorded.")
-            return True
-        return self.collectives.is_delivery(op, args)
+        return self.is_capturing() or self.collectives.is_delivery(op, args)
 
     def warn_of_garbage(self, allocation: Datum, reader: Site) -> None:
         self.trace.note("warning", f"{reader.key.op} at {reader.source} reads memory that nothing wrote.", allocation)
@@ -245,7 +250,7 @@ class TorchRecorder(Recorder):
             self.steps.end()
 
     def tap(self, name: str, tensor: Any) -> Any:
-        if isinstance(tensor, Tensor) and not self.in_worker and not torch.compiler.is_compiling():
+        if isinstance(tensor, Tensor) and not (self.in_worker or torch.compiler.is_compiling() or self.is_capturing()):
             with self.guard(f"The tap {name}"), unobserved():
                 self.trace.commit()
                 self.observer.tap(name, tensor)

@@ -101,7 +101,7 @@ class Steps:
         try:
             if not recorder.in_worker:
                 recorder.observer.see_output(scope, result)
-            if time.monotonic_ns() - recorder.trace.flushed_at > FLUSH_NANOSECONDS:
+            if time.monotonic_ns() - recorder.trace.flushed_at > FLUSH_NANOSECONDS and not recorder.is_capturing():
                 with recorder.lock, unobserved():
                     recorder.settle()
                     recorder.trace.flush()
@@ -205,7 +205,7 @@ class Steps:
         if self._in_scaler or self.recorder.places.backward_passes or _is_within_another_step():
             return
         self.recorder.places.phase = "forward"
-        if self.had_backward and not self.recorder.steps_by_hand:
+        if self.had_backward and not self.recorder.steps_by_hand and not self.recorder.is_capturing():
             self.end()
 
     def _wrap_scaler_step(self, step: Callable[..., Any]) -> Callable[..., Any]:
