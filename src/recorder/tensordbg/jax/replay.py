@@ -40,6 +40,14 @@ def operands_of(eqn: Any, inputs: Sequence[Value]) -> list[Value]:
     return [*inputs, *exponent]
 
 
+def _scan_operands(params: dict[str, Any], inputs: list[Value]) -> list[list[Value]]:
+    """The constants, the carry, and what is scanned over."""
+    if "ft_in" in params:  # from JAX 0.11 on
+        return [list(group) for group in params["ft_in"].update(inputs).unpack()]
+    carried, scanned = params["num_consts"], params["num_consts"] + params["num_carry"]
+    return [inputs[:carried], inputs[carried:scanned], inputs[scanned:]]
+
+
 def _has_side_effect(eqn: Any) -> bool:
     return any("NamedAxis" not in type(effect).__name__ for effect in eqn.effects)
 
@@ -109,11 +117,10 @@ class Replay:
 
     def _scan(self, eqn: Any, inputs: list[Value], place: Place) -> list[Value]:
         params = eqn.params
-        carried, scanned = params["num_consts"], params["num_consts"] + params["num_carry"]
-        consts, carry, turns = inputs[:carried], inputs[carried:scanned], []
+        (consts, carry, scanned), turns = _scan_operands(params, inputs), []
         order = range(params["length"])[:: -1 if params["reverse"] else 1]
         for turn in order:
-            slices = [x if x.array is None else Value(jnp.asarray(x.array)[turn], x.writers) for x in inputs[scanned:]]
+            slices = [x if x.array is None else Value(jnp.asarray(x.array)[turn], x.writers) for x in scanned]
             outputs = self.run(params["jaxpr"], consts + carry + slices, place)
             carry = outputs[: len(carry)]
             turns.append(outputs[len(carry) :])
