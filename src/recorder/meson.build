@@ -35,8 +35,13 @@ recorder_package = files(
   'tensordbg/pytorch/backward.py',
   'tensordbg/pytorch/calls.py',
   'tensordbg/pytorch/collectives.py',
-  'tensordbg/pytorch/deferred.py',
-  'tensordbg/pytorch/device.py',
+  'tensordbg/pytorch/device/__init__.py',
+  'tensordbg/pytorch/device/cuda_driver.py',
+  'tensordbg/pytorch/device/cuda_meter.py',
+  'tensordbg/pytorch/device/deferred.py',
+  'tensordbg/pytorch/device/measure.cu',
+  'tensordbg/pytorch/device/queue.py',
+  'tensordbg/pytorch/device/torch_meter.py',
   'tensordbg/pytorch/loader.py',
   'tensordbg/pytorch/mode.py',
   'tensordbg/pytorch/modules.py',
@@ -63,7 +68,7 @@ if get_option('python_package')
   python = import('python').find_installation(pure: false)
   package_dir = python.get_install_dir(subdir: 'tensordbg')
   install_subdir('tensordbg', install_dir: python.get_install_dir(), exclude_directories: [
-    '__pycache__', 'jax/__pycache__', 'live/__pycache__', 'pytorch/__pycache__',
+    '__pycache__', 'jax/__pycache__', 'live/__pycache__', 'pytorch/__pycache__', 'pytorch/device/__pycache__',
   ])
 endif
 

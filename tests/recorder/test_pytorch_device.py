@@ -2,12 +2,14 @@
 
 import ctypes
 import struct
+import warnings
 from unittest import mock
 
 import tensordbg
 import torch
-from tensordbg.pytorch.device import DeviceQueue
+from tensordbg.pytorch.device.queue import DeviceQueue
 from tensordbg.pytorch.recorder import TorchRecorder
+from torch.utils.data import DataLoader, TensorDataset
 from training import OnDevicePath, TorchCase, around, batches, train
 
 
@@ -36,11 +38,29 @@ class Device(OnDevicePath, TorchCase):
                         mock.patch("torch.cuda.is_initialized", return_value=True),
                         mock.patch("torch.cuda.is_current_stream_capturing", return_value=True),
                         mock.patch.object(DeviceQueue, "wait") as wait,
-                        mock.patch.object(DeviceQueue, "read") as read,
+                        mock.patch.object(DeviceQueue, "_begin_reading") as read,
                     ):
                         train(model, tensordbg.tap("data", data), optimizer)
                 self.assertEqual((wait.call_count, read.call_count), (0, 0))
                 self.assertIn("within a CUDA graph", "".join(self.call(self.trace, "check", "problems", status=2)))
+
+    def test_a_failed_assertion_on_the_device_is_harm(self):
+        def draw(*_):
+            self.enterContext(mock.patch.object(DeviceQueue, "wait", side_effect=RuntimeError("device-side assert")))
+            return torch.zeros(6, 1, dtype=torch.long)
+
+        with torch.library._scoped_library("aten", "IMPL") as library, warnings.catch_warnings(action="ignore"):
+            library.impl("multinomial", draw, "CPU")
+            with self.recording():
+                weights = torch.zeros(6, 4) / 0  # FAULT
+                weights.multinomial(1)
+        self.assertIn("device-side assert", self.assert_blames(op="aten.div")["harm"]["error"])
+
+    def test_a_worker_inherits_no_datum_that_is_still_on_the_device(self):
+        with self.recording():
+            rows = TensorDataset(torch.ones(12, 4) * 2)
+            train(around(torch.tanh), (x for (x,) in DataLoader(rows, batch_size=6, num_workers=1)))
+        self.assert_clean()
 
     def test_backward_runs_on_the_programs_thread_while_ops_are_recorded(self):
         seen = []

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from tensordbg import native
 from tensordbg.format import SUMMARY_HEAD
-from tensordbg.pytorch import device
+from tensordbg.pytorch.device.queue import DeviceQueue
 from tensordbg.pytorch.tensors import layout_of
 from tensordbg.pytorch.writers import Region
 
@@ -20,10 +20,10 @@ def on_cpu(tensor):
 
 
 def on_device(tensor):
-    queue = device.DeviceQueue()
-    reading = queue.measure(tensor)
+    queue = DeviceQueue(print)
+    measurement = queue.measure(tensor)
     queue.fetch()
-    return native.Summariser().encode(layout_of(tensor), device.measures_from(reading))
+    return native.Summariser().encode(layout_of(tensor), measurement())
 
 
 def sketch(summary, size=64):

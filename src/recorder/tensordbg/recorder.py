@@ -224,6 +224,6 @@ class Recorder:
             raise self._harm_found()
 
     def _other_process_recorded(self) -> bool:
-        with contextlib.suppress(OSError):
-            return any(entry.is_dir() for entry in os.scandir(self.options.folder))
+        with contextlib.suppress(OSError), os.scandir(self.options.folder) as entries:
+            return any(entry.is_dir() for entry in entries)
         return False

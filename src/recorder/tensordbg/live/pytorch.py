@@ -11,7 +11,6 @@ from tensordbg.live.link import Link
 from tensordbg.live.memory import Memory, note_output
 from tensordbg.live.news import LiveTrace
 from tensordbg.native import Layout
-from tensordbg.pytorch.device import measures_from
 from tensordbg.pytorch.mode import RecordingMode
 from tensordbg.pytorch.modules import Scope
 from tensordbg.pytorch.observe import Observer, local_floats
@@ -69,9 +68,9 @@ class LiveRecorder(TorchRecorder):
     def _measure(self, tensor: Tensor, layout: Layout) -> bytes:
         if not self.defers(tensor):
             return self.summariser.measure(layout, tensor.data_ptr())
-        reading = self.queue.measure(tensor)
+        measurement = self.queue.measure(tensor)
         self.settle()
-        return self.summariser.encode(layout, measures_from(reading))
+        return self.summariser.encode(layout, measurement())
 
     def _is_arriving(self, tensor: Tensor) -> bool:
         return any(isinstance(writer, Arrival) and writer.is_pending for _, writer in self.writers.parts(tensor))

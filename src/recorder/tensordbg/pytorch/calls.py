@@ -14,7 +14,7 @@ from tensordbg import evidence, native
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.provenance import Operand, Traits
-from tensordbg.pytorch.deferred import SAMPLE_BYTES, DeferredCall
+from tensordbg.pytorch.device.deferred import SAMPLE_BYTES, DeferredCall
 from tensordbg.pytorch.ops import Kind, Op
 from tensordbg.pytorch.tensors import layout_of, stored_parts
 from tensordbg.sites import Site
@@ -174,6 +174,8 @@ class OpCall(Call):
             items = value if op.is_foreach and isinstance(value, (list, tuple)) else _flatten(value)
             operands = [self._operand(item, argument.position in overwritten) for item in items]
             self.groups.append((isinstance(value, (list, tuple)), operands))
+        if op.asserts_on_device and self.deferred:
+            recorder.settle()  # afterwards nothing could be fetched
 
     def _operand(self, item: Any, overwritten: bool) -> Operand:
         if not isinstance(item, Tensor):
@@ -236,8 +238,21 @@ class OpCall(Call):
                 slot += not one_each
             slot += one_each
 
+    def _ran_into_assert(self, result: Tensor) -> bool:
+        """Where the CPU raises an error, a GPU fails later, and for good."""
+        if self.deferred and any(operand.health for operand in self.operands()):
+            try:
+                self.recorder.queue.note_stream(result)
+                self.recorder.queue.wait()
+            except RuntimeError as error:
+                self.record_error(error)
+                return True
+        return False
+
     def record(self, result: Any, recorded: Sequence[Tensor] = ()) -> None:
         """`recorded` are outputs that have their datums."""
+        if self.op.asserts_on_device and self._ran_into_assert(result):
+            return
         if self.op.kind is Kind.ALLOCATES:
             for tensor in stored_tensors(result):
                 self.allocate(tensor)

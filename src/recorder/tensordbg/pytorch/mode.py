@@ -79,7 +79,7 @@ class RecordingMode(TorchDispatchMode):
             return self._open_composite(op, args, kwargs)
         if kind is Kind.COLLECTIVE:
             return recorder.collectives.record(op, args, kwargs)
-        if op.may_write:  # else its inputs can be read afterwards
+        if op.is_read_beforehand:
             with recorder.guard(op.name), unobserved():
                 call = self._read_inputs(op, args, kwargs)
             if call is None:

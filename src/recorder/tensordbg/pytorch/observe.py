@@ -12,7 +12,7 @@ from tensordbg.datum import Datum, Plain, as_datum
 from tensordbg.native import Layout
 from tensordbg.provenance import Operand
 from tensordbg.pytorch.calls import Call
-from tensordbg.pytorch.device import Reading, health_from, measures_from
+from tensordbg.pytorch.device.torch_meter import Measurement
 from tensordbg.pytorch.modules import Scope
 from tensordbg.pytorch.tensors import layout_of, stored_parts, tensors_in
 from tensordbg.recorder import WatchSegment
@@ -57,11 +57,11 @@ class Observer:
             return 0
         if not self.recorder.defers(local):
             return native.health(layout_of(local), local.data_ptr())
-        reading = self.recorder.queue.health(local)
+        health = self.recorder.queue.health(local)
         self.recorder.settle()
-        return health_from(reading.numbers)
+        return health()
 
-    def start_measuring(self, tensor: Tensor, layout: Layout) -> bytes | Reading:
+    def start_measuring(self, tensor: Tensor, layout: Layout) -> bytes | Measurement:
         recorder = self.recorder
         if recorder.recording_ops:
             recorder.writers.of(tensor)  # completes what is arriving there
@@ -69,13 +69,11 @@ class Observer:
             return recorder.queue.measure(tensor)
         return recorder.summariser.measure(layout, tensor.data_ptr())
 
-    def observe(self, site: Site, tensor: Tensor, layout: Layout, measured: bytes | Reading) -> Observation:
+    def observe(self, site: Site, tensor: Tensor, layout: Layout, measured: bytes | Measurement) -> Observation:
         """Finds the writers. Memory that nothing wrote is neither good nor bad, as long as it is only observed."""
         recorder = self.recorder
         recorder.settle()
-        summary = (
-            measured if isinstance(measured, bytes) else recorder.summariser.encode(layout, measures_from(measured))
-        )
+        summary = measured if isinstance(measured, bytes) else recorder.summariser.encode(layout, measured())
         if not recorder.recording_ops:
             return Observation(site, summary, layout, None)
         operand = Operand(writers=recorder.writers.of(tensor))

@@ -40,6 +40,9 @@ BATCH_NORMS = _names(
     "native_batch_norm cudnn_batch_norm miopen_batch_norm"
 )  # update statistics that they do not declare
 
+# A NaN among the inputs of these fails an assertion on a GPU.
+ASSERTS_ON_DEVICE = _names("multinomial binary_cross_entropy bernoulli poisson")
+
 _DIVISORS = dict(div=1, true_divide=1, floor_divide=1, reciprocal=0, rsqrt=0, addcdiv=2)
 _ONLY_POLES = _names(
     "log log2 log10 log1p xlogy special_xlog1py special_entr atanh erfinv logit lgamma digamma polygamma special_ndtri "
@@ -125,7 +128,9 @@ class Op:
             clamps=stem in ("clamp", "clamp_max", "minimum", "hardtanh", "nan_to_num"),
         )
         self.in_place = written == {0}
-        self.may_write = bool(written) or stem in BATCH_NORMS or namespace != "aten"  # other schemas may not say so
+        self.asserts_on_device = stem in ASSERTS_ON_DEVICE
+        may_write = bool(written) or stem in BATCH_NORMS or namespace != "aten"  # other schemas may not say so
+        self.is_read_beforehand = may_write or self.asserts_on_device
         self.reads_target = self.in_place and bool(self.reads) and self.reads[0].written
         self.needs_no_record = self.kind is Kind.VIEW and stem not in VIEWS_WITH_GRADIENTS
 

@@ -23,7 +23,7 @@ from tensordbg.imports import when_imported
 from tensordbg.parcel import ParcelTrace
 from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
-from tensordbg.pytorch.device import DeviceQueue
+from tensordbg.pytorch.device.queue import DeviceQueue
 from tensordbg.pytorch.loader import wrap_worker_loop
 from tensordbg.pytorch.mode import RecordingMode, known_ops, wrap_higher_order_dispatch, wrap_rule_finder
 from tensordbg.pytorch.modules import Modules
@@ -59,7 +59,7 @@ class TorchRecorder(Recorder):
 
     def _begin(self, trace: Trace, writers: Writers, is_forked: bool) -> None:
         self.trace, self.lock = trace, threading.RLock()
-        self.writers, self.modules, self.queue = writers, Modules(), DeviceQueue()
+        self.writers, self.modules, self.queue = writers, Modules(), DeviceQueue(functools.partial(trace.note, "info"))
         self.places = Places(trace.sites, self.modules)
         self.observer = Observer(self)
         self.watcher, self.collectives = Watcher(self), Collectives(self, is_forked)
@@ -71,7 +71,7 @@ class TorchRecorder(Recorder):
         file_kinds.hide(torch.__file__)
         self.steps.attach()
         self.patch(worker, "_worker_loop", wrap_worker_loop(worker._worker_loop, self))
-        os.register_at_fork(after_in_child=self._after_fork)
+        os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
         # A forked child of multiprocessing runs no atexit handlers.
         multiprocessing.util.register_after_fork(self, TorchRecorder._finish_with_child)
         if self.options.records_any_ops:
@@ -176,6 +176,12 @@ class TorchRecorder(Recorder):
         self.trace.step, self.last_bad_item = step, None
         self.places.age()
         self._record_ops(self.options.records_ops(step) and not self.trace.failed)
+
+    def _before_fork(self) -> None:
+        """A worker inherits datums, and could never fetch their readings."""
+        if self.queue.has_work and not self.finished and not self.is_capturing():
+            with self.guard("The ops before a fork"), unobserved():
+                self.settle()
 
     def _after_fork(self) -> None:
         if self.finished:

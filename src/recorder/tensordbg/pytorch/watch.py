@@ -9,7 +9,7 @@ from torch import Tensor, strided
 from tensordbg import format as fmt
 from tensordbg.datum import Datum, as_plain
 from tensordbg.native import Layout
-from tensordbg.pytorch.device import Reading
+from tensordbg.pytorch.device.torch_meter import Measurement
 from tensordbg.pytorch.observe import Observation, local_floats
 from tensordbg.pytorch.routine import Routine
 from tensordbg.pytorch.tensors import PLAIN_TYPES, layout_of
@@ -89,7 +89,7 @@ class Watcher:
 
     def _observe(self, named: Named) -> list[tuple[Watched, Tensor, Observation]]:
         recorder = self.recorder
-        started: list[tuple[Watched, Tensor, Layout, bytes | Reading]] = []
+        started: list[tuple[Watched, Tensor, Layout, bytes | Measurement]] = []
         for watched, tensor in named:
             local = local_floats(tensor)
             if local is None:

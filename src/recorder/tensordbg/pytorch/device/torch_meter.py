@@ -1,29 +1,24 @@
-"""Measures tensors with PyTorch's own ops, where they lie, and fetches many results with one wait."""
+"""Measures tensors on any device with PyTorch's own ops, at about forty kernels each."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
-from tensordbg import native
+from tensordbg import evidence, native
 from tensordbg.format import NAN, NEG_INF, POS_INF, SKETCH_SIZE
 from tensordbg.native import BLOCK, MEASURES, SIGN_WINDOWS
 from tensordbg.pytorch.tensors import TorchArrays
 
 CHUNK_BLOCKS = 1 << 12  # bounds the memory that measuring takes
-MOST_WAITING, MOST_HELD_BYTES = 1024, 64 << 20
 _COUNTS, _FIELDS = 6, 12  # a chunk's row: the counts and moments of td_tally, two halves of a hash, then the sketch
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
 _HALVES = torch.float16, torch.bfloat16
 
-
-class Reading:
-    """Numbers that are still on the device."""
-
-    numbers: list[float]
+Measurement = Callable[[], bytes]  # gives native.MEASURES, once it has been fetched
 
 
 class _SketchPlan:
@@ -37,85 +32,59 @@ class _SketchPlan:
         self.lanes = torch.arange(SKETCH_SIZE, device=device)
 
 
-def health_from(flags: list[float]) -> int:
-    return sum(bit for bit, found in zip((NAN, NEG_INF, POS_INF), flags) if found)
+def within_float32(sketch: list[float]) -> list[float]:
+    return sketch if -3e38 < min(sketch) and max(sketch) < 3e38 else [max(-3e38, min(3e38, x)) for x in sketch]
 
 
-def measures_from(reading: Reading) -> bytes:
-    """Merges the chunks of DeviceQueue.measure() into native.MEASURES."""
+def _reals(tensor: Tensor) -> Tensor:
+    """Without a wider copy, for which a device may have no room."""
+    return tensor.detach() if tensor.dtype in _HALVES else TorchArrays().reals(tensor)
+
+
+def _merge_chunks(numbers: list[float]) -> bytes:
     width = _FIELDS + SKETCH_SIZE
-    rows = [reading.numbers[at : at + width] for at in range(0, len(reading.numbers), width)]
+    rows = [numbers[at : at + width] for at in range(0, len(numbers), width)]
     counts = [int(sum(row[i] for row in rows)) for i in range(_COUNTS)]
     mean = sum(row[0] / counts[0] * row[8] for row in rows if row[0])
     squares = sum(row[9] + row[0] * (row[8] - mean) * (row[8] - mean) for row in rows if row[0])
     low, high = min(row[6] for row in rows), max(row[7] for row in rows)
     checksum = sum((int(row[10]) << 32 | int(row[11])) * (2 * i + 1) for i, row in enumerate(rows)) % 2**64
-    sketch = [max(-3e38, min(3e38, sum(row[_FIELDS + i] for row in rows))) for i in range(SKETCH_SIZE)]
-    return MEASURES.pack(*counts, low, high, mean, squares, checksum, *sketch)
+    sketch = [sum(row[_FIELDS + i] for row in rows) for i in range(SKETCH_SIZE)]
+    return MEASURES.pack(*counts, low, high, mean, squares, checksum, *within_float32(sketch))
 
 
-class DeviceQueue:
-    """Work that waits for readings, in order. The caller runs every method within unobserved()."""
+class TorchMeter:
+    """See DeviceQueue."""
 
     def __init__(self) -> None:
-        self.waiting: list[Callable[[], None]] = []
-        self.held_bytes = 0
-        self._readings: dict[torch.device, list[tuple[Reading, Tensor]]] = {}
-        self._streams: set[torch.Stream] = set()
+        self._unread: dict[torch.device, list[tuple[list[float], Tensor]]] = {}
         self._plans: dict[torch.device, _SketchPlan] = {}
 
-    @property
-    def has_work(self) -> bool:
-        return bool(self.waiting or self._readings)
+    def read(self, *parts: Tensor) -> list[float]:
+        """The list is empty until fetch()."""
+        numbers: list[float] = []
+        vector = torch.cat([part.reshape(-1).double() for part in parts])
+        self._unread.setdefault(vector.device, []).append((numbers, vector))
+        return numbers
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.waiting) >= MOST_WAITING or self.held_bytes >= MOST_HELD_BYTES
+    def health(self, tensor: Tensor) -> Callable[[], int]:
+        x = _reals(tensor)
+        found = self.read(x.isnan().any(), x.isneginf().any(), x.isposinf().any())
+        return lambda: sum(bit for i, bit in enumerate((NAN, NEG_INF, POS_INF)) if found[i])
 
-    @staticmethod
-    def reals(tensor: Tensor) -> Tensor:
-        """Without a wider copy, for which a device may have no room."""
-        return tensor.detach() if tensor.dtype in _HALVES else TorchArrays().reals(tensor)
-
-    def read(self, *numbers: Tensor) -> Reading:
-        reading, vector = Reading(), torch.cat([each.reshape(-1).double() for each in numbers])
-        self._readings.setdefault(vector.device, []).append((reading, vector))
-        self.note_stream(vector)
-        return reading
-
-    def copy(self, tensor: Tensor) -> Tensor:
-        """With its whole storage, so that the tensor which it is a view of can be had too."""
-        storage = tensor.untyped_storage().clone()
-        self.held_bytes += storage.nbytes()
-        self.note_stream(tensor)
-        return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
-
-    def note_stream(self, tensor: Tensor) -> None:
-        if not tensor.is_cpu:
-            self._streams.add(torch.accelerator.current_stream(tensor.device))
-
-    def health(self, tensor: Tensor) -> Reading:
-        """For health_from()."""
-        x = self.reals(tensor)
-        return self.read(x.isnan().any(), x.isneginf().any(), x.isposinf().any())
-
-    def extremes(self, tensor: Tensor) -> Reading:
-        """One kernel, for a tensor that is thought to be good. A NaN hides the infinities beside it."""
-        return self.read(torch.stack(self.reals(tensor).aminmax()))
-
-    def measure(self, tensor: Tensor) -> Reading:
-        """For measures_from()."""
+    def measure(self, tensor: Tensor) -> Measurement:
         flat, size = tensor.detach().resolve_conj().resolve_neg().reshape(-1), CHUNK_BLOCKS * BLOCK
         blocks = math.ceil(flat.numel() / BLOCK)
         plan = self._plans.get(flat.device)
         if plan is None or len(plan.windows) < blocks:
             plan = self._plans[flat.device] = _SketchPlan(max(blocks, CHUNK_BLOCKS), flat.device)
         rows = (self._measure_chunk(chunk, i * CHUNK_BLOCKS, plan) for i, chunk in enumerate(flat.split(size)))
-        return self.read(*(number for row in rows for number in row))
+        numbers = self.read(*(number for row in rows for number in row))
+        return lambda: _merge_chunks(numbers)
 
     def _measure_chunk(self, chunk: Tensor, first_block: int, plan: _SketchPlan) -> list[Tensor]:
         if chunk.is_complex():
-            parts = self.reals(chunk)
+            parts = _reals(chunk)
             x = torch.where(parts.isfinite(), chunk.to(torch.complex128).abs(), parts)
         else:
             x = chunk.double() if chunk.element_size() > 2 and chunk.dtype is not torch.float32 else chunk.float()
@@ -135,16 +104,17 @@ class DeviceQueue:
         sketch = lanes.gather(1, (plan.lanes + plan.turns[drawn, None]) % SKETCH_SIZE).sum(0)
         return [counts, low, high, mean, squares, checksum >> 32 & 0xFFFFFFFF, checksum & 0xFFFFFFFF, sketch]
 
-    def wait(self) -> None:
-        """Only for streams that the program computes on: a collective's may wait for an op yet to come."""
-        while self._streams:
-            self._streams.pop().synchronize()
+    def probe(self, output: Tensor, operands: Sequence[Tensor]) -> Callable[[], list[float]]:
+        reals = _reals(output).reshape(-1)
+        flat = (reals.isnan().to(torch.uint8) + ~reals.isfinite()).argmax()[None]
+        index = tuple(evidence.unravel(flat, output.shape))  # torch.unravel_index would wait for the device
+        numbers = self.read(flat, reals[flat], *(_reals(operand[index]) for operand in operands))
+        return lambda: numbers
 
     def fetch(self) -> None:
-        self.wait()
-        readings, self._readings = self._readings, {}
-        for pairs in readings.values():
-            numbers, at = torch.cat([vector for _, vector in pairs]).tolist(), 0
-            for reading, vector in pairs:
-                reading.numbers, at = numbers[at : at + len(vector)], at + len(vector)
-        self.held_bytes = 0
+        unread, self._unread = self._unread, {}
+        for pairs in unread.values():
+            fetched, at = torch.cat([vector for _, vector in pairs]).tolist(), 0
+            for numbers, vector in pairs:
+                numbers += fetched[at : at + len(vector)]
+                at += len(vector)

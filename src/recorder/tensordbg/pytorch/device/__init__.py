@@ -1,0 +1,1 @@
+"""Measuring tensors that lie on an accelerator, with no wait for each op."""
