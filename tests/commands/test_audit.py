@@ -161,6 +161,9 @@ class Audit(Case):
         self.assertIn("incomplete", errors)
         self.assert_refused(write_safetensors(self.fresh() / "empty.safetensors", {}), "audit", "no tensors")
 
+    def test_a_step_without_values_does_not_pass(self):
+        self.assertIn("no tensor here has stored values", self.call("--pytorch-demo", "audit --run 0", status=2)[1])
+
     def test_lt_sorts_by_any_statistic_and_puts_the_unknown_last(self):
         tensors = {"a": [-9, 0, 0, math.inf], "none": [math.nan] * 2, "b": [1, 2, 3, 0], "c": [5, 5, math.nan, -1]}
         path = write_safetensors(self.fresh() / "t.safetensors", tensors)

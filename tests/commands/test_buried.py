@@ -139,16 +139,16 @@ class Objects(Files):
 
 
 class LooseNumbers(Files):
-    def test_a_pickled_number_is_listed_only_if_it_is_nan(self):
+    def test_only_numpys_number_is_listed_and_only_if_it_is_nan(self):
         def numbers(value):
-            scalar = numpy_scalar("f4", floats([value]))
-            return {"w": tensor([1]), "plain": value, "scalar": scalar, "log": [2, scalar], "deep": [[{"x": value}]]}
+            one, two, three = (numpy_scalar("f4", floats([value])) for _ in range(3))
+            return {"w": tensor([1]), "setting": value, "scalar": one, "log": [value, two], "deep": [[{"x": three}]]}
 
-        expected = {"w": [1], "plain": ["nan"], "scalar": ["nan"], "log": [2, "nan"], "deep.0.0.x": ["nan"]}
+        expected = {"w": [1], "scalar": ["nan"], "log.1": ["nan"], "deep.0.0.x": ["nan"]}
         for protocol in 2, 4:
             path = self.put("a.pt", torch_file(numbers(NAN), protocol))
             self.assertEqual(self.values(path), expected)
-            self.assertEqual(self.answer(path, "check", status=1)["bad"], 4)
+            self.assertEqual(self.answer(path, "check", status=1)["bad"], 3)
             self.assertEqual(self.values(self.put("a.pt", torch_file(numbers(math.inf), protocol))), {"w": [1]})
 
     def test_a_numpy_scalar_keeps_its_dtype(self):
@@ -158,14 +158,6 @@ class LooseNumbers(Files):
     def test_a_numpy_scalar_that_is_not_read_is_named_if_it_may_be_nan(self):
         self.assert_unread(self.put("a.pkl", pickled([array([1]), numpy_scalar("f16", bytes(16))])), "f16")
         self.text(self.put("a.pkl", pickled([array([1]), numpy_scalar("M8", bytes(8))])), "check")
-
-    def test_a_number_in_a_flax_file_is_listed_only_if_it_is_nan(self):
-        def tree(value):
-            number = b"\xcb" + struct.pack(">d", value)
-            return b"\x82\xa1x" + number + b"\xa1z\xc7\x13\2\x92\xcb" + bytes(8) + number
-
-        self.assertEqual(self.values(self.put("a.msgpack", tree(NAN))), {"x": ["nan"], "z": [[0, "nan"]]})
-        self.assertEqual(self.answer(self.put("a.msgpack", tree(math.inf)), "lt")["tensors"], [])
 
     def test_an_hdf5_attribute_is_listed_only_if_it_has_a_nan_or_is_not_read(self):
         path = FIXTURES / "models" / "attributes.h5"
@@ -311,8 +303,7 @@ class HiddenNan(Files):
         rng = random.Random(seed)
         values = [1.0] * rng.randint(1, 40)
         values[rng.randrange(len(values))] = special
-        lone = [special, numpy_scalar("f4", floats([special]))]
-        value = rng.choice([tensor(values), array(values), rng.choice([values, *lone])])
+        value = rng.choice([tensor(values), array(values), numpy_scalar("f4", floats([special]))])
         for _ in range(rng.randrange(6)):
             value = self.wrap(rng, value)
         extension, data = self.store(rng, value)

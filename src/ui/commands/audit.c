@@ -40,10 +40,12 @@ static bool run(struct td_call *call, void *result)
         !td_audit(call->dump, answer->run.ids, answer->run.count, cast, audit, call->err))
         return false;
     bool is_broken = audit->findings.count && audit->findings.items[0].kind <= TD_FINDING_OVERFLOW;
-    bool is_incomplete = audit->unread || td_dump_damage_count(call->dump);
+    bool has_no_values = audit->without_values + audit->tied == answer->run.count;
+    bool is_incomplete = has_no_values || audit->unread || td_dump_damage_count(call->dump);
     answer->status = is_broken ? 1 : is_incomplete ? 2 : 0;
     if (answer->status == 2)
-        answer->complaint = td_strdup("the audit is incomplete, as not everything could be read");
+        answer->complaint = td_strdup(has_no_values ? "nothing was audited, as no tensor here has stored values"
+                                                    : "the audit is incomplete, as not everything could be read");
     return true;
 }
 

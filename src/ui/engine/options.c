@@ -4,7 +4,7 @@ const char td_version[] = TD_VERSION;
 
 const struct td_command td_program = {
     .name = "tensordbg",
-    .summary = "a terminal debugger for tensor dumps",
+    .summary = "a terminal debugger for tensors",
     .details = "Opens a trace, a TensorFlow debug dump, a graph or profile, or files of tensors, and "
                "finds the op that made a NaN or the tensor at which two runs part. Without a terminal, commands are "
                "read from standard input. The exit status is 0 if all is well, 1 for a finding, and 2 for an error.",
@@ -17,7 +17,7 @@ const struct td_command td_program = {
         [TD_OPT_FOLLOW] = { "--follow", NULL, TD_ARG_FLAG, NULL, "Keep reading a dump that is being written" },
         [TD_OPT_DTYPE] = { "--dtype", NULL, TD_ARG_TEXT, "DTYPE", "Read PATH as raw elements of this dtype", .newer = true },
         [TD_OPT_SHAPE] = { "--shape", NULL, TD_ARG_TEXT, "SHAPE", "Their shape, such as 2,3 or -1,768", .newer = true },
-        [TD_OPT_DEMO] = { "--demo", NULL, TD_ARG_FLAG, NULL, "Open the bundled dump" },
+        [TD_OPT_DEMO] = { "--demo", NULL, TD_ARG_FLAG, NULL, "Open the bundled dump of a TensorFlow job" },
         [TD_OPT_PYTORCH_DEMO] = { "--pytorch-demo", NULL, TD_ARG_FLAG, NULL, "Open the bundled trace of a PyTorch job", .newer = true },
         [TD_OPT_DUMP_DIR] = { "--dump_dir", NULL, TD_ARG_PATH, "PATH", "PATH, as tfdbg spells it" },
         [TD_OPT_UI_TYPE] = { "--ui_type", NULL, TD_ARG_CHOICE, "curses readline", "The full screen, or a prompt" },

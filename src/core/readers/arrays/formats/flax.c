@@ -2,11 +2,9 @@
 #include "core/readers/arrays/formats/flax.h"
 
 #include "core/base/text.h"
-#include "core/readers/arrays/formats/loose_numbers.h"
 #include "core/readers/arrays/formats/slices.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <mpack.h>
 
 enum { EXTENSION_ARRAY = 1, EXTENSION_COMPLEX = 2, EXTENSION_SCALAR = 3 };
@@ -197,31 +195,6 @@ static bool may_hide_array(const struct walk *walk, mpack_token_t token)
            (token.type == MPACK_TOKEN_BIN && td_ends(td_buffer_text(&walk->name), "data"));
 }
 
-/* Lists a float, or the two parts of a complex number, if there is a NaN. */
-static void take_nan(struct walk *walk, mpack_token_t token)
-{
-    double parts[2] = { 0 };
-    uint64_t end = walk->at;
-    bool is_complex = token.type == MPACK_TOKEN_EXT && token.data.ext_type == EXTENSION_COMPLEX;
-    if (is_complex) { /* its payload is a list of the two */
-        walk->at -= token.length;
-        next_token(walk);
-    }
-    for (int i = 0; i <= is_complex; i++) {
-        mpack_token_t part = is_complex ? next_token(walk) : token;
-        parts[i] = part.type == MPACK_TOKEN_FLOAT ? mpack_unpack_float(part) : 0;
-    }
-    walk->at = end;
-    if (!isnan(parts[0]) && !isnan(parts[1]))
-        return;
-    struct td_array array = { .dtype = td_dtype_find(TD_BY_NAME, is_complex ? "complex128" : "float64") };
-    struct td_buffer values = { 0 };
-    td_buffer_add(&values, parts, array.dtype->size);
-    td_loose_set_values(&array, &values);
-    add_array(walk, &array);
-    td_buffer_free(&values);
-}
-
 static void take_leaf(struct walk *walk, mpack_token_t token, int depth)
 {
     struct td_array array = { 0 };
@@ -230,8 +203,6 @@ static void take_leaf(struct walk *walk, mpack_token_t token, int depth)
         describe_array(walk, token, &array);
     else if (may_hide_array(walk, token))
         td_array_mark(&array, TD_ARRAY_REFUSED, "it is not one of flax's arrays; load it, and save it with numpy.save");
-    else
-        take_nan(walk, token);
     if (array.has_shape || array.state)
         add_array(walk, &array);
     else if (depth <= FACT_DEPTH && token.type != MPACK_TOKEN_BIN && append_text(walk, token, LONGEST_TEXT, &text))

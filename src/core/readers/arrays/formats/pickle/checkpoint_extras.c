@@ -81,22 +81,8 @@ bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struc
     return has_float && td_shape_count(&array->shape, &count) && count == recipe->length / sizeof real;
 }
 
-bool td_py_numbers_have_nan(const struct td_pickle *pickle, td_py value)
-{
-    const struct td_py_value *list = td_py_at(pickle, value);
-    bool is_float, has_nan = false;
-    double real;
-    for (uint32_t cell = list->keyed ? 0 : list->first; cell; has_nan |= isnan(real))
-        if (!td_py_real(pickle, td_py_next(pickle, &cell), &real, &is_float))
-            return false;
-    return has_nan;
-}
-
 bool td_describe_nan(const struct td_pickle *pickle, td_py value, struct td_array *array, struct td_buffer *recipe)
 {
-    const struct td_py_value *number = td_py_at(pickle, value);
-    if (number->kind == TD_PY_FLOAT)
-        return isnan(number->real) && td_describe_floats(pickle, value, NULL, array, recipe);
     return td_describe_scalar(pickle, value, array, recipe) && td_loose_needs_listing(array);
 }
 

@@ -14,9 +14,7 @@ size_t td_add_optimizer(struct td_file_contents *contents, const struct td_pickl
  * False for anything else. `recipe` must outlive the array. */
 bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struct td_shape *shape,
                         struct td_array *array, struct td_buffer *recipe);
-/* Whether the value is a list or a tuple of numbers with a NaN among them. */
-bool td_py_numbers_have_nan(const struct td_pickle *pickle, td_py value);
-/* Describes one number, Python's or NumPy's, if it is NaN or may be. False for anything else. */
+/* Describes a NumPy scalar that is NaN or may be. False for anything else: Python's own NaN is mostly a setting. */
 bool td_describe_nan(const struct td_pickle *pickle, td_py value, struct td_array *array, struct td_buffer *recipe);
 /* Whether the value is bytes that start as a file of tensors does, as those of a BytesIO may. */
 bool td_py_holds_file(const struct td_pickle *pickle, td_py value, struct td_payload *payload);

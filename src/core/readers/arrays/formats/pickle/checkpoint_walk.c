@@ -6,7 +6,6 @@
 #include "core/readers/arrays/formats/pickle/rebuild.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* Shared containers are walked once for each name, and sharing can double the names at every level. */
 enum { MOST_STEPS = 1 << 23, STEPS_PER_OBJECT = 16, NAME_BYTES_PER_STEP = 64 };
@@ -17,7 +16,7 @@ enum mode {
     AS_CONTAINER = 0,
     IN_OBJECT = 1, /* objects refer to one another freely, so each container is entered only once */
     ONLY_NEW = 2,  /* and here each tensor is listed only once, and no facts are taken */
-    IN_ARRAY = 4,  /* in an array of objects, lists of floats count as tensors even without a NaN */
+    IN_ARRAY = 4,  /* in an array of objects, lists of floats count as tensors */
 };
 
 struct walk {
@@ -65,8 +64,7 @@ static bool take_step(struct walk *walk)
 static bool may_lead_on(const struct td_py_value *value)
 {
     bool has_none = (value->marks & (TD_PY_VISITED | TD_PY_HAS_TENSORS)) == TD_PY_VISITED;
-    bool is_nan = value->kind == TD_PY_FLOAT && isnan(value->real);
-    return (value->kind >= TD_PY_BYTES || is_nan) && !(value->marks & TD_PY_ON_PATH) && !has_none;
+    return value->kind >= TD_PY_BYTES && !(value->marks & TD_PY_ON_PATH) && !has_none;
 }
 
 static bool visit_items(struct walk *walk, td_py container, int depth, unsigned mode)
@@ -267,7 +265,7 @@ static bool visit(struct walk *walk, td_py value, int depth, unsigned mode)
     visited->marks |= TD_PY_ON_PATH;
     if (!is_container)
         ok = list_leaf(walk, value, depth, mode, &done);
-    else if (mode & IN_ARRAY || td_py_numbers_have_nan(walk->pickle, value))
+    else if (mode & IN_ARRAY)
         ok = list_floats(walk, value, NULL, &done);
     if (ok && !done && is_container)
         ok = visit_items(walk, value, depth, mode);
@@ -286,8 +284,7 @@ static bool list_unreached(struct walk *walk)
     td_buffer_puts(next_part(walk), "unnamed");
     for (td_py value = walk->pickle->values.count; ok && value--;) {
         struct td_py_value *left = td_py_at(walk->pickle, value);
-        bool may_be_leaf = left->kind == TD_PY_CALL || left->kind == TD_PY_PERSISTENT || left->kind == TD_PY_BYTES ||
-                           (left->kind == TD_PY_FLOAT && isnan(left->real));
+        bool may_be_leaf = left->kind == TD_PY_CALL || left->kind == TD_PY_PERSISTENT || left->kind == TD_PY_BYTES;
         if (may_be_leaf && !(left->marks & (TD_PY_VISITED | TD_PY_CONSUMED))) {
             left->marks |= TD_PY_ON_PATH;
             ok = list_leaf(walk, value, DEEPEST_FACT, IN_OBJECT | ONLY_NEW, &found) && td_job_poll(walk->err);
