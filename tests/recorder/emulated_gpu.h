@@ -18,7 +18,12 @@ static ucontext_t scheduler, threads[MOST_THREADS];
 #define __syncthreads() swapcontext(&threads[threadIdx.x], &scheduler)
 #define atomicAdd(place, value) (*(place) += (value))
 #define atomicMax(place, value) (*(place) = larger(*(place), value))
-#define SAME_BITS(from, to, value) ((union { from given; to taken; }){ value }.taken)
+#define SAME_BITS(from, to, value) \
+    ((union { \
+         from given; \
+         to taken; \
+     }){ value } \
+         .taken)
 #define __uint_as_float(bits) SAME_BITS(unsigned, float, bits)
 #define __longlong_as_double(bits) SAME_BITS(long long, double, bits)
 #define __double_as_longlong(number) SAME_BITS(double, long long, number)

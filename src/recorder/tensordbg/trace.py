@@ -46,7 +46,9 @@ class Trace:
         self.flushed_at = self._started = _clock()
         self._ops = self._evidence = self._collectives = self._values  # until a segment opens
         self._records: list[bytes] = []
-        self._record = ctypes.create_string_buffer(fmt.DATUM_HEAD.size + native.MOST_INPUT_BYTES + native.LONGEST_SUMMARY)
+        self._record = ctypes.create_string_buffer(
+            fmt.DATUM_HEAD.size + native.MOST_INPUT_BYTES + native.LONGEST_SUMMARY
+        )
         self._awaited = 0  # datums that are reserved and not yet filled
         self._awaited_evidence: list[dict[str, object]] = []
         self._segments = 0

@@ -19,10 +19,11 @@ def wrap_engine(run_backward: Callable[..., Any], steps: Steps) -> Callable[...,
         if torch._C._current_graph_task_id() >= 0 or torch.compiler.is_compiling():
             return run_backward(outputs, *args, **kwargs)  # as for a checkpointed block: no loss starts it
         steps.begin_backward(outputs, accumulates=kwargs.get("accumulate_grad", True))
-        # A device's own thread would number its nodes apart, and have neither the program's stack nor its module.
-        has_threads = torch.autograd.is_multithreading_enabled() and not steps.recorder.recording_ops
         try:
-            with torch.autograd.set_multithreading_enabled(has_threads):
+            if not steps.recorder.recording_ops:
+                return run_backward(outputs, *args, **kwargs)
+            # A device's own thread would number its nodes apart, and have neither the program's stack nor its module.
+            with torch.autograd.set_multithreading_enabled(False):
                 return run_backward(outputs, *args, **kwargs)
         finally:
             steps.end_backward(accumulates=kwargs.get("accumulate_grad", True))

@@ -87,5 +87,6 @@ class DeviceQueue:
     def fetch(self) -> None:
         self.wait()
         self._has_readings, self._held_bytes = False, 0
-        for meter in self._any_device, *filter(None, self._gpus.values()):
-            meter.fetch()
+        self._any_device.fetch()
+        for gpu in filter(None, self._gpus.values()):
+            gpu.fetch()
