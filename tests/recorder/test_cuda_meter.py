@@ -16,7 +16,7 @@ from tensordbg.format import SUMMARY_HEAD
 from tensordbg.pytorch.device import cuda_meter
 from tensordbg.pytorch.device.cuda_driver import LONGEST_ARGUMENT, CudaError
 from tensordbg.pytorch.device.queue import DeviceQueue
-from tensordbg.pytorch.tensors import layout_of
+from tensordbg.pytorch.tensors import layout_of, unobserved
 from test_summary import on_cpu, random_view, sketch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -53,8 +53,9 @@ class Kernel(unittest.TestCase):
         self.queue = DeviceQueue(self.fail)
 
     def summaries(self, *tensors):
-        measurements = [self.queue.measure(tensor) for tensor in tensors]
-        self.queue.fetch()
+        with unobserved():
+            measurements = [self.queue.measure(tensor) for tensor in tensors]
+            self.queue.fetch()
         return [native.Summariser().encode(layout_of(t), m()) for t, m in zip(tensors, measurements, strict=True)]
 
     def test_any_dtype_layout_scale_and_special_value(self):

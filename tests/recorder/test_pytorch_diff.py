@@ -22,6 +22,7 @@ class Block(nn.Module):
 class Diff(TorchCase):
     def trained(self, autocast=False, in_place=False, scale=32**-0.5):
         """The options change the second of three blocks."""
+        torch.optim.Adam([torch.zeros(1)])  # the first imports Dynamo, which runs ops in PyTorch 2.8
         torch.manual_seed(0)
         with self.recording():
             model = nn.Sequential(

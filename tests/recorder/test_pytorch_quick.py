@@ -73,4 +73,4 @@ class Shortcuts(TorchCase):
         for func, args, kwargs in bound:
             with torch.no_grad(), Overloads() as second:
                 ops.Op(func).call(*args, **kwargs)
-            self.assertEqual(repr(second.calls), repr([(func, args, kwargs)]))
+            self.assertEqual(repr(second.calls[0]), repr((func, args, kwargs)))

@@ -71,13 +71,11 @@ class _Page:
     """Rows for the kernels of one stream, on which they are also zeroed."""
 
     def __init__(self, device: torch.device) -> None:
-        with torch._C._DisableFuncTorch():  # within torch.func.grad, a new tensor would have no address
-            self.rows = torch.zeros(ROWS_A_PAGE * _ROW.size, dtype=torch.uint8, device=device)
+        self.rows = torch.zeros(ROWS_A_PAGE * _ROW.size, dtype=torch.uint8, device=device)
         self.address, self.used, self.fetched = self.rows.data_ptr(), 0, b""
 
     def fetch(self) -> None:
-        with torch._C._DisableFuncTorch():
-            rows = self.rows[: self.used].cpu()
+        rows = self.rows[: self.used].cpu()
         self.fetched = ctypes.string_at(rows.data_ptr(), self.used)
         del self.rows
 
