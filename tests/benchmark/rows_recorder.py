@@ -20,10 +20,11 @@ def train(bench, size, *variants):
     return list(map(float, done.stdout.split()))
 
 
-def compare(bench, size, peers, limits):
-    plain, *others = train(bench, size, "plain", *peers, *limits)
-    ratios = {variant: seconds / plain for variant, seconds in zip([*peers, *limits], others, strict=True)}
-    beside = ", ".join(f"{peer} {ratios[peer]:.2f} x" for peer in peers)
+def compare(bench, size, peers, limits, floors=()):
+    variants = [*floors, *peers, *limits]
+    plain, *others = train(bench, size, *variants)
+    ratios = dict(zip(variants, others, strict=True))
+    beside = ", ".join(f"{other} {ratios[other]:.2f} x" for other in [*floors, *peers])
     for variant, limit in limits.items():
         measured = f"{ratios[variant]:.2f} x a plain step ({duration(plain)}); {beside}"
         holds = ratios[variant] <= limit and all(ratios[variant] < ratios[peer] for peer in peers)
@@ -32,12 +33,12 @@ def compare(bench, size, peers, limits):
 
 @row
 def small(bench):
-    compare(bench, "small", PEERS, {"record": 3.5, "watch": 1.1})
+    compare(bench, "small", PEERS, {"record": 3.5, "watch": 1.1}, ["empty_mode"])
 
 
 @row
 def medium(bench):
-    compare(bench, "medium", PEERS, {"record": 1.2, "watch": 1.1})
+    compare(bench, "medium", PEERS, {"record": 1.2, "watch": 1.1}, ["empty_mode"])
 
 
 @row

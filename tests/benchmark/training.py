@@ -1,5 +1,5 @@
-"""Usage: training.py SIZE[:DEVICE] VARIANT... Trains a transformer in each variant by turns, and prints the median
-seconds of a step for each. With the variant `memory` it prints the peak MiB after 1,000 and 10,000 recorded steps.
+"""Usage: training.py SIZE[:DEVICE] VARIANT... Trains a transformer in each variant by turns, and prints the seconds
+of a plain step and each variant's ratio to it. With `memory` it prints the peak MiB after 1,000 and 10,000 steps.
 
 A `small` step is bound by its 1,200 ops, and a `medium` one by arithmetic. `large` is for a GPU, and computes in
 bfloat16. The `jax` model has a million parameters.
@@ -16,18 +16,19 @@ import tensordbg
 
 # Vocabulary, width, heads, length, batch, and the steps that are timed in each turn.
 SIZES = {
-    "small": (128, 32, 4, 16, 2, 20),
+    "small": (128, 32, 4, 16, 2, 6),
     "medium": (2048, 384, 6, 128, 3, 2),
     "large": (32768, 2048, 16, 1024, 8, 4),
-    "jax": (1024, 128, 4, 64, 8, 40),
+    "jax": (1024, 128, 4, 64, 8, 20),
 }
 LAYERS, WARM_UP = 4, 2
-ROUNDS = {"small": 12, "medium": 7, "large": 3, "jax": 3}
+ROUNDS = {"small": 31, "medium": 7, "large": 3, "jax": 5}
 
 
 def pytorch_steps(vocabulary, width, heads, length, batch, device="cpu"):
     import torch
     from torch import nn
+    from torch.utils._python_dispatch import TorchDispatchMode
 
     class Layer(nn.Module):
         def __init__(self):
@@ -45,6 +46,14 @@ def pytorch_steps(vocabulary, width, heads, length, batch, device="cpu"):
             x = x + self.merge((weights @ v).transpose(1, 2).flatten(2))
             return x + self.mlp(self.between(x))
 
+    class EmptyMode(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            return func(*args, **kwargs)
+
+        @classmethod
+        def _should_skip_dynamo(cls):
+            return False
+
     layers = [Layer() for _ in range(LAYERS)]
     model = nn.Sequential(nn.Embedding(vocabulary, width), *layers, nn.LayerNorm(width), nn.Linear(width, vocabulary))
     optimizer = torch.optim.AdamW(model.to(device).parameters())
@@ -53,6 +62,8 @@ def pytorch_steps(vocabulary, width, heads, length, batch, device="cpu"):
         with contextlib.ExitStack() as contexts:
             if peer == "detect_anomaly":
                 contexts.enter_context(torch.autograd.set_detect_anomaly(True))
+            elif peer == "empty_mode":
+                contexts.enter_context(EmptyMode())
             elif peer == "DebugMode":
                 from torch.utils._debug_mode import DebugMode
 
@@ -140,13 +151,21 @@ def main(where, *variants):
                     step()
                 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
         return
-    times = {variant: [] for variant in variants}
+
+    def turn(variant):
+        with running(variant):
+            step = make_step(variant)
+            return statistics.median([seconds(step) for _ in range(WARM_UP + steps)][WARM_UP:])
+
+    # A shared machine changes its speed by half within seconds, so each turn is set against the plain ones around it.
+    turn("record")  # as under `tensordbg record`, its mode is the first that PyTorch meets
+    plain, ratios = [turn("plain")], {variant: [] for variant in variants}
     for _ in range(ROUNDS[size]):
         for variant in variants:
-            with running(variant):
-                step = make_step(variant)
-                times[variant] += [seconds(step) for _ in range(WARM_UP + steps)][WARM_UP:]
-    print(*map(statistics.median, times.values()))
+            taken = turn(variant)
+            plain.append(turn("plain"))
+            ratios[variant].append(taken / statistics.mean(plain[-2:]))
+    print(*map(statistics.median, (plain, *ratios.values())))
 
 
 if __name__ == "__main__":
