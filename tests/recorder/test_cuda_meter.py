@@ -112,7 +112,11 @@ class Kernel(unittest.TestCase):
             self.assertEqual(SUMMARY_HEAD.unpack_from(self.summaries(other)[0])[4:7], (0, 1023, 511.5))
 
 
-class WithoutCompiler(unittest.TestCase):
+class Failures(unittest.TestCase):
+    def test_a_kernel_that_does_nothing_is_not_used(self):
+        with mock.patch.object(EmulatedDriver, "launch"), self.assertRaisesRegex(CudaError, "wrong result"):
+            cuda_meter.CudaMeter(torch.device("cpu"), EmulatedDriver())
+
     def test_the_user_is_told_why_it_is_slow(self):
         told, failure = [], CudaError("nvrtcCompileProgram failed with status 5")
         with mock.patch("tensordbg.pytorch.device.queue.CudaDriver", side_effect=failure):

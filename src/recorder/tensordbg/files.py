@@ -28,9 +28,9 @@ class BlockFile:
     def waiting_bytes(self) -> int:
         return self.size - self._written
 
-    def append(self, kind: bytes, payload: bytes) -> int:
+    def append(self, kind: bytes, *payload: bytes) -> int:
         """Returns the block's offset."""
-        body, offset = kind + payload, self.size
+        body, offset = b"".join((kind, *payload)), self.size
         self._waiting += FRAME.pack(len(body), native.checksum(body)), body
         self.size += FRAME.size + len(body)
         return offset

@@ -118,7 +118,7 @@ class Trace:
         return self._new_segment(fmt.WATCH_SEGMENT | fmt.CLOSED)
 
     def add_watch_segment(self, segment: Segment, records: list[bytes]) -> None:
-        segment.offset = self._watch.append(b"D", b"".join(records))
+        segment.offset = self._watch.append(b"D", *records)
         segment.length = self._watch.size - segment.offset
         self.index.append(b"S", segment.entry())
 
@@ -140,7 +140,7 @@ class Trace:
         """`box` has a start and a length for each axis."""
         head = bytes((fmt.DTYPES.index(datum.layout.dtype), len(box))) + b"".join(struct.pack("<QQ", *a) for a in box)
         number = self.open_segment().number if is_evidence else fmt.KEPT_VALUES
-        offset = (self._evidence if is_evidence else self._values).append(b"W", head + data)
+        offset = (self._evidence if is_evidence else self._values).append(b"W", head, data)
         self.index.append(b"V", fmt.VALUES_ENTRY.pack(*datum.reference, number, offset))
         if not is_evidence and self.segment and datum.reference[0] == self.segment.number:
             self.segment.pinned = True
@@ -232,7 +232,7 @@ class Trace:
 
     def _seal_block(self) -> None:
         if self._records and not self._awaited:
-            self._ops.append(b"D", b"".join(self._records))
+            self._ops.append(b"D", *self._records)
             self._records.clear()
         while self._awaited_evidence and not self._awaited:
             self._ops.append_json(b"x", self._awaited_evidence.pop(0))

@@ -41,10 +41,10 @@ class QuickPath:
 
     def _entries(self, value: Any) -> bytes:
         kind = value.__class__
+        if (kind is float and _isfinite(value)) or kind is int or kind is bool:
+            return _pack_scalar(SCALAR, 0, 0, value)
         if kind is list:
             return b"".join([self._entries(item) for item in value if item is not None])
-        if kind is int or kind is bool or (kind is float and _isfinite(value)):
-            return _pack_scalar(SCALAR, 0, 0, value)
         tag = getattr(value.untyped_storage(), self.key)
         if tag.__class__ is tuple:
             return tag[0]
@@ -75,7 +75,12 @@ class QuickPath:
         try:
             if op.is_foreach:
                 return self._foreach_inputs(op, args, kwargs or {})
-            inputs = self._overwritten(args[0]) if op.reads_target else b""
+            inputs = b""
+            if op.reads_target:
+                storage = args[0].untyped_storage()
+                tag = getattr(storage, self.key)
+                is_plain = tag.__class__ is tuple and storage.resizable()
+                inputs = _MUTATION + tag[0][1:] if is_plain else self._overwritten(args[0])
             for position in op.positions_read[len(args)]:
                 value = args[position]
                 kind = value.__class__
@@ -88,7 +93,8 @@ class QuickPath:
                     inputs += self._entries(value)
             if kwargs:
                 for name in op.keywords_read:
-                    inputs += b"" if kwargs.get(name) is None else self._entries(kwargs[name])
+                    if (value := kwargs.get(name)) is not None:
+                        inputs += self._entries(value)
             return inputs
         except _NOT_QUICK:
             return None

@@ -39,7 +39,9 @@ class unobserved:
     __slots__ = ("_guards", "_had_grad")
 
     def __enter__(self) -> None:
-        self._guards = [torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisableAutocast()]
+        self._guards = [torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction()]
+        if torch._C._is_any_autocast_enabled():
+            self._guards.append(torch._C._DisableAutocast())
         if torch._C._are_functorch_transforms_active():  # a new tensor would be a wrapper, without an address
             self._guards.append(torch._C._DisableFuncTorch())
         for guard in self._guards:

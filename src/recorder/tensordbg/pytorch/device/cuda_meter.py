@@ -8,13 +8,14 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from tensordbg.format import NAN, NEG_INF, POS_INF, SKETCH_SIZE
 from tensordbg.native import BLOCK, MEASURES, Layout
-from tensordbg.pytorch.device.cuda_driver import CudaDriver
+from tensordbg.pytorch.device.cuda_driver import CudaDriver, CudaError
 from tensordbg.pytorch.device.torch_meter import Measurement, within_float32
 from tensordbg.pytorch.tensors import layout_of
 
@@ -93,7 +94,7 @@ class _Row:
     def address(self) -> int:
         return self.page.address + self.offset
 
-    def fields(self) -> tuple:
+    def fields(self) -> tuple[Any, ...]:
         return _ROW.unpack_from(self.page.fetched, self.offset)
 
     def health(self) -> int:
@@ -114,9 +115,16 @@ class CudaMeter:
     def __init__(self, device: torch.device, driver: CudaDriver) -> None:
         self._device, self._driver = device, driver
         self._kernels: dict[str, list[object]] = {}
-        self._compiled("float32")  # if that fails, nothing has been left to it yet
         self._pages: list[_Page] = []
         self._open_pages: dict[int, _Page] = {}  # by stream
+        self._try_out()
+
+    def _try_out(self) -> None:
+        """A kernel that did nothing would make every tensor look good."""
+        row = self._launch(torch.tensor([1, -2, math.nan], dtype=torch.float32, device=self._device))
+        self.fetch()
+        if row is None or MEASURES.unpack(row())[:8] != (2, 1, 0, 0, 0, 1, -2, 1):
+            raise CudaError("it gave a wrong result")
 
     def _compiled(self, dtype: str) -> list[object]:
         if dtype not in self._kernels:

@@ -38,7 +38,7 @@ class DeviceQueue:
         try:
             return CudaMeter(device, CudaDriver(device)) if device.type == "cuda" and torch.version.cuda else None
         except (OSError, CudaError) as error:
-            self._inform(f"Recording on {device} is slow, since its own kernel could not be built: {error}.")
+            self._inform(f"Recording on {device} is slow, since its own kernel cannot be used: {error}.")
             return None
 
     def _begin_reading(self, tensor: Tensor) -> CudaMeter | None:
