@@ -93,17 +93,17 @@ static inline __attribute__((always_inline)) void add_columns(struct td_lanes *r
     }
 }
 
-/* `later` is a block to fetch meanwhile, or NULL. Asked for in one burst, it would stall the arithmetic. */
+/* It fetches a later block bit by bit. Asked for in one burst, that would stall the arithmetic. */
 static inline __attribute__((always_inline)) void add_block(struct td_lanes *lanes, const float *values,
-                                                            const float *later)
+                                                            size_t blocks_left)
 {
-    enum { INTO_SECOND_LEVEL = 2 };
+    enum { BLOCKS_AHEAD = 2, INTO_SECOND_LEVEL = 2 };
     struct block_draw draw = draw_for(lanes->blocks);
     float signed_sums[2 * TD_SKETCH_SIZE];
     for (int first = 0; first < TD_SKETCH_SIZE; first += COLUMNS) {
-        if (later)
-            for (size_t at = 0; at < COLUMNS * ROWS; at += CACHE_LINE / sizeof *later)
-                __builtin_prefetch(later + first * ROWS + at, 0, INTO_SECOND_LEVEL);
+        if (blocks_left > BLOCKS_AHEAD)
+            for (size_t at = 0; at < COLUMNS * ROWS; at += CACHE_LINE / sizeof *values)
+                __builtin_prefetch(values + BLOCKS_AHEAD * TD_BLOCK + first * ROWS + at, 0, INTO_SECOND_LEVEL);
         add_columns(lanes, first, values, signs + draw.window * WINDOW_STEP, signed_sums);
     }
     end_block(lanes, signed_sums + draw.turn);
@@ -124,7 +124,7 @@ void td_lanes_sketch(struct td_lanes *lanes, const float *values, size_t count)
 static inline __attribute__((always_inline)) void add_blocks(struct td_lanes *lanes, const float *values, size_t count)
 {
     for (; count; count--, values += TD_BLOCK)
-        add_block(lanes, values, count > 2 ? values + 2 * TD_BLOCK : NULL);
+        add_block(lanes, values, count);
 }
 
 #ifdef __x86_64__
