@@ -10,7 +10,7 @@
 
 static void print_shortest(struct td_buffer *out, const struct td_dtype *dtype, double real)
 {
-    char text[32];
+    char text[64];
     for (int digits = dtype == TD_DTYPE(TD_FLOAT64)   ? 15
                       : dtype == TD_DTYPE(TD_FLOAT32) ? 6
                                                       : 3;
