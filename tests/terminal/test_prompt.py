@@ -15,6 +15,7 @@ class Prompt(TerminalTest):
         terminal.run(" norm/si\t")
         terminal.see(r'^Tensor "norm/size:0')
         terminal.send("nonsense")
+        terminal.see("^tensordbg> nonsense")  # the terminal discards what is unread at Ctrl-C
         terminal.press("C-c")
         terminal.see(r"nonsense.*\ntensordbg>")
         terminal.press("Up", "C-w")
