@@ -62,11 +62,15 @@ class Operand:
 
     def health_from(self, writer: Datum) -> int:
         if writer.garbage is not None or not writer.is_measured:
-            return self.health & ~self.health_of_writers()
+            return self.unexplained_health()
         return self.health & writer.health
 
     def health_of_writers(self) -> int:
         return functools.reduce(operator.or_, (writer.health for writer in self.writers), 0)
+
+    def unexplained_health(self) -> int:
+        """The bits of its health that none of its writers has."""
+        return self.health & ~self.health_of_writers()
 
     def taints(self) -> list[Taint]:
         return [w.taint for w in self.writers if w.taint and (self.health_from(w) or w.taint.spoilage)]

@@ -90,7 +90,7 @@ class Call:
         operand.health = native.health(layout_of(tensor), tensor.data_ptr())
         garbage = operand.writers[0].garbage
         if garbage is None:
-            is_unseen = bool(operand.health & ~operand.health_of_writers())
+            is_unseen = bool(operand.unexplained_health())
         else:
             storage = tensor.untyped_storage()
             # Beside written parts the sample has changed anyway, and nothing can be said.

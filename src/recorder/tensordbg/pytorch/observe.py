@@ -82,7 +82,7 @@ class Observer:
             if site.key.role in ("parameter", "buffer"):
                 operand.health = 0
                 return Observation(site, recorder.summariser.encode(layout, None), layout, operand, fmt.UNWRITTEN)
-        elif operand.health & ~operand.health_of_writers():
+        elif operand.unexplained_health():
             operand.writers = [Call(recorder, "unseen").unseen(tensor)]
             recorder.settle()
         return Observation(site, summary, layout, operand)

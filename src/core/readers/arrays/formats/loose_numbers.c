@@ -24,13 +24,6 @@ void td_loose_set_values(struct td_array *array, const struct td_buffer *values)
     td_array_set_opener(array, open_values, values);
 }
 
-void td_loose_set_doubles(struct td_array *array, const struct td_buffer *values)
-{
-    array->dtype = TD_DTYPE(TD_FLOAT64);
-    td_loose_set_values(array, values);
-    td_array_mark(array, TD_ARRAY_READABLE, "these were saved as Python's own numbers");
-}
-
 bool td_loose_needs_listing(const struct td_array *array)
 {
     if (array->state != TD_ARRAY_READABLE)

@@ -6,8 +6,6 @@
 
 /* Makes `values` the elements of an array whose dtype and shape they fit. They must last until it is listed. */
 void td_loose_set_values(struct td_array *array, const struct td_buffer *values);
-/* The same for Python's floats, which `values` has as doubles. It sets the dtype too. */
-void td_loose_set_doubles(struct td_array *array, const struct td_buffer *values);
 /* These two take an array that was given its values so. */
 struct td_tensor *td_loose_tensor(const struct td_array *array);
 /* Whether it has a NaN, or is not read and may have one. */

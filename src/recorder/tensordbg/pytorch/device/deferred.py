@@ -50,7 +50,7 @@ class DeferredCall:
 
         def resolve() -> None:
             operand.health = health() if health else 0
-            is_worse = writers[0].garbage is None and operand.health & ~operand.health_of_writers()
+            is_worse = writers[0].garbage is None and operand.unexplained_health()
             if is_worse or (changed and changed()):
                 operand.writers = []  # a kernel that is no op wrote there
             elif changed and reader and is_float:

@@ -77,7 +77,9 @@ bool td_describe_floats(const struct td_pickle *pickle, td_py value, const struc
         has_float = true;
         td_buffer_add(recipe, &real, sizeof real);
     }
-    td_loose_set_doubles(array, recipe);
+    array->dtype = TD_DTYPE(TD_FLOAT64);
+    td_loose_set_values(array, recipe);
+    td_array_mark(array, TD_ARRAY_READABLE, "these were saved as Python's own numbers");
     return has_float && td_shape_count(&array->shape, &count) && count == recipe->length / sizeof real;
 }
 
