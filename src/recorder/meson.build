@@ -73,7 +73,7 @@ if get_option('python_package')
 endif
 
 # Any Python loads it, so it is built without sanitizers, and from the kernels' sources rather than their library.
-recorder_sources = files('native/lanes.c', 'native/summary.c')
+recorder_sources = files('native/lanes.c', 'native/lanes_avx2.c', 'native/summary.c')
 recorder_library = shared_module('summary', recorder_sources, kernel_sources, '../core/tensor/dtype.c',
   include_directories: includes,
   c_args: ['-fno-trapping-math', '-ffunction-sections'],

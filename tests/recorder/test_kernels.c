@@ -15,14 +15,31 @@ static struct td_layout *matrix(int64_t rows, int64_t columns, bool transposed)
     return layout;
 }
 
-static void summaries_depend_on_neither_the_kernel_nor_the_layout(void **state)
+static float wave(int64_t i)
+{
+    return i == 5000 ? NAN : sinf((float)(i * i));
+}
+
+static float positive_at_first(int64_t i)
+{
+    return i < 3000 ? 1 + (float)(i % 17) : (float)(i % 5 - 2);
+}
+
+/* Some lanes hold nothing else, so their sums are tiny too. */
+static float zeros_and_subnormals(int64_t i)
+{
+    static const float tiny[] = { 0.0F, -0.0F, 0x1p-149F, -0x1p-149F, 0x1p-127F, 0x1.8p-126F, -0x1p-125F };
+    return i % 4 ? tiny[i % TD_COUNT(tiny)] : sinf((float)i);
+}
+
+static void assert_same_summaries(float (*value_at)(int64_t))
 {
     for (int64_t rows = 1; rows < 200; rows += 13) {
         int64_t columns = rows % 7 * 20 + 1;
         float *by_rows = td_calloc(rows * columns, sizeof(float)),
               *by_columns = td_calloc(rows * columns, sizeof(float));
         for (int64_t i = 0; i < rows * columns; i++)
-            by_rows[i] = by_columns[i % columns * rows + i / columns] = i == 5000 ? NAN : sinf((float)(i * i));
+            by_rows[i] = by_columns[i % columns * rows + i / columns] = value_at(i);
         struct td_layout *plain = matrix(rows, columns, false), *turned = matrix(rows, columns, true);
         uint8_t expected[TD_LONGEST_SUMMARY], found[TD_LONGEST_SUMMARY];
         td_cpu_limit(TD_CPU_PORTABLE);
@@ -30,12 +47,19 @@ static void summaries_depend_on_neither_the_kernel_nor_the_layout(void **state)
         td_cpu_limit(TD_CPU_EXTENDED);
         assert_int_equal(td_summarise(turned, by_columns, found), length);
         assert_memory_equal(found, expected, length);
-        assert_int_equal(td_summary_health(turned, by_columns), rows * columns > 5000);
+        assert_int_equal(td_summary_health(turned, by_columns), rows * columns > 5000 && isnan(value_at(5000)));
         free(plain);
         free(turned);
         free(by_rows);
         free(by_columns);
     }
+}
+
+static void summaries_depend_on_neither_the_kernel_nor_the_layout(void **state)
+{
+    assert_same_summaries(wave);
+    assert_same_summaries(positive_at_first);
+    assert_same_summaries(zeros_and_subnormals);
 }
 
 static void an_output_becomes_a_datum_only_if_it_is_good(void **state)

@@ -1,9 +1,11 @@
-/* One plain loop, which the compiler vectorises for each kind of processor. */
+/* The plain loop, which the compiler vectorises, and the choice of a loop for the processor. */
 #include "recorder/native/lanes.h"
+
+#include "recorder/native/lanes_avx2.h"
 
 #include <math.h>
 
-enum { ROWS = TD_BLOCK / TD_SKETCH_SIZE, COLUMNS = 16, WINDOW_STEP = 16, CACHE_LINE = 64 };
+enum { ROWS = TD_BLOCK / TD_SKETCH_SIZE, COLUMNS = 16, WINDOW_STEP = 16, CACHE_LINE = 64, BLOCKS_AHEAD = 2 };
 
 /* Each block takes its signs from a window of this table. Stored sketches depend on it, and on scramble(). */
 static _Alignas(CACHE_LINE) float signs[TD_BLOCK + TD_SIGN_WINDOWS * WINDOW_STEP];
@@ -70,10 +72,11 @@ static inline __attribute__((always_inline)) void add_columns(struct td_lanes *r
             union {
                 float value;
                 uint32_t bits;
-            } x = { values[row * TD_SKETCH_SIZE + lane] };
+            } x = { values[row * TD_SKETCH_SIZE + lane] }, with_sign = { sign[row * TD_SKETCH_SIZE + lane] };
+            with_sign.bits = x.bits ^ (with_sign.bits & 1U << 31); /* a product that is subnormal would be flushed */
             sum += x.value;
             squares += x.value * x.value;
-            signed_sum += x.value * sign[row * TD_SKETCH_SIZE + lane];
+            signed_sum += with_sign.value;
             min = min < x.value ? min : x.value;
             max = max > x.value ? max : x.value;
             zero += x.value == 0;
@@ -97,7 +100,7 @@ static inline __attribute__((always_inline)) void add_columns(struct td_lanes *r
 static inline __attribute__((always_inline)) void add_block(struct td_lanes *lanes, const float *values,
                                                             size_t blocks_left)
 {
-    enum { BLOCKS_AHEAD = 2, INTO_SECOND_LEVEL = 2 };
+    enum { INTO_SECOND_LEVEL = 2 };
     struct block_draw draw = draw_for(lanes->blocks);
     float signed_sums[2 * TD_SKETCH_SIZE];
     for (int first = 0; first < TD_SKETCH_SIZE; first += COLUMNS) {
@@ -130,7 +133,13 @@ static inline __attribute__((always_inline)) void add_blocks(struct td_lanes *la
 #ifdef __x86_64__
 __attribute__((target("avx2"))) static void add_blocks_avx2(struct td_lanes *lanes, const float *values, size_t count)
 {
-    add_blocks(lanes, values, count);
+    for (; count; count--, values += TD_BLOCK) {
+        struct block_draw draw = draw_for(lanes->blocks);
+        float signed_sums[2 * TD_SKETCH_SIZE];
+        const float *later = count > BLOCKS_AHEAD ? values + BLOCKS_AHEAD * TD_BLOCK : values;
+        td_lanes_add_block_avx2(lanes, values, later, signs + draw.window * WINDOW_STEP, signed_sums);
+        end_block(lanes, signed_sums + draw.turn);
+    }
 }
 
 __attribute__((target("avx512f"))) static void add_blocks_avx512(struct td_lanes *lanes, const float *values,
@@ -145,7 +154,7 @@ void td_lanes_add(struct td_lanes *lanes, const float *values, size_t count)
     enum { FLUSH_TO_ZERO = 0x8000 };
     unsigned control = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(control | FLUSH_TO_ZERO);
-    if (td_cpu_level() == TD_CPU_PORTABLE)
+    if (td_cpu_level() == TD_CPU_PORTABLE || !__builtin_cpu_supports("fma"))
         add_blocks(lanes, values, count);
     else if (__builtin_cpu_supports("avx512f"))
         add_blocks_avx512(lanes, values, count);

@@ -83,10 +83,16 @@ static int health_of(const struct td_tally *tally)
 /* With zeros for what is not finite, and after the end to fill the last row. */
 static void to_finite_floats(const struct td_dtype *dtype, const void *elements, size_t count, float *out)
 {
-    double values[TD_BLOCK];
-    td_decode_reals(dtype, elements, count, values);
-    for (size_t i = 0; i < count; i++)
-        out[i] = fabs(values[i]) <= FLT_MAX ? (float)values[i] : 0;
+    if (dtype == TD_DTYPE(TD_FLOAT32)) {
+        memcpy(out, elements, count * sizeof *out);
+        for (size_t i = 0; i < count; i++)
+            out[i] = fabsf(out[i]) <= FLT_MAX ? out[i] : 0;
+    } else {
+        double values[TD_BLOCK];
+        td_decode_reals(dtype, elements, count, values);
+        for (size_t i = 0; i < count; i++)
+            out[i] = fabs(values[i]) <= FLT_MAX ? (float)values[i] : 0;
+    }
     memset(out + count, 0, -count % TD_SKETCH_SIZE * sizeof *out);
 }
 
