@@ -60,7 +60,7 @@ class RecordingMode(TorchDispatchMode):
                 if self.quick.record(op, inputs, result):
                     return result
             elif op.is_item:
-                if result.__class__ is not float or math.isfinite(result):
+                if type(result) is not float or math.isfinite(result):
                     return result
             elif self.quick.record_several(op, inputs, args, result, recorded := []):
                 return result

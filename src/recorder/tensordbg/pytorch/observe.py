@@ -151,7 +151,7 @@ class Observer:
     def see_output(self, scope: Scope, result: Any) -> None:
         """A slice of what an op wrote has no summary of its own, and is passed over."""
         outputs = scope.outputs
-        for tensor in (result,) if result.__class__ is Tensor else tensors_in(result, 2):
+        for tensor in (result,) if type(result) is Tensor else tensors_in(result, 2):
             try:
                 writer, dims = getattr(tensor.untyped_storage(), self.recorder.writers.key, None), tensor.shape
             except RuntimeError:  # it has no storage, or no one shape

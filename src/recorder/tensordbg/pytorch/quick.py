@@ -40,13 +40,13 @@ class QuickPath:
         self.wants_values = recorder.wants_values if recorder.options.values else None
 
     def _entries(self, value: Any) -> bytes:
-        kind = value.__class__
+        kind = type(value)
         if (kind is float and _isfinite(value)) or kind is int or kind is bool:
             return _pack_scalar(SCALAR, 0, 0, value)
         if kind is list:
             return b"".join([self._entries(item) for item in value if item is not None])
         tag = getattr(value.untyped_storage(), self.key)
-        if tag.__class__ is tuple:
+        if type(tag) is tuple:
             return tag[0]
         if not tag.quick or self.defers(value):
             raise ValueError("it is bad, or on a device")
@@ -55,15 +55,15 @@ class QuickPath:
     def _overwritten(self, target: Tensor) -> bytes:
         storage = target.untyped_storage()
         tag = getattr(storage, self.key)
-        if not storage.resizable() or (tag.__class__ is not tuple and self.defers(target)):
+        if not storage.resizable() or (type(tag) is not tuple and self.defers(target)):
             raise ValueError("it must be looked at before the op: NumPy may share it, or it is on a device")
-        return _MUTATION + (tag[0] if tag.__class__ is tuple else tag.plain)[1:]
+        return _MUTATION + (tag[0] if type(tag) is tuple else tag.plain)[1:]
 
     def _foreach_inputs(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[bytes]:
         inputs = [self._overwritten(target) if op.reads_target else b"" for target in args[0]]
         for argument in op.other_reads:
             value = argument.value(args, kwargs)
-            if value.__class__ is list:
+            if type(value) is list:
                 inputs = [before + self._entries(item) for before, item in zip(inputs, value)]
             elif value is not None:
                 shared = self._entries(value)
@@ -79,14 +79,14 @@ class QuickPath:
             if op.reads_target:
                 storage = args[0].untyped_storage()
                 tag = getattr(storage, self.key)
-                is_plain = tag.__class__ is tuple and storage.resizable()
+                is_plain = type(tag) is tuple and storage.resizable()
                 inputs = _MUTATION + tag[0][1:] if is_plain else self._overwritten(args[0])
             for position in op.positions_read[len(args)]:
                 value = args[position]
-                kind = value.__class__
+                kind = type(value)
                 if kind is Tensor or kind is Parameter:
                     tag = getattr(value.untyped_storage(), self.key)
-                    inputs += tag[0] if tag.__class__ is tuple else self._entries(value)
+                    inputs += tag[0] if type(tag) is tuple else self._entries(value)
                 elif kind is float and _isfinite(value):
                     inputs += _pack_scalar(SCALAR, 0, 0, value)
                 elif value is not None:
@@ -133,7 +133,7 @@ class QuickPath:
         """False if it has left some outputs. It adds the others to `recorded`."""
         if op.is_foreach:
             outputs = [(0, each, tensor) for each, tensor in zip(inputs, args[0] if op.in_place else result)]
-        elif result.__class__ is tuple and len(result) <= 0xFF:  # an entry has one byte for the slot
+        elif type(result) is tuple and len(result) <= 0xFF:  # an entry has one byte for the slot
             outputs = [(slot, inputs, tensor) for slot, tensor in enumerate(result) if tensor is not None]
         else:
             return False

@@ -63,7 +63,7 @@ def is_ordinary(tensor: Tensor) -> bool:
     """Whether it has values of its own in one storage. The others raise, or have no address."""
     try:
         return (
-            tensor.__class__ in PLAIN_TYPES
+            type(tensor) in PLAIN_TYPES
             and tensor.data_ptr() != 0
             and tensor.nbytes != 0
             and not (tensor.is_nested or tensor.is_quantized or tensor.is_mkldnn)

@@ -41,7 +41,7 @@ class Watcher:
     def _summary_from_ops(self, tensor: Tensor) -> Datum | None:
         storage, fresh = tensor.untyped_storage(), self._fresh_segment()
         writer = self.recorder.writers.of_storage(storage)
-        if writer.__class__ is not Datum or not writer.plain or not storage.resizable() or fresh is None:
+        if type(writer) is not Datum or not writer.plain or not storage.resizable() or fresh is None:
             return None
         return writer if writer.entry.startswith(fresh, fmt.SEGMENT_AT) else None
 
@@ -52,10 +52,10 @@ class Watcher:
             return named
         for pair in named:
             watched, tensor = pair
-            if watched.layout and tensor.__class__ in PLAIN_TYPES and tensor.layout is strided:
+            if watched.layout and type(tensor) in PLAIN_TYPES and tensor.layout is strided:
                 storage = tensor.untyped_storage()
                 tag = getattr(storage, key, None)
-                entry, record, layout = tag if tag.__class__ is tuple else as_plain(tag)
+                entry, record, layout = tag if type(tag) is tuple else as_plain(tag)
                 is_same = layout is watched.layout and tensor.shape == watched.layout.dims
                 if is_same and entry.startswith(fresh, fmt.SEGMENT_AT) and storage.resizable():
                     entry = segment.add_good(watched.site, fmt.summary_in(record), layout, entry)

@@ -31,7 +31,7 @@ class Watched:
         layout = self.layout
         return bool(
             layout
-            and tensor.__class__ in PLAIN_TYPES
+            and type(tensor) in PLAIN_TYPES
             and tensor.dtype is layout.origin
             and tensor.shape == layout.dims
             and tensor.is_cpu
