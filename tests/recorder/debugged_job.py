@@ -30,7 +30,8 @@ def say(**fields):
 
 def batches():
     data = [torch.randn(5, 4) * (step + 1) for step in range(6)]
-    return torch.utils.data.DataLoader(data, batch_size=None, num_workers=int("loader" in QUIRKS))
+    workers = {"num_workers": 1, "multiprocessing_context": "fork"} if "loader" in QUIRKS else {}
+    return torch.utils.data.DataLoader(data, batch_size=None, **workers)
 
 
 rank = int(os.environ.get("RANK", 0))

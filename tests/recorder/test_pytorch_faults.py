@@ -235,11 +235,17 @@ class Faults(TorchCase):
             thread.join()
         self.assert_blames(run=1, module="1")
 
-    def test_a_loaders_worker(self):
+    def assert_blames_the_worker(self, **options):
         with self.recording():
-            loader = DataLoader(Samples(), batch_size=3, num_workers=2, collate_fn=Batch)
+            loader = DataLoader(Samples(), batch_size=3, collate_fn=Batch, **options)
             train(around(torch.tanh), (batch.x for batch in loader))
         self.assert_blames("0/0", op="aten.div", run=2, module=None)
+
+    def test_a_forked_worker(self):
+        self.assert_blames_the_worker(num_workers=2, multiprocessing_context="fork")
+
+    def test_a_worker_that_inherits_nothing_as_in_python_3_14(self):
+        self.assert_blames_the_worker(num_workers=1, multiprocessing_context="forkserver")
 
     def test_a_sparse_gradient(self):
         with self.recording():

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import torch.utils.data._utils.worker as worker
 from torch import Tensor
 
 from tensordbg import format as fmt
 from tensordbg.datum import Datum
+from tensordbg.options import Options
 from tensordbg.parcel import Parcel, ParcelTrace, unpack
 from tensordbg.pytorch.tensors import layout_of, stored_parts, tensors_in, unobserved
 from tensordbg.pytorch.writers import Arrival
@@ -83,11 +84,23 @@ class _ShippingQueue:
         self._queue.put((index, batch))
 
 
-def wrap_worker_loop(loop: Callable[..., None], recorder: TorchRecorder) -> Callable[..., None]:
-    @functools.wraps(loop)  # a spawned worker finds it by that name
-    def worker_loop(kind: Any, dataset: Any, index_queue: Any, data_queue: Any, *args: Any, **kwargs: Any) -> None:
-        trace = recorder.become_worker()
-        queue = _ShippingQueue(data_queue, recorder, trace) if recorder.recording_ops else data_queue
-        loop(kind, dataset, index_queue, queue, *args, **kwargs)
+class WorkerLoop:
+    """Stands in for the function that each worker runs."""
 
-    return worker_loop
+    def __init__(self, loop: Callable[..., None], recorder: TorchRecorder) -> None:
+        self._loop, self._recorder = loop, recorder
+
+    def __call__(self, kind: Any, dataset: Any, index_queue: Any, data_queue: Any, *args: Any, **kwargs: Any) -> None:
+        trace = self._recorder.become_worker()
+        queue = _ShippingQueue(data_queue, self._recorder, trace) if self._recorder.recording_ops else data_queue
+        self._loop(kind, dataset, index_queue, queue, *args, **kwargs)
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        return _loop_of_spawned_worker, (self._recorder.options,)
+
+
+def _loop_of_spawned_worker(options: Options) -> Callable[..., None]:
+    """Under the command it records already, but it inherits nothing of a `with tensordbg.record` block."""
+    if Recording.current is None:
+        Recording(options, owns_process=False).start()
+    return worker._worker_loop

@@ -24,7 +24,7 @@ from tensordbg.parcel import ParcelTrace
 from tensordbg.pytorch.calls import Call, stored_tensors
 from tensordbg.pytorch.collectives import Collectives
 from tensordbg.pytorch.device.queue import DeviceQueue
-from tensordbg.pytorch.loader import wrap_worker_loop
+from tensordbg.pytorch.loader import WorkerLoop
 from tensordbg.pytorch.mode import RecordingMode, known_ops, wrap_higher_order_dispatch, wrap_rule_finder
 from tensordbg.pytorch.modules import Modules
 from tensordbg.pytorch.observe import Observer
@@ -70,7 +70,7 @@ class TorchRecorder(Recorder):
     def attach(self) -> None:
         file_kinds.hide(torch.__file__)
         self.steps.attach()
-        self.patch(worker, "_worker_loop", wrap_worker_loop(worker._worker_loop, self))
+        self.patch(worker, "_worker_loop", WorkerLoop(worker._worker_loop, self))
         os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork)
         # A forked child of multiprocessing runs no atexit handlers.
         multiprocessing.util.register_after_fork(self, TorchRecorder._finish_with_child)
