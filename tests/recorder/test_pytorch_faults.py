@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
@@ -18,6 +19,44 @@ def unit(x):
 
 def root(x):
     return x.square().sqrt()  # FAULT
+
+
+def steep(x):
+    return x + (x - x.detach()).sqrt()  # FAULT
+
+
+def with_prior(x):
+    return x + torch.tensor([1.0, 1, 1, 0]).log()
+
+
+def attend(x):
+    x = x[None, None]
+    return F.scaled_dot_product_attention(x, x, x, attn_mask=torch.ones(6, 6).tril().log())
+
+
+# Each saves infinities for its gradient, and has a finite result.
+SAVING_INFINITIES = {
+    "attention": attend,
+    "ctc": lambda x: F.ctc_loss(x.log_softmax(-1), torch.tensor([1, 2]), (6,), (2,)),
+    "cross entropy": lambda x: F.cross_entropy(with_prior(x), torch.zeros(6, dtype=torch.long)),
+    "pooling": lambda x: F.max_pool1d(with_prior(x), 4),
+}
+
+
+@contextlib.contextmanager
+def attention_of_a_gpu():
+    """It pads its logsumexp with +inf. Here its gradient overflows."""
+
+    def forward(q, k, v, *_, **__):
+        return v.clone(), F.pad(q.sum(-1), (0, 26), value=torch.inf), torch.tensor(0), torch.tensor(0)
+
+    def backward(gradient, *_, **__):
+        return gradient * 0, gradient * 0, gradient * 1e30 * 1e30, None
+
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("_scaled_dot_product_efficient_attention", forward, "CPU")
+        library.impl("_scaled_dot_product_efficient_attention_backward", backward, "CPU")
+        yield lambda x: torch.ops.aten._scaled_dot_product_efficient_attention(x, x, x, None, True)[0]  # FAULT
 
 
 class Samples(torch.utils.data.Dataset):
@@ -66,6 +105,20 @@ class Faults(TorchCase):
         with self.recording():
             train(around(root), batches(blank_in=1))
         self.assert_blames("sqrt", op="aten.div", run=1, phase="backward", module="1")
+
+    def test_a_bad_gradient_is_not_blamed_on_the_infinities_that_an_op_saved(self):
+        for name, function in SAVING_INFINITIES.items():
+            with self.subTest(name):
+                with self.recording():
+                    train(nn.Sequential(nn.Linear(4, 4), Apply(function), Apply(steep)), batches())
+                self.assert_blames("sqrt", run=0, phase="backward", module="2")
+
+    def test_the_padding_of_a_gpus_attention_is_no_origin(self):
+        with attention_of_a_gpu() as attention, self.recording():
+            train(around(lambda x: attention(x[None, None])), batches())
+        self.assert_blames(op="aten._scaled_dot_product_efficient_attention_backward")
+        padding = self.answer(self.trace, "why 1/_scaled_dot_product_efficient_attention:1 --run 0")
+        self.assertRegex(padding["evidence"]["cause"], "constant")
 
     def test_both_kinds_of_checkpointing(self):
         for reentrant in False, True:

@@ -55,6 +55,10 @@ class Datum:
         return INPUT.unpack(self.entry)[5:]
 
     @property
+    def slot(self) -> int:
+        return INPUT.unpack(self.entry)[3]
+
+    @property
     def health(self) -> int:
         return self.summary[HEALTH_AT]
 

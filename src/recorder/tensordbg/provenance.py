@@ -42,6 +42,8 @@ class Traits(NamedTuple):
     is_power: bool = False  # operand 0 is such a divisor where operand 1 is negative
     only_poles: bool = False  # it never overflows
     is_exp: bool = False
+    has_scratch: bool = False  # the outputs after the first are for its gradient, and infinities there are padding
+    takes_masks: bool = False  # a gradient, of operand 0, whose forward op could read or save harmless infinities
     clamps: bool = False
     receives: bool = False  # from other ranks, so what its own operands lack need not have been made here
 
@@ -142,6 +144,8 @@ class Judge:
         bad = [(position, operand) for position, operand in enumerate(self.operands) if operand.health]
         for position, operand in bad:
             operand.passed_on = bool(health)
+            if self.traits.takes_masks and position:  # it may be why a good gradient gave NaN, and nothing else
+                operand.passed_on = bool(health & NAN) and not self.operands[0].health
             reals = self.aligned(position) if health and operand.computed() else None
             if reals is not None:
                 reached = is_bad(reals) & is_bad(self.arrays.reals(self.values))
@@ -220,12 +224,13 @@ class Judge:
         overflow = next((taint.overflow for taint in taints if taint.overflow and health & INF), None)
         computed = self._find_own_infinities(health, carriers)
         self.flags |= fmt.MAKES_INF if computed else 0
+        gives_constants = self.traits.gives_constants or (self.traits.has_scratch and self.output.slot > 0)
         for kind, makes in (NAN, fmt.MAKES_NAN), (INF, fmt.MAKES_INF):
             sources = [operand for operand in carriers if operand.health & kind]
             is_passed_on = self.traits.receives or any(o.number is None or o.writers for o in sources)
             if health & kind and not is_passed_on:
                 self.flags |= makes
-            if any(o.computed() & kind for o in sources) or not (sources or self.traits.gives_constants):
+            if any(o.computed() & kind for o in sources) or not (sources or gives_constants):
                 computed |= health & kind
         if self.flags & fmt.MAKES_INF and computed & INF and self.operands and self._is_overflow():
             self.flags |= fmt.OVERFLOW

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from typing import Any, NamedTuple
 
 import torch
@@ -48,6 +49,8 @@ _ONLY_POLES = _names(
     "log log2 log10 log1p xlogy special_xlog1py special_entr atanh erfinv logit lgamma digamma polygamma special_ndtri "
     "logsumexp _ctc_loss _scaled_dot_product_flash_attention_for_cpu linalg_slogdet _linalg_slogdet"
 )
+_HAS_SCRATCH = re.compile(r"_scaled_dot_product_.*(?<!_backward)|_\w+_attention_forward|_ctc_loss")
+_TAKES_MASKS = re.compile(r"(attention|ctc_loss|log_softmax|nll_loss|max_pool).*_backward")
 _EXPONENTIALS = _names("exp exp2 expm1 cosh sinh")
 _ALSO_ELEMENTWISE = _names(
     "_to_copy copy clone where masked_fill floor_divide threshold_backward _conj_physical "
@@ -125,6 +128,8 @@ class Op:
             is_power=stem == "pow",
             only_poles=stem in _ONLY_POLES,
             is_exp=stem in _EXPONENTIALS,
+            has_scratch=namespace == "aten" and bool(_HAS_SCRATCH.fullmatch(stem)),
+            takes_masks=namespace == "aten" and bool(_TAKES_MASKS.search(stem)),
             clamps=stem in ("clamp", "clamp_max", "minimum", "hardtanh", "nan_to_num"),
         )
         self.in_place = written == {0}
