@@ -120,6 +120,13 @@ class Faults(TorchCase):
         padding = self.answer(self.trace, "why 1/_scaled_dot_product_efficient_attention:1 --run 0")
         self.assertRegex(padding["evidence"]["cause"], "constant")
 
+    def test_a_parameter_of_no_module_that_its_first_update_makes_infinite(self):
+        with self.recording():
+            weight = torch.ones(3, requires_grad=True)
+            steep(weight).sum().backward()
+            torch.optim.SGD([weight]).step()
+        self.assertEqual(self.assert_blames("sqrt", run=0)["harm"]["kind"], "state")
+
     def test_both_kinds_of_checkpointing(self):
         for reentrant in False, True:
             with self.subTest(reentrant=reentrant):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -38,12 +39,15 @@ def _is_within_another_step() -> bool:
 
 class Steps:
     # Dynamo must not trace these, where it meets them between compiled graphs.
-    ENTRY_POINTS = "enter_outermost leave_outermost begin_backward end_backward after_optimizer end".split()
+    ENTRY_POINTS = (
+        "enter_outermost leave_outermost begin_backward end_backward meet_parameters after_optimizer end".split()
+    )
 
     def __init__(self, recorder: TorchRecorder) -> None:
         self.recorder = recorder
         self.had_backward = self.had_call = self.skipped = False  # in this step; skipped by a scaler
         self._made_optimizer = False
+        self._have_stepped: weakref.WeakSet[Optimizer] = weakref.WeakSet()
         self._in_scaler = False
         self._hooks: list[Any] = []
 
@@ -190,6 +194,8 @@ class Steps:
     def _before_optimizer(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if _is_compiling():
             return
+        if self.had_backward:
+            self.meet_parameters(optimizer)
         places = self.recorder.places
         places.phase = "optimizer"
         # A third of all ops are the optimizer's, and unless it calls the program back they have one line.
@@ -197,6 +203,13 @@ class Steps:
         calls_back = calls_back or optimizer._optimizer_step_post_hooks or optimizer.defaults.get("differentiable")
         if self.recorder.recording_ops and type(optimizer).__module__.startswith("torch.optim.") and not calls_back:
             places.thread.in_optimizer = None if places.backward_passes else (places.caller(), "optimizer", b"")
+
+    def meet_parameters(self, optimizer: Optimizer) -> None:
+        """Before their first update, or an infinity from that would seem to have been there from the start."""
+        if optimizer not in self._have_stepped and not self.recorder.is_tracing():
+            self._have_stepped.add(optimizer)
+            with self.recorder.guard("An optimizer's parameters"), unobserved():
+                self.recorder.watcher.list.with_loose_parameters()
 
     def after_optimizer(self, optimizer: Optimizer) -> None:
         self.recorder.places.thread.in_optimizer = None

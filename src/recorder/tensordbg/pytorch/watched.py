@@ -74,7 +74,7 @@ class WatchList:
                         found[id(tensor)] = watched, tensor
         return found
 
-    def _with_loose_parameters(self) -> dict[int, tuple[Watched, Tensor]]:
+    def with_loose_parameters(self) -> dict[int, tuple[Watched, Tensor]]:
         found = self.of_modules()
         groups = [group for optimizer in self.optimizers for group in optimizer.param_groups]
         loose = [p for group in groups for p in group["params"] if id(p) not in found]
@@ -98,7 +98,7 @@ class WatchList:
         for optimizer in self.optimizers if with_optimizer_state else ():
             states.update((id(parameter), state) for parameter, state in optimizer.state.items())
         named = []
-        for key, pair in self._with_loose_parameters().items():
+        for key, pair in self.with_loose_parameters().items():
             named.append(pair)
             watched, tensor = pair
             gradient = tensor.grad if tensor.is_leaf else None
