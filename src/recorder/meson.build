@@ -42,6 +42,7 @@ recorder_package = files(
   'tensordbg/pytorch/device/measure.cu',
   'tensordbg/pytorch/device/queue.py',
   'tensordbg/pytorch/device/torch_meter.py',
+  'tensordbg/pytorch/dispatch_keys.py',
   'tensordbg/pytorch/loader.py',
   'tensordbg/pytorch/mode.py',
   'tensordbg/pytorch/modules.py',

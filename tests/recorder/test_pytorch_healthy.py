@@ -1,5 +1,7 @@
 """Healthy programs make NaNs and infinities too. They are not stopped, and recording changes none of their bits."""
 
+import itertools
+
 import torch
 from torch import nn
 from torch.nn.attention.flex_attention import flex_attention
@@ -33,6 +35,43 @@ class Healthy(TorchCase):
     def test_a_thread_of_pytorchs_own(self):
         unit = torch.jit.CompilationUnit("def forked(x):\n  return torch.jit.wait(torch.jit.fork(torch.tanh, x))\n")
         self.check(lambda: Apply(unit.forked)(batches()))
+
+    def test_an_op_that_conjugates_lazily_within_its_kernel(self):
+        self.check(lambda: Apply(torch.linalg.pinv)(torch.randn(4, 4, dtype=torch.complex64)))
+
+    def test_composite_ops_under_inference_mode_keep_autocast_and_conjugation(self):
+        def program():
+            x = torch.randn(4, 4)
+            with torch.inference_mode(), torch.autocast("cpu"):
+                wide = torch.linalg.tensorinv(x, 1), torch.cdist(x, x, compute_mode="use_mm_for_euclid_dist")
+                return nn.GRU(4, 4)(x), torch.einsum("ij,jk", x, x), torch.linalg.vecdot(x * 1j, x + 1j), wide
+
+        self.check(program)
+
+    def test_the_body_of_a_custom_op_has_the_features_of_any_other_code(self):
+        def gradient(x):
+            with torch.enable_grad():
+                x = x.detach().requires_grad_()
+                return torch.autograd.grad(x.sin().sum(), x)[0]
+
+        bodies = {
+            "autocast": lambda x: x @ x,
+            "conjugate": lambda x: ((x * 1j).conj() * 1j).real.clone(),
+            "transforms": torch.vmap(torch.func.grad(lambda row: row.sin().sum())),
+            "autograd": gradient,
+            "own_autocast": lambda x: x @ x,
+        }
+        with torch.library._scoped_library("bodies", "DEF") as library:
+            for name, body in bodies.items():
+                library.define(f"{name}(Tensor x) -> Tensor")
+                library.impl(name, body, "CPU")
+            torch.library.register_autocast("bodies::own_autocast", "cpu", torch.float32, lib=library)
+            for name, enabled in itertools.product(bodies, (False, True)):
+                with self.subTest(name, autocast=enabled), torch.autocast("cpu", enabled=enabled):
+                    self.check(lambda name=name: Apply(getattr(torch.ops.bodies, name))(torch.randn(4, 4)))
+
+    def test_a_randomised_relu_only_writes_its_noise(self):
+        self.check_function(nn.RReLU())
 
     def test_masks(self):
         self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))

@@ -68,7 +68,7 @@ class Shortcuts(TorchCase):
             x = torch.rand(2, 2, 2)
             (x @ x + 1).transpose(0, 1).clone().sum((0, 1), keepdim=True, dtype=torch.float64)
             torch.div(2, x.sum(None).view(()).sum([]))
-        bound = [call for call in first.calls if ops.Op(call[0]).call is not call[0]._op]
+        bound = [call for call in first.calls if str(call[0]).removeprefix("aten.") in ops._BOUND]
         self.assertCountEqual({str(func).removeprefix("aten.") for func, _, _ in bound}, ops._BOUND)
         for func, args, kwargs in bound:
             with torch.no_grad(), Overloads() as second:

@@ -19,7 +19,6 @@ from tensordbg.pytorch.tensors import has_own_dispatch, unobserved
 if TYPE_CHECKING:
     from tensordbg.pytorch.recorder import TorchRecorder
 
-_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _WITHOUT_VALUES = {"FakeTensor", "FunctionalTensor"}
 known_ops: dict[int, Op] = {}  # by the id of the overload, whose own hash is slow
 
@@ -114,7 +113,7 @@ class RecordingMode(TorchDispatchMode):
     def _open_composite(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         torch._C._push_on_torch_dispatch_stack(self)
         try:
-            return op.func._op_dk(_COMPOSITE, *args, **kwargs)
+            return op.call_parts(*args, **kwargs)
         finally:
             torch._C._pop_torch_dispatch_stack(None)
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import enum
+import functools
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-from torch._C import DispatchKey
 
 from tensordbg.provenance import Traits
+from tensordbg.pytorch.dispatch_keys import has_kernel, with_all_features, with_lazy_signs
 
 
 def _names(text: str) -> frozenset[str]:
@@ -93,21 +95,22 @@ def _binding(name: str) -> Any:
 
 
 def _is_composite(func: Any) -> bool:
-    has = torch._C._dispatch_has_kernel_for_dispatch_key
-    name = func.name()
-    own = DispatchKey.CPU, DispatchKey.CUDA, DispatchKey.CompositeExplicitAutograd
-    return has(name, DispatchKey.CompositeImplicitAutograd) and not any(has(name, key) for key in own)
+    own = "CPU", "CUDA", "CompositeExplicitAutograd"
+    return has_kernel(func, "CompositeImplicitAutograd") and not has_kernel(func, *own)
 
 
 class Op:
     def __init__(self, func: Any) -> None:
         self.func = func  # keeps its id from being reused
         namespace, _, self.short_name = func._schema.name.partition("::")
-        self.call = _binding(self.short_name) if str(func).removeprefix("aten.") in _BOUND else func._op
         self.name = f"{namespace}.{self.short_name}"
         self.is_foreach = self.short_name.startswith(("_foreach_", "_fused_ada", "_fused_sgd", "_amp_foreach"))
         self.stem = stem = self.short_name.removeprefix("_foreach_").rstrip("_")
         self.kind = self._kind(namespace)
+        self.call = self._way_to_call(namespace)
+        if self.kind is Kind.COMPOSITE:
+            parts = functools.partial(func._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd)
+            self.call_parts = with_all_features(func, parts)
 
         arguments = list(enumerate(func._schema.arguments))
         self.arguments = {a.name: Argument(i, a.name) for i, a in arguments}
@@ -116,6 +119,8 @@ class Op:
         self.reads = [Argument(i, a.name, i in written) for i, a in arguments if _is_operand(a) and not a.is_out]
         if stem in IGNORES_FIRST and self.reads and (0 in written or stem not in ("normal", "bernoulli")):
             del self.reads[0]
+        if stem == "rrelu_with_noise":
+            del self.reads[1]  # it only writes the noise
         self.writes_some = stem in WRITES_SOME and 0 in written
         self.has_beta = "beta" in self.arguments and stem.endswith(("mm", "mv", "addr"))
         self.returns_writes = bool(self.writes) and all(r.alias_info for r in func._schema.returns)
@@ -163,6 +168,14 @@ class Op:
             return Kind.ITEM
         return Kind.ALLOCATES if name in ALLOCATES else Kind.VIEW if self.func.is_view else Kind.COMPUTES
 
+    def _way_to_call(self, namespace: str) -> Callable[..., Any]:
+        func = self.func
+        if str(func).removeprefix("aten.") in _BOUND:
+            return _binding(self.short_name)
+        if self.kind not in (Kind.COMPUTES, Kind.COMPOSITE) or torch.Tag.pointwise in func.tags:
+            return func._op
+        return with_lazy_signs(func._op) if namespace == "aten" else with_all_features(func, func._op)
+
     def arguments_read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
         if self.name == "fsdp.all_gather_copy_in":  # it writes its own part of the buffer, which it returns first
             return self.reads[:1]
@@ -171,5 +184,6 @@ class Op:
 
     def arguments_written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
         if self.stem in BATCH_NORMS and self.arguments["training"].value(args, kwargs):
-            return [self.arguments[name]._replace(written=True) for name in ("running_mean", "running_var")]
+            running = [self.arguments[name]._replace(written=True) for name in ("running_mean", "running_var")]
+            return self.writes + running
         return self.writes
