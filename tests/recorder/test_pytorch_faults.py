@@ -269,6 +269,15 @@ class Faults(TorchCase):
             train(around(lambda x: x + offset), batches(1))
         self.assert_blames(op="aten.empty", phase="setup")
 
+    def test_the_unwritten_part_of_a_buffer(self):
+        torch.use_deterministic_algorithms(True)
+        self.addCleanup(torch.use_deterministic_algorithms, False)
+        with self.recording():
+            offsets = torch.empty(2, 4)  # FAULT
+            offsets[0] = 1
+            train(around(lambda x: x + offsets[1]), batches(1))
+        self.assert_blames(op="aten.empty")
+
     def test_a_write_by_numpy_is_unseen_and_not_the_next_ops_doing(self):
         with self.recording():
             x = torch.ones(1, 6, 4)

@@ -73,6 +73,14 @@ class Healthy(TorchCase):
     def test_a_randomised_relu_only_writes_its_noise(self):
         self.check_function(nn.RReLU())
 
+    def test_circular_padding_and_fused_momentum_begin_with_empty_memory(self):
+        def program():
+            model = nn.Conv2d(2, 2, 3, padding=1, padding_mode="circular")
+            train(model, torch.rand(2, 2, 5, 5), torch.optim.SGD(model.parameters(), momentum=0.9, fused=True))
+            return model
+
+        self.check(program)
+
     def test_masks(self):
         self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))
 

@@ -15,7 +15,7 @@ from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.provenance import Operand, Traits
 from tensordbg.pytorch.device.deferred import SAMPLE_BYTES, DeferredCall
-from tensordbg.pytorch.ops import Kind, Op
+from tensordbg.pytorch.ops import Argument, Kind, Op
 from tensordbg.pytorch.tensors import layout_of, stored_parts
 from tensordbg.sites import Site
 
@@ -94,7 +94,8 @@ class Call:
         else:
             storage = tensor.untyped_storage()
             # Beside written parts the sample has changed anyway, and nothing can be said.
-            is_unseen = len(operand.writers) == 1 and garbage != _sample(storage.data_ptr(), storage.nbytes())
+            is_whole = self.writers.whole(tensor) is operand.writers[0]
+            is_unseen = is_whole and garbage != _sample(storage.data_ptr(), storage.nbytes())
             if not is_unseen and self.reads_garbage and tensor.is_floating_point():
                 self.recorder.warn_of_garbage(operand.writers[0], self.site(tensor))
         if is_unseen:
@@ -170,12 +171,18 @@ class OpCall(Call):
         self.groups: list[tuple[bool, list[Operand]]] = []  # for each argument: whether it is a list, and its operands
         for argument in () if op.kind in (Kind.ALLOCATES, Kind.LITERAL) else op.arguments_read(args, kwargs):
             value = argument.value(args, kwargs)
-            self.reads_garbage = not argument.written or (op.name.startswith("aten.") and not op.writes_some)
+            self.reads_garbage = self._computes_from(argument)
             items = value if op.is_foreach and isinstance(value, (list, tuple)) else _flatten(value)
             operands = [self._operand(item, argument.position in overwritten) for item in items]
             self.groups.append((isinstance(value, (list, tuple)), operands))
         if op.asserts_on_device and self.deferred:
             recorder.settle()  # afterwards nothing could be fetched
+
+    def _computes_from(self, argument: Argument) -> bool:
+        if argument.written:
+            return self.op.name.startswith("aten.") and not self.op.writes_some
+        # Circular padding copies its own corners before it has filled them.
+        return not (self.op.name == "aten.copy_" and torch._C._is_alias_of(*self.args[:2]))
 
     def _operand(self, item: Any, overwritten: bool) -> Operand:
         if not isinstance(item, Tensor):

@@ -179,6 +179,8 @@ class Op:
     def arguments_read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
         if self.name == "fsdp.all_gather_copy_in":  # it writes its own part of the buffer, which it returns first
             return self.reads[:1]
+        if self.stem == "_fused_sgd" and kwargs.get("is_first_step"):
+            return [argument for argument in self.reads if argument.name != "momentum_buffer_list"]
         ignores_first = self.has_beta and kwargs.get("beta") == 0
         return self.reads[1:] if ignores_first else self.reads
 

@@ -41,7 +41,7 @@ class DeferredCall:
         """`reader` is warned of if the operand is memory that nothing wrote."""
         recorder = self.recorder
         tensor, writers, queue = operand.values, operand.writers, self.queue
-        garbage = writers[0].garbage if len(writers) == 1 else None
+        garbage = writers[0].garbage if recorder.writers.whole(tensor) is writers[0] else None
         is_float = layout_of(tensor).is_float
         health = queue.health(tensor) if is_float else None  # a slice may be better than its writer, or unseen worse
         changed = None
