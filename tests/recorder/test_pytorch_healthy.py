@@ -81,6 +81,16 @@ class Healthy(TorchCase):
 
         self.check(program)
 
+    def test_forward_mode_with_an_operand_that_has_no_tangent(self):
+        def program():
+            x = torch.randn(4)
+            return torch.func.jvp(Apply(lambda y: y.add(x, alpha=2)), (x,), (x,))
+
+        self.check(program)
+
+    def test_dropout_under_vmap(self):
+        self.check(lambda: torch.vmap(nn.Dropout(), randomness="same")(batches()))
+
     def test_masks(self):
         self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))
 

@@ -1,6 +1,7 @@
 """Within a dispatch mode, PyTorch switches off every feature that comes before it: lazy conjugation, autocast, vmap.
 
-The op has been through those, but the ops that its kernel calls have not. Left off, they give a wrong complex pinv.
+The op has been through those, but the ops that its kernel calls have not. Left off, they make a complex pinv wrong,
+and crash on the zeros without memory that forward-mode gradients use.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 
-_CONJUGATE, _NEGATIVE = DispatchKey.Conjugate, DispatchKey.Negative
+_CONJUGATE, _NEGATIVE, _ZERO = DispatchKey.Conjugate, DispatchKey.Negative, DispatchKey.ZeroTensor
 _set_excluded = torch._C._dispatch_tls_set_dispatch_key_excluded
 
 _AUTOCASTS = "AutocastCPU", "AutocastCUDA", "AutocastXPU"
@@ -40,15 +41,16 @@ def has_kernel(func: Any, *keys: str) -> bool:
     return any(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), getattr(DispatchKey, key)) for key in keys)
 
 
-def with_lazy_signs(call: Callable[..., Any]) -> Callable[..., Any]:
-    """For PyTorch's own kernels, which need no more. It leaves the two on, as they were before the mode."""
+def with_lazy_tensors(call: Callable[..., Any]) -> Callable[..., Any]:
+    """For PyTorch's own kernels, which need no more. It leaves the three on, as they were before the mode."""
 
-    def call_with_lazy_signs(*args: Any, **kwargs: Any) -> Any:
+    def call_with_lazy_tensors(*args: Any, **kwargs: Any) -> Any:
         _set_excluded(_CONJUGATE, False)
         _set_excluded(_NEGATIVE, False)
+        _set_excluded(_ZERO, False)
         return call(*args, **kwargs)
 
-    return call_with_lazy_signs
+    return call_with_lazy_tensors
 
 
 def _excluded_by_program() -> DispatchKeySet:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from tensordbg.provenance import Traits
-from tensordbg.pytorch.dispatch_keys import has_kernel, with_all_features, with_lazy_signs
+from tensordbg.pytorch.dispatch_keys import has_kernel, with_all_features, with_lazy_tensors
 
 
 def _names(text: str) -> frozenset[str]:
@@ -117,7 +117,8 @@ class Op:
         self.writes = [Argument(i, a.name, True) for i, a in arguments if a.alias_info and a.alias_info.is_write]
         written = {argument.position for argument in self.writes}
         self.reads = [Argument(i, a.name, i in written) for i, a in arguments if _is_operand(a) and not a.is_out]
-        if stem in IGNORES_FIRST and self.reads and (0 in written or stem not in ("normal", "bernoulli")):
+        draws_from_first = stem in ("normal", "bernoulli") and 0 not in written and "p" not in self.arguments
+        if stem in IGNORES_FIRST and self.reads and not draws_from_first:
             del self.reads[0]
         if stem == "rrelu_with_noise":
             del self.reads[1]  # it only writes the noise
@@ -172,9 +173,10 @@ class Op:
         func = self.func
         if str(func).removeprefix("aten.") in _BOUND:
             return _binding(self.short_name)
-        if self.kind not in (Kind.COMPUTES, Kind.COMPOSITE) or torch.Tag.pointwise in func.tags:
+        calls_no_ops = namespace == "aten" and torch.Tag.pointwise in func.tags and has_kernel(func, "CPU")
+        if calls_no_ops or self.kind not in (Kind.COMPUTES, Kind.COMPOSITE):
             return func._op
-        return with_lazy_signs(func._op) if namespace == "aten" else with_all_features(func, func._op)
+        return with_lazy_tensors(func._op) if namespace == "aten" else with_all_features(func, func._op)
 
     def arguments_read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
         if self.name == "fsdp.all_gather_copy_in":  # it writes its own part of the buffer, which it returns first
