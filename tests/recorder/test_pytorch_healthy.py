@@ -1,6 +1,7 @@
 """Healthy programs make NaNs and infinities too. They are not stopped, and recording changes none of their bits."""
 
 import itertools
+import warnings
 
 import torch
 from torch import nn
@@ -90,6 +91,15 @@ class Healthy(TorchCase):
 
     def test_dropout_under_vmap(self):
         self.check(lambda: torch.vmap(nn.Dropout(), randomness="same")(batches()))
+
+    def test_a_convolution_under_jit_trace(self):
+        def program():
+            model = nn.Sequential(nn.Conv1d(2, 2, 3), Apply(lambda x: x.flip(x.size(1)))).requires_grad_(False)
+            with warnings.catch_warnings():
+                warnings.simplefilter("error", torch.jit.TracerWarning)
+                return torch.jit.trace(model, torch.randn(1, 2, 5), check_trace=False)(torch.randn(1, 2, 5))
+
+        self.check(program)
 
     def test_masks(self):
         self.check_function(lambda x: (x + torch.full((6, 4), float("-inf")).triu(1)).softmax(-1))

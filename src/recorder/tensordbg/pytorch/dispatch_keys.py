@@ -1,7 +1,7 @@
 """Within a dispatch mode, PyTorch switches off every feature that comes before it: lazy conjugation, autocast, vmap.
 
 The op has been through those, but the ops that its kernel calls have not. Left off, they make a complex pinv wrong,
-and crash on the zeros without memory that forward-mode gradients use.
+turn a convolution into a constant in jit.trace, and crash on the zeros without memory of forward-mode gradients.
 """
 
 from __future__ import annotations
@@ -9,21 +9,27 @@ from __future__ import annotations
 import functools
 import operator
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 
-_CONJUGATE, _NEGATIVE, _ZERO = DispatchKey.Conjugate, DispatchKey.Negative, DispatchKey.ZeroTensor
-_set_excluded = torch._C._dispatch_tls_set_dispatch_key_excluded
 
-_AUTOCASTS = "AutocastCPU", "AutocastCUDA", "AutocastXPU"
-_AUTOGRAD = "AutogradFunctionality", "ADInplaceOrView"
-_ALWAYS = (
-    "Conjugate Negative ZeroTensor FuncTorchDynamicLayerFrontMode FuncTorchDynamicLayerBackMode FuncTorchBatched "
-    "FuncTorchVmapMode FuncTorchGradWrapper"
-).split()
+def _keys(names: str) -> list[DispatchKey]:
+    return [torch._C._dispatch_key_parse(name) for name in names.split()]
+
+
+_TRACER = torch._C._dispatch_key_parse("Tracer")
+_BASIC = [*_keys("Conjugate Negative ZeroTensor"), _TRACER]
+_TRANSFORMS = _keys(
+    "FuncTorchDynamicLayerFrontMode FuncTorchDynamicLayerBackMode FuncTorchBatched FuncTorchVmapMode "
+    "FuncTorchGradWrapper"
+)
+_AUTOGRAD = [DispatchKey.AutogradFunctionality, DispatchKey.ADInplaceOrView]
+_AUTOGRAD_RULES = _keys("Autograd AutogradCPU AutogradCUDA CompositeImplicitAutograd")
+_AUTOCASTS = _keys("AutocastCPU AutocastCUDA AutocastXPU")
+_set_excluded = torch._C._dispatch_tls_set_dispatch_key_excluded
 
 
 class _Enclosing(threading.local):
@@ -33,24 +39,24 @@ class _Enclosing(threading.local):
 _enclosing = _Enclosing()
 
 
-def _key_set(names: Iterable[str]) -> DispatchKeySet:
-    return functools.reduce(operator.or_, (DispatchKeySet(getattr(DispatchKey, name)) for name in names))
+def has_kernel(func: Any, *keys: DispatchKey) -> bool:
+    return any(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), key) for key in keys)
 
 
-def has_kernel(func: Any, *keys: str) -> bool:
-    return any(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), getattr(DispatchKey, key)) for key in keys)
+def set_jit_trace(state: Any) -> None:
+    _set_excluded(_TRACER, False)  # or PyTorch refuses
+    torch._C._set_tracing_state(state)
 
 
-def with_lazy_tensors(call: Callable[..., Any]) -> Callable[..., Any]:
-    """For PyTorch's own kernels, which need no more. It leaves the three on, as they were before the mode."""
+def with_basic_features(call: Callable[..., Any]) -> Callable[..., Any]:
+    """Enough for PyTorch's own kernels. It leaves them on, as they were before the mode."""
 
-    def call_with_lazy_tensors(*args: Any, **kwargs: Any) -> Any:
-        _set_excluded(_CONJUGATE, False)
-        _set_excluded(_NEGATIVE, False)
-        _set_excluded(_ZERO, False)
+    def call_with_basic_features(*args: Any, **kwargs: Any) -> Any:
+        for key in _BASIC:
+            _set_excluded(key, False)
         return call(*args, **kwargs)
 
-    return call_with_lazy_tensors
+    return call_with_basic_features
 
 
 def _excluded_by_program() -> DispatchKeySet:
@@ -60,10 +66,10 @@ def _excluded_by_program() -> DispatchKeySet:
 
 def with_all_features(func: Any, call: Callable[..., Any]) -> Callable[..., Any]:
     """For a kernel that may do anything. An op's own rule for autocast or autograd has switched that off."""
-    names = _ALWAYS + [name for name in _AUTOCASTS if not has_kernel(func, name)]
-    if not has_kernel(func, "Autograd", "AutogradCPU", "AutogradCUDA", "CompositeImplicitAutograd"):
-        names += _AUTOGRAD
-    features = _key_set(names)
+    keys = _BASIC + _TRANSFORMS + [key for key in _AUTOCASTS if not has_kernel(func, key)]
+    if not has_kernel(func, *_AUTOGRAD_RULES):
+        keys += _AUTOGRAD
+    features = functools.reduce(operator.or_, map(DispatchKeySet, keys))
 
     def call_with_all_features(*args: Any, **kwargs: Any) -> Any:
         outer = _enclosing.excluded

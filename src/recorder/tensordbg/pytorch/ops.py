@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
+from torch._C import DispatchKey
 
 from tensordbg.provenance import Traits
-from tensordbg.pytorch.dispatch_keys import has_kernel, with_all_features, with_lazy_tensors
+from tensordbg.pytorch.dispatch_keys import has_kernel, with_all_features, with_basic_features
 
 
 def _names(text: str) -> frozenset[str]:
@@ -95,8 +96,8 @@ def _binding(name: str) -> Any:
 
 
 def _is_composite(func: Any) -> bool:
-    own = "CPU", "CUDA", "CompositeExplicitAutograd"
-    return has_kernel(func, "CompositeImplicitAutograd") and not has_kernel(func, *own)
+    own = DispatchKey.CPU, DispatchKey.CUDA, DispatchKey.CompositeExplicitAutograd
+    return has_kernel(func, DispatchKey.CompositeImplicitAutograd) and not has_kernel(func, *own)
 
 
 class Op:
@@ -109,7 +110,7 @@ class Op:
         self.kind = self._kind(namespace)
         self.call = self._way_to_call(namespace)
         if self.kind is Kind.COMPOSITE:
-            parts = functools.partial(func._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd)
+            parts = functools.partial(func._op_dk, DispatchKey.CompositeImplicitAutograd)
             self.call_parts = with_all_features(func, parts)
 
         arguments = list(enumerate(func._schema.arguments))
@@ -173,10 +174,10 @@ class Op:
         func = self.func
         if str(func).removeprefix("aten.") in _BOUND:
             return _binding(self.short_name)
-        calls_no_ops = namespace == "aten" and torch.Tag.pointwise in func.tags and has_kernel(func, "CPU")
+        calls_no_ops = namespace == "aten" and torch.Tag.pointwise in func.tags and has_kernel(func, DispatchKey.CPU)
         if calls_no_ops or self.kind not in (Kind.COMPUTES, Kind.COMPOSITE):
             return func._op
-        return with_lazy_tensors(func._op) if namespace == "aten" else with_all_features(func, func._op)
+        return with_basic_features(func._op) if namespace == "aten" else with_all_features(func, func._op)
 
     def arguments_read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Argument]:
         if self.name == "fsdp.all_gather_copy_in":  # it writes its own part of the buffer, which it returns first

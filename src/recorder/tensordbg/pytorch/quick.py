@@ -10,6 +10,7 @@ import math
 from typing import TYPE_CHECKING, Any, Union
 
 from torch import Tensor
+from torch._C import _get_tracing_state
 from torch.nn import Parameter
 
 from tensordbg import format as fmt
@@ -106,6 +107,8 @@ class QuickPath:
                 return False
             layout, storage = row_major_layouts.get(tensor.shape), tensor.untyped_storage()
             if layout is None or layout.origin is not tensor.dtype or not tensor.is_contiguous():
+                if _get_tracing_state():  # under jit.trace, a shape is made of tensors
+                    return False
                 layout = layout_of(tensor)
             address = tensor.data_ptr()
             if not address or layout.nbytes != storage.nbytes() or (not op.in_place and storage.__dict__):

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from tensordbg.datum import Datum
 from tensordbg.native import Layout
+from tensordbg.pytorch.dispatch_keys import set_jit_trace
 
 MOST_LAYOUTS = 1 << 14  # shapes may differ in every step
 PLAIN_TYPES = Tensor, torch.nn.Parameter
@@ -34,9 +35,9 @@ def layout_of(tensor: Tensor) -> Layout:
 
 
 class unobserved:
-    """For the recorder's own ops, which neither the program's modes nor autograd nor autocast may see."""
+    """For the recorder's own ops, which none of the program's modes, autograd, autocast and jit.trace may see."""
 
-    __slots__ = ("_guards", "_had_grad")
+    __slots__ = ("_guards", "_had_grad", "_jit_trace")
 
     def __enter__(self) -> None:
         self._guards = [torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction()]
@@ -46,10 +47,14 @@ class unobserved:
             self._guards.append(torch._C._DisableFuncTorch())
         for guard in self._guards:
             guard.__enter__()
-        self._had_grad = torch.is_grad_enabled()
+        self._had_grad, self._jit_trace = torch.is_grad_enabled(), torch._C._get_tracing_state()
         torch._C._set_grad_enabled(False)
+        if self._jit_trace:
+            set_jit_trace(None)
 
     def __exit__(self, *_: object) -> None:
+        if self._jit_trace:
+            set_jit_trace(self._jit_trace)
         torch._C._set_grad_enabled(self._had_grad)
         for guard in reversed(self._guards):
             guard.__exit__(None, None, None)
