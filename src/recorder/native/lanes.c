@@ -1,7 +1,7 @@
 /* The plain loop, which the compiler vectorises, and the choice of a loop for the processor. */
 #include "recorder/native/lanes.h"
 
-#include "recorder/native/lanes_avx2.h"
+#include "recorder/native/lanes_private.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* With vectors this narrow the plain loop is bound by its arithmetic, so this one does less of it. The range and the
  * counts are the same in any order, and go to the first lanes alone. */
-#include "recorder/native/lanes_avx2.h"
+#include "recorder/native/lanes_private.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -1,4 +1,4 @@
-/* One block of td_lanes_add(), for processors with AVX2 and FMA. */
+/* Between lanes.c and lanes_avx2.c: one block of td_lanes_add(), for processors with AVX2 and FMA. */
 #pragma once
 
 #include "recorder/native/lanes.h"
