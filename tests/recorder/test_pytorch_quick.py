@@ -1,5 +1,6 @@
 """The shortcuts that most ops take must change nothing, in the trace or in the program."""
 
+import inspect
 from unittest import mock
 
 import torch
@@ -28,6 +29,12 @@ def program():
         x.masked_fill(mask, -torch.inf).masked_fill(~mask, -torch.inf)
     x.numpy()[0, 0] = torch.nan
     x.masked_fill(x > 0.5, -torch.inf)
+
+
+def is_called_by_binding(func):
+    """Any other op is called through the dispatcher, at once or from a function in Python."""
+    call = ops.Op(func).call
+    return call is not func._op and not inspect.isfunction(call)
 
 
 class Overloads(TorchDispatchMode):
@@ -68,7 +75,7 @@ class Shortcuts(TorchCase):
             x = torch.rand(2, 2, 2)
             (x @ x + 1).transpose(0, 1).clone().sum((0, 1), keepdim=True, dtype=torch.float64)
             torch.div(2, x.sum(None).view(()).sum([]))
-        bound = [call for call in first.calls if str(call[0]).removeprefix("aten.") in ops._BOUND]
+        bound = [call for call in first.calls if is_called_by_binding(call[0])]
         self.assertCountEqual({str(func).removeprefix("aten.") for func, _, _ in bound}, ops._BOUND)
         for func, args, kwargs in bound:
             with torch.no_grad(), Overloads() as second:
