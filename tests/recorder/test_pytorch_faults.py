@@ -262,16 +262,14 @@ class Faults(TorchCase):
         self.assert_blames(op="aten.div")
 
     def test_memory_that_nothing_wrote(self):
-        torch.use_deterministic_algorithms(True)
-        self.addCleanup(torch.use_deterministic_algorithms, False)
+        self.fill_empty_memory_with_nan()
         with self.recording():
             offset = torch.empty(4)  # FAULT
             train(around(lambda x: x + offset), batches(1))
         self.assert_blames(op="aten.empty", phase="setup")
 
     def test_the_unwritten_part_of_a_buffer(self):
-        torch.use_deterministic_algorithms(True)
-        self.addCleanup(torch.use_deterministic_algorithms, False)
+        self.fill_empty_memory_with_nan()
         with self.recording():
             offsets = torch.empty(2, 4)  # FAULT
             offsets[0] = 1

@@ -127,8 +127,7 @@ class Healthy(TorchCase):
         self.check_function(lambda x: x + torch.empty(4).isnan() * 0, warning="nothing wrote")
 
     def test_empty_memory_that_is_filled_in_pieces(self):
-        torch.use_deterministic_algorithms(True)
-        self.addCleanup(torch.use_deterministic_algorithms, False)
+        self.fill_empty_memory_with_nan()
 
         def pieces(x):
             by_columns, by_mask, first = torch.empty_like(x), torch.empty_like(x), torch.arange(6) < 2

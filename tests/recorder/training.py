@@ -43,6 +43,10 @@ class TorchCase(RecorderCase):
         super().setUp()
         torch.manual_seed(0)
 
+    def fill_empty_memory_with_nan(self):
+        torch.use_deterministic_algorithms(True)
+        self.addCleanup(torch.use_deterministic_algorithms, False)
+
 
 class OnDevicePath:
     """Runs a case's tests as on a GPU."""

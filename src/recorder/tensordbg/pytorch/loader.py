@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import torch.utils.data._utils.worker as worker
 from torch import Tensor
 
-from tensordbg import format as fmt
 from tensordbg.datum import Datum
 from tensordbg.options import Options
 from tensordbg.parcel import Parcel, ParcelTrace, unpack
@@ -79,7 +78,7 @@ class _ShippingQueue:
                 part for each in tensors_in(batch, in_any_object=True) for part in stored_parts(each) if part is each
             ):
                 own: list[Datum] = [w for w in self._recorder.writers.of(tensor) if self._trace.holds(w)]
-                written += [(tensor, [fmt.INPUT.unpack(w.entry)[-1] for w in own])] if own else []
+                written += [(tensor, [w.reference[1] for w in own])] if own else []
             batch = _Shipment(batch, self._trace.take(), written)
         self._queue.put((index, batch))
 
