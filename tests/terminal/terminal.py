@@ -71,6 +71,11 @@ class Terminal:
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
 
+    def wait_for_size(self, width, height):
+        """tmux tells the tty late of a resize that follows another."""
+        tty = ["stty", "--file", self.flag("pane_tty"), "size"]
+        self.poll(lambda: subprocess.check_output(tty, text=True) == f"{height} {width}\n", "the tty's new size")
+
     def poll(self, condition, what, screen=True):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):

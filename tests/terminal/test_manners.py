@@ -166,6 +166,7 @@ class Manners(TerminalTest):
                 else:
                     term.resize(chance.choice([1, 3, 9, 40, 80, 100, 150]), chance.choice([1, 2, 4, 7, 24, 40]))
             term.resize(100, 30)
+            term.wait_for_size(100, 30)  # or the shell would redraw its prompt over the status
             term.press("C-g", "F10")
             term.see_restored(0)
 
